@@ -1,0 +1,1 @@
+"""Lambda handlers. Each parses its event, calls one use case and logs one line."""

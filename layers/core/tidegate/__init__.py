@@ -1,0 +1,1 @@
+"""Airflow 3's data-aware scheduling, serverless on AWS."""

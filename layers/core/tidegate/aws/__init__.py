@@ -1,0 +1,1 @@
+"""The ports, implemented on AWS: one small adapter for each service."""

@@ -1,0 +1,1 @@
+"""Use cases. Each one reads, decides, commits and then acts, and is safe to repeat."""

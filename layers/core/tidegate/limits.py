@@ -1,0 +1,38 @@
+"""Every limit, once, with where it comes from. `docs/reference.md` lists those users can meet."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+# Each control function keeps the manifest in memory.
+DAGS = 5_000
+# A run's progress is one item, with two bytes for each task.
+TASKS_PER_DAG = 2_000
+# One invocation of the scheduler delivers an event to all of them.
+CONSUMERS_PER_ASSET = 1_000
+ASSETS_PER_CONDITION = 200
+# The ids of a run's events are one DynamoDB item, which holds 400 KB.
+EVENTS_PER_RUN = 10_000
+# The active runs are listed in the DAG's item.
+ACTIVE_RUNS_PER_DAG = 1_000
+# `extra` and `conf` share an item with the rest of their event or run.
+EXTRA_BYTES = 64 * KIB
+CONF_BYTES = 64 * KIB
+# A value is held in a worker's memory more than once while it is encoded.
+XCOM_BYTES = 50 * MIB
+# Airflow's limits.
+ID_CHARS = 250
+ASSET_NAME_CHARS = 1_500
+
+# Runs that triggered one another with no outside event between them. Past this it is a loop.
+CHAIN_DEPTH = 100
+
+# DynamoDB: actions in one TransactWriteItems call.
+TRANSACTION_ITEMS = 100
+# Step Functions passes 256 KiB between states. A larger outcome or XCom goes through S3.
+INLINE_OUTCOME_BYTES = 64 * KIB
+INLINE_XCOM_BYTES = 2 * KIB
+# Step Functions ends an execution at 25,000 history events. A step takes 12, and 3 for each retry.
+STEPS_PER_EXECUTION = 500
+# Lambda: the longest invocation, and the size of a function with its layers, unzipped.
+LAMBDA_SECONDS = 900
+LAMBDA_BUNDLE_BYTES = 250 * MIB

@@ -1,0 +1,1 @@
+"""The data that is stored or passed between processes. Plain frozen dataclasses, no I/O."""

@@ -1,0 +1,38 @@
+"""JSON for the dataclasses of this package."""
+
+import hashlib
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+T = TypeVar("T")
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def encode(value: object) -> bytes:
+    return _adapter(type(value)).dump_json(value)
+
+
+def decode(kind: type[T], text: bytes | str) -> T:
+    value: T = _adapter(kind).validate_json(text)
+    return value
+
+
+def to_plain(value: object) -> Any:
+    """The dicts, lists and scalars that Lambda and Step Functions pass around."""
+    return _adapter(type(value)).dump_python(value, mode="json")
+
+
+def from_plain(kind: type[T], plain: object) -> T:
+    value: T = _adapter(kind).validate_python(plain)
+    return value
+
+
+def digest(content: bytes) -> str:
+    """The name under which immutable content is stored."""
+    return hashlib.sha256(content).hexdigest()[:32]

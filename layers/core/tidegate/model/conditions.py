@@ -1,0 +1,36 @@
+"""A DAG's asset condition, as data. `scheduling.conditions` evaluates it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class OnAsset:
+    asset_id: int
+    kind: Literal["asset"] = "asset"
+
+
+@dataclass(frozen=True)
+class AllOf:
+    parts: tuple[Condition, ...]
+    kind: Literal["all"] = "all"
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    parts: tuple[Condition, ...]
+    kind: Literal["any"] = "any"
+
+
+Condition = OnAsset | AllOf | AnyOf
+
+
+def leaves(condition: Condition) -> Iterator[OnAsset]:
+    if isinstance(condition, OnAsset):
+        yield condition
+    else:
+        for part in condition.parts:
+            yield from leaves(part)

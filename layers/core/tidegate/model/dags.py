@@ -1,0 +1,95 @@
+"""The deployed release, and the scheduler's state for each DAG."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from tidegate.model.record import Index, Key, Listing, Record, shard
+from tidegate.model.ticks import Watermark
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurrentRelease(Record):
+    """The one pointer that a deploy flips. Its `version` numbers the releases."""
+
+    KIND = "release"
+
+    manifest: str
+    registered_at: datetime
+
+    @staticmethod
+    def at() -> Key[CurrentRelease]:
+        return Key(CurrentRelease, "release", "release")
+
+    @property
+    def key(self) -> Key[CurrentRelease]:
+        return self.at()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActiveRun:
+    run_id: str
+    generation: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pause:
+    start: datetime
+    end: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRate:
+    """The breaker's count of runs that may have caused one another."""
+
+    window_start: datetime
+    count: int
+    last_run_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class DagState(Record):
+    """Every run starts in a transaction that is conditional on this item."""
+
+    KIND = "dag"
+
+    dag_id: str
+    created_at: datetime
+    # The release that last changed the DAG, and the newest manifest known to hold it.
+    release: int
+    manifest: str
+    # No deployed file defines it any more. Its history stays.
+    retired: bool = False
+    # The latest few, so that an event is judged by when it happened, not by when it is delivered.
+    pauses: tuple[Pause, ...] = ()
+    active: tuple[ActiveRun, ...] = ()
+    # A run whose many deliveries are still being marked as consumed.
+    consuming: str | None = None
+    watermark: Watermark | None = None
+    # The moments for which a wake-up has been arranged.
+    armed: tuple[datetime, ...] = ()
+    next_tick: datetime | None = None
+    rate: RunRate | None = None
+
+    @staticmethod
+    def at(dag_id: str) -> Key[DagState]:
+        return Key(DagState, f"dag#{dag_id}", "dag")
+
+    @property
+    def key(self) -> Key[DagState]:
+        return self.at(self.dag_id)
+
+    @property
+    def listings(self) -> dict[Index, Listing]:
+        return {Index.BY_KIND: Listing(shard("dags", self.dag_id), self.dag_id)}
+
+    @property
+    def paused(self) -> bool:
+        return bool(self.pauses) and self.pauses[-1].end is None
+
+    def was_paused(self, moment: datetime) -> bool:
+        return any(
+            pause.start <= moment and (pause.end is None or moment < pause.end)
+            for pause in self.pauses
+        )

@@ -1,0 +1,153 @@
+"""Asset events, and what becomes of each one for each consumer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from tidegate.model import codec
+from tidegate.model.manifest import AssetRef
+from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
+
+
+@dataclass(frozen=True, kw_only=True)
+class KnownAsset(Record):
+    """Keeps an asset's history reachable after the last DAG that named it has gone."""
+
+    KIND = "asset"
+
+    ref: AssetRef
+    created_at: datetime
+    updated_at: datetime
+
+    @staticmethod
+    def at(asset_id: int) -> Key[KnownAsset]:
+        return Key(KnownAsset, f"asset#{asset_id}", "asset")
+
+    @property
+    def key(self) -> Key[KnownAsset]:
+        return self.at(self.ref.id)
+
+    @property
+    def listings(self) -> dict[Index, Listing]:
+        return {Index.BY_KIND: Listing(shard("assets", self.ref.id), sortable(self.ref.id))}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """The task instance that published an event."""
+
+    dag_id: str
+    run_id: str
+    task_id: str
+    map_index: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssetEvent(Record):
+    KIND = "event"
+
+    # Ids grow with time, so they order events.
+    id: int
+    asset: AssetRef
+    timestamp: datetime
+    extra: dict[str, Any] = field(default_factory=dict)
+    source: Source | None = None
+    # How many runs lie between this event and the nearest one from outside.
+    depth: int = 0
+
+    @staticmethod
+    def at(event_id: int) -> Key[AssetEvent]:
+        return Key(AssetEvent, f"event#{event_id}", "event")
+
+    @staticmethod
+    def listing_of(asset_id: int) -> str:
+        return f"events#asset#{asset_id}"
+
+    @property
+    def key(self) -> Key[AssetEvent]:
+        return self.at(self.id)
+
+    @property
+    def listings(self) -> dict[Index, Listing]:
+        return {
+            Index.BY_OWNER: Listing(self.listing_of(self.asset.id), sortable(self.id)),
+            Index.BY_KIND: Listing(shard("events", self.id), sortable(self.id)),
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class DedupMark(Record):
+    """Written with an event, so that a repeat of its cause finds it."""
+
+    KIND = "dedup"
+
+    asset_id: int
+    dedup_key: str
+    event_id: int
+
+    @staticmethod
+    def at(asset_id: int, dedup_key: str) -> Key[DedupMark]:
+        # Hashed, because an S3 key alone can fill a DynamoDB key.
+        return Key(DedupMark, f"dedup#{asset_id}#{codec.digest(dedup_key.encode())}", "dedup")
+
+    @property
+    def key(self) -> Key[DedupMark]:
+        return self.at(self.asset_id, self.dedup_key)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery(Record):
+    """The account of one event for one consumer."""
+
+    KIND = "delivery"
+
+    event_id: int
+    asset_id: int
+    dag_id: str
+    state: Literal["pending", "consumed", "dropped"]
+    run_id: str | None = None
+    reason: str | None = None
+
+    @staticmethod
+    def at(event_id: int, dag_id: str) -> Key[Delivery]:
+        return Key(Delivery, f"event#{event_id}", f"delivery#{dag_id}")
+
+    @staticmethod
+    def of_event(event_id: int) -> Key[Delivery]:
+        return Delivery.at(event_id, "")
+
+    @property
+    def key(self) -> Key[Delivery]:
+        return self.at(self.event_id, self.dag_id)
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueuedEvent(Record):
+    """A pending delivery, as its consumer sees it. The two are written together."""
+
+    KIND = "queued_event"
+
+    dag_id: str
+    asset_id: int
+    event_id: int
+    timestamp: datetime
+    depth: int = 0
+
+    @staticmethod
+    def of_dag(dag_id: str) -> Key[QueuedEvent]:
+        return Key(QueuedEvent, f"queue#{dag_id}", "event#")
+
+    @staticmethod
+    def of_asset(dag_id: str, asset_id: int) -> Key[QueuedEvent]:
+        return Key(QueuedEvent, f"queue#{dag_id}", f"event#{sortable(asset_id)}#")
+
+    @staticmethod
+    def at(dag_id: str, asset_id: int, event_id: int) -> Key[QueuedEvent]:
+        lane = QueuedEvent.of_asset(dag_id, asset_id)
+        return Key(QueuedEvent, lane.partition, lane.sort + sortable(event_id))
+
+    @property
+    def key(self) -> Key[QueuedEvent]:
+        return self.at(self.dag_id, self.asset_id, self.event_id)

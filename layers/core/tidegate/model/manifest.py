@@ -1,0 +1,153 @@
+"""What the control plane knows about the DAG files. It never imports them."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, Literal
+
+from tidegate.model.conditions import Condition, leaves
+from tidegate.model.ticks import TimeSchedule
+
+MANIFEST_FORMAT = 1
+
+
+def asset_id(uri: str) -> int:
+    """The same in every stack and release, and exact as a JavaScript number."""
+    return int.from_bytes(hashlib.sha256(uri.encode()).digest()[:6])
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssetRef:
+    """An asset's identity. It is copied into events, which outlive the manifest."""
+
+    name: str
+    uri: str
+    group: str = "asset"
+
+    @property
+    def id(self) -> int:
+        return asset_id(self.uri)
+
+
+@dataclass(frozen=True, kw_only=True)
+class S3Watcher:
+    name: str
+    # As the DAG wrote it: a real bucket, or the short name of one that the stack creates.
+    bucket: str
+    # This key or anything under it, or a glob. Empty for the whole bucket.
+    key: str
+    kind: Literal["s3"] = "s3"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskRef:
+    dag_id: str
+    task_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssetSpec:
+    ref: AssetRef
+    extra: dict[str, Any] = field(default_factory=dict)
+    watchers: tuple[S3Watcher, ...] = ()
+    producers: tuple[TaskRef, ...] = ()
+    # Tasks that have it as an inlet.
+    readers: tuple[TaskRef, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssetSchedule:
+    condition: Condition
+    # One run takes every waiting event. Otherwise each event gets a run of its own.
+    batch: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class DagSpec:
+    """What decides when a DAG runs."""
+
+    dag_id: str
+    # Relative to `dags/`, with forward slashes.
+    file: str
+    # The digest of its `Graph`.
+    graph: str
+    time: TimeSchedule | None = None
+    assets: AssetSchedule | None = None
+    max_active_runs: int = 16
+    start_paused: bool = False
+    timezone: str = "UTC"
+    display_name: str | None = None
+    description: str | None = None
+    tags: tuple[str, ...] = ()
+    owners: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSpec:
+    task_id: str
+    operator: str
+    upstream: tuple[str, ...] = ()
+    trigger_rule: str = "all_success"
+    retries: int = 0
+    retry_delay: timedelta = timedelta(minutes=5)
+    # The factor by which the delay grows with each try. Zero keeps it constant.
+    retry_backoff: float = 0
+    max_retry_delay: timedelta | None = None
+    outlets: tuple[AssetRef, ...] = ()
+    inlets: tuple[AssetRef, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Graph:
+    """What decides how a run proceeds. A run keeps the graph that it started with."""
+
+    format: int = MANIFEST_FORMAT
+    dag_id: str
+    file: str
+    # In topological order: each task comes after all of its upstream tasks.
+    tasks: tuple[TaskSpec, ...]
+    max_active_tasks: int = 16
+    doc: str | None = None
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {task.task_id: position for position, task in enumerate(self.tasks)}
+
+    @cached_property
+    def downstream(self) -> dict[str, list[str]]:
+        children: dict[str, list[str]] = {task.task_id: [] for task in self.tasks}
+        for task in self.tasks:
+            for parent in task.upstream:
+                children[parent].append(task.task_id)
+        return children
+
+    def task(self, task_id: str) -> TaskSpec:
+        return self.tasks[self.positions[task_id]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    format: int = MANIFEST_FORMAT
+    # The digest of the zipped `dags/` folder.
+    code: str
+    dags: dict[str, DagSpec]
+    assets: tuple[AssetSpec, ...] = ()
+    # Where the breaker holds a DAG that seems to trigger itself.
+    max_runs_per_hour: int = 1_000
+
+    @cached_property
+    def assets_by_id(self) -> dict[int, AssetSpec]:
+        return {asset.ref.id: asset for asset in self.assets}
+
+    @cached_property
+    def consumers(self) -> dict[int, list[DagSpec]]:
+        """The DAGs that are scheduled on each asset."""
+        found: dict[int, list[DagSpec]] = {}
+        for dag in self.dags.values():
+            if dag.assets:
+                for consumed in {leaf.asset_id for leaf in leaves(dag.assets.condition)}:
+                    found.setdefault(consumed, []).append(dag)
+        return found

@@ -1,0 +1,212 @@
+"""Runs and their task instances."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from tidegate.model.orders import UNMAPPED, XCom
+from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
+
+RunState = Literal["queued", "running", "success", "failed"]
+RunType = Literal["scheduled", "manual", "asset_triggered", "backfill"]
+TaskState = Literal[
+    "scheduled", "running", "up_for_retry", "success", "failed", "skipped", "upstream_failed"
+]
+
+
+def run_partition(dag_id: str, run_id: str) -> str:
+    return f"run#{dag_id}#{run_id}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Record):
+    KIND = "run"
+
+    dag_id: str
+    run_id: str
+    run_type: RunType
+    state: RunState = "queued"
+    logical_date: datetime | None = None
+    data_interval_start: datetime | None = None
+    data_interval_end: datetime | None = None
+    run_after: datetime
+    queued_at: datetime
+    start_date: datetime | None = None
+    end_date: datetime | None = None
+    conf: dict[str, Any] = field(default_factory=dict)
+    note: str | None = None
+    # The digests of the graph and the code that the run keeps to its end.
+    graph: str
+    code: str
+    # How often the run has been reopened after it ended.
+    generation: int = 0
+    # The least `depth` among its events.
+    depth: int = 0
+    # Who asked for it, if someone did.
+    triggered_by: str | None = None
+
+    @staticmethod
+    def at(dag_id: str, run_id: str) -> Key[Run]:
+        return Key(Run, run_partition(dag_id, run_id), "run")
+
+    @staticmethod
+    def listing_of(dag_id: str) -> str:
+        return f"runs#dag#{dag_id}"
+
+    @property
+    def key(self) -> Key[Run]:
+        return self.at(self.dag_id, self.run_id)
+
+    @property
+    def listings(self) -> dict[Index, Listing]:
+        order = f"{sortable(self.run_after)}#{self.dag_id}#{self.run_id}"
+        return {
+            Index.BY_OWNER: Listing(self.listing_of(self.dag_id), order),
+            Index.BY_KIND: Listing(shard("runs", order), order),
+        }
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ("success", "failed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunEvents(Record):
+    """The events that an asset-triggered run consumed, oldest first. It never changes."""
+
+    KIND = "run_events"
+
+    dag_id: str
+    run_id: str
+    event_ids: tuple[int, ...]
+
+    @staticmethod
+    def at(dag_id: str, run_id: str) -> Key[RunEvents]:
+        return Key(RunEvents, run_partition(dag_id, run_id), "events")
+
+    @property
+    def key(self) -> Key[RunEvents]:
+        return self.at(self.dag_id, self.run_id)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DateClaim(Record):
+    """Makes a logical date belong to one run of its DAG, whatever that run's type."""
+
+    KIND = "date_claim"
+
+    dag_id: str
+    logical_date: datetime
+    run_id: str
+
+    @staticmethod
+    def of_dag(dag_id: str) -> Key[DateClaim]:
+        return Key(DateClaim, f"dates#{dag_id}", "date#")
+
+    @staticmethod
+    def at(dag_id: str, logical_date: datetime) -> Key[DateClaim]:
+        return Key(DateClaim, f"dates#{dag_id}", f"date#{sortable(logical_date)}")
+
+    @property
+    def key(self) -> Key[DateClaim]:
+        return self.at(self.dag_id, self.logical_date)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WaitingRun(Record):
+    """A queued run's place in the line for one of its DAG's `max_active_runs`."""
+
+    KIND = "waiting_run"
+
+    dag_id: str
+    run_id: str
+    run_after: datetime
+
+    @staticmethod
+    def of_dag(dag_id: str) -> Key[WaitingRun]:
+        return Key(WaitingRun, f"queue#{dag_id}", "run#")
+
+    @staticmethod
+    def at(dag_id: str, run_after: datetime, run_id: str) -> Key[WaitingRun]:
+        return Key(WaitingRun, f"queue#{dag_id}", f"run#{sortable(run_after)}#{run_id}")
+
+    @property
+    def key(self) -> Key[WaitingRun]:
+        return self.at(self.dag_id, self.run_after, self.run_id)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress(Record):
+    """Where each task of a run stands. Every step that changes that is conditional on this item."""
+
+    KIND = "progress"
+
+    dag_id: str
+    run_id: str
+    # A `scheduling.board.Board`, as text.
+    board: str = ""
+    # How many strands the run has had, which numbers the next.
+    strands: int = 0
+    # The strand whose execution is the run's own.
+    root: int = 0
+
+    @staticmethod
+    def at(dag_id: str, run_id: str) -> Key[Progress]:
+        return Key(Progress, run_partition(dag_id, run_id), "progress")
+
+    @property
+    def key(self) -> Key[Progress]:
+        return self.at(self.dag_id, self.run_id)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastTry:
+    try_number: int
+    state: TaskState
+    start_date: datetime | None
+    end_date: datetime | None
+    error: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskInstance(Record):
+    """The details of an instance that has been started. One that never ran has no item."""
+
+    KIND = "task_instance"
+
+    dag_id: str
+    run_id: str
+    task_id: str
+    map_index: int = UNMAPPED
+    state: TaskState | None = None
+    # The only strand whose outcome counts.
+    strand: int | None = None
+    try_number: int = 0
+    # The number of the last try that it may make.
+    max_tries: int = 1
+    scheduled_at: datetime | None = None
+    start_date: datetime | None = None
+    end_date: datetime | None = None
+    error: str | None = None
+    xcoms: dict[str, XCom] = field(default_factory=dict)
+    past_tries: tuple[PastTry, ...] = ()
+
+    @staticmethod
+    def of_run(dag_id: str, run_id: str) -> Key[TaskInstance]:
+        return Key(TaskInstance, run_partition(dag_id, run_id), "task#")
+
+    @staticmethod
+    def of_task(dag_id: str, run_id: str, task_id: str) -> Key[TaskInstance]:
+        """All its instances, in the order of their map indexes."""
+        return Key(TaskInstance, run_partition(dag_id, run_id), f"task#{task_id}#")
+
+    @staticmethod
+    def at(dag_id: str, run_id: str, task_id: str, map_index: int = UNMAPPED) -> Key[TaskInstance]:
+        task = TaskInstance.of_task(dag_id, run_id, task_id)
+        return Key(TaskInstance, task.partition, f"{task.sort}{map_index + 1:05}")
+
+    @property
+    def key(self) -> Key[TaskInstance]:
+        return self.at(self.dag_id, self.run_id, self.task_id, self.map_index)

@@ -1,0 +1,106 @@
+"""What Tidegate needs from the world. `aws` and `memory` each implement all of it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+from tidegate.model.record import Index, Key, R, Record
+
+
+class Conflict(Exception):
+    """Someone else wrote first, and nothing was written. Read again and decide again."""
+
+
+@dataclass(frozen=True)
+class Put:
+    """Store the record as the next version. Version 0 means that it must not exist yet."""
+
+    record: Record
+
+
+@dataclass(frozen=True)
+class Delete:
+    record: Record
+
+
+@dataclass(frozen=True)
+class Check:
+    """Write nothing, but fail unless the record is still as it was read."""
+
+    record: Record
+
+
+Write = Put | Delete | Check
+
+
+class Reader(Protocol):
+    """The table, as workers may use it. All reads but `listed` are strongly consistent."""
+
+    def get(self, key: Key[R]) -> R | None: ...
+
+    def get_many(self, keys: Iterable[Key[R]]) -> dict[Key[R], R]:
+        """The records that exist."""
+
+    def query(
+        self, prefix: Key[R], *, after: str | None = None, descending: bool = False, page: int = 100
+    ) -> Iterator[R]:
+        """The records under a prefix, past the sort key `after`, read lazily a page at a time."""
+
+    def listed(
+        self,
+        kind: type[R],
+        index: Index,
+        partition: str,
+        *,
+        low: str | None = None,
+        high: str | None = None,
+        descending: bool = False,
+        page: int = 100,
+    ) -> Iterator[R]:
+        """The records of an index partition between two sort keys, both included."""
+
+
+class Store(Reader, Protocol):
+    def commit(self, writes: Sequence[Write]) -> None:
+        """All or nothing. Raises `Conflict` if any record is not at the version given."""
+
+
+class Blobs(Protocol):
+    """The stack's bucket."""
+
+    def get(self, key: str) -> bytes:
+        """Raises `NotFound`."""
+
+    def put(self, key: str, content: bytes) -> None: ...
+
+    def keys(self, prefix: str) -> Iterator[str]:
+        """In the order of their names."""
+
+
+class Executions(Protocol):
+    """The state machine."""
+
+    def start(self, name: str, payload: dict[str, Any]) -> None:
+        """Does nothing if the name has been used."""
+
+    def is_running(self, name: str) -> bool: ...
+
+    def resume(self, token: str) -> None:
+        """Does nothing if the execution has moved on."""
+
+
+class WakeUps(Protocol):
+    def arrange(self, name: str, moment: datetime, payload: dict[str, Any]) -> None:
+        """Call the scheduler within the minute from `moment`. Does nothing if the name is used."""
+
+
+class Alerts(Protocol):
+    def send(self, subject: str, message: str) -> None: ...
+
+
+class Clock(Protocol):
+    def now(self) -> datetime:
+        """Aware, in UTC."""
+
+    def sleep(self, seconds: float) -> None: ...
