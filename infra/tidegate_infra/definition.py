@@ -22,7 +22,7 @@ _RETRY_RUNNER = {
     "JitterStrategy": "FULL",
 }
 
-# A throttled worker has not started. Any other error goes to the runner, which counts the try.
+# A throttled function has not started. Any other error goes to the runner, which counts the try.
 _RETRY_THROTTLE = {
     "ErrorEquals": ["Lambda.TooManyRequestsException"],
     "IntervalSeconds": 1,
@@ -76,6 +76,7 @@ def definition(runner_arn: str, partition: str = "aws") -> dict[str, Any]:
             },
             "ResultPath": None,
             "TimeoutSecondsPath": "$.timeout",
+            "Retry": [_RETRY_THROTTLE],
             # Being woken carries no news: whatever ends the wait, Advance reads the table.
             "Catch": [_CATCH_ALL],
             "Next": "Advance",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
 
+from tidegate import limits
 from tidegate.model.record import Index, Key, R, Record
 
 
@@ -32,6 +33,14 @@ class Check:
 
 
 Write = Put | Delete | Check
+
+
+def check_transaction(writes: Sequence[Write]) -> None:
+    """Refuse what DynamoDB would, so that no store accepts more than it does."""
+    if len(writes) > limits.TRANSACTION_ITEMS:
+        raise ValueError(f"A transaction holds {limits.TRANSACTION_ITEMS} items: {len(writes)}")
+    if len({write.record.key for write in writes}) < len(writes):
+        raise ValueError("A transaction may name each item once")
 
 
 class Reader(Protocol):
@@ -88,6 +97,14 @@ class Executions(Protocol):
 
     def resume(self, token: str) -> None:
         """Does nothing if the execution has moved on."""
+
+
+class Workers(Protocol):
+    def function(self, profile: str) -> str:
+        """The name by which the state machine invokes a profile's worker."""
+
+    def ask(self, order: dict[str, Any]) -> Any:
+        """Have the default worker answer now. Raises `Refused` if it crashes."""
 
 
 class WakeUps(Protocol):

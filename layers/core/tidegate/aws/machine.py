@@ -1,0 +1,36 @@
+"""The state machine's executions."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from tidegate.aws.clients import client
+
+
+class StepFunctions:
+    def __init__(self, machine_arn: str) -> None:
+        self._machine_arn = machine_arn
+
+    def start(self, name: str, payload: dict[str, Any]) -> None:
+        states = client("stepfunctions")
+        with suppress(states.exceptions.ExecutionAlreadyExists):
+            states.start_execution(
+                stateMachineArn=self._machine_arn, name=name, input=json.dumps(payload)
+            )
+
+    def is_running(self, name: str) -> bool:
+        states = client("stepfunctions")
+        try:
+            execution = states.describe_execution(executionArn=self.arn(name))
+        except states.exceptions.ExecutionDoesNotExist:
+            return False
+        return bool(execution["status"] == "RUNNING")
+
+    def resume(self, token: str) -> None:
+        states = client("stepfunctions")
+        errors = states.exceptions
+        with suppress(errors.TaskTimedOut, errors.TaskDoesNotExist, errors.InvalidToken):
+            states.send_task_success(taskToken=token, output="{}")
+
+    def arn(self, name: str) -> str:
+        return f"{self._machine_arn.replace(':stateMachine:', ':execution:', 1)}:{name}"

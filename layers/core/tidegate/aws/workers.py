@@ -1,0 +1,24 @@
+"""The worker functions."""
+
+import json
+from typing import Any
+
+from tidegate.aws.clients import client
+from tidegate.errors import Refused
+
+
+class LambdaWorkers:
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+
+    def function(self, profile: str) -> str:
+        return self._prefix + profile
+
+    def ask(self, order: dict[str, Any]) -> Any:
+        reply = client("lambda").invoke(
+            FunctionName=self.function("default"), Payload=json.dumps(order)
+        )
+        payload = json.load(reply["Payload"])
+        if "FunctionError" in reply:
+            raise Refused(f"The worker crashed: {payload.get('errorMessage')}")
+        return payload

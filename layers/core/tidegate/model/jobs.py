@@ -1,0 +1,109 @@
+"""The outbox: work that must follow a commit is written in that commit, as a job."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
+
+# How long the stream or a wake-up has to finish a job before the sweep takes it over.
+_HEAD_START = timedelta(seconds=30)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deliver:
+    """Hand an event to each of its consumers."""
+
+    kind: Literal["deliver"] = "deliver"
+    event_id: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Publish:
+    """Record the events of a task that has more of them than a transaction holds."""
+
+    kind: Literal["publish"] = "publish"
+    blob: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluate:
+    """Start whatever runs a DAG should have by now."""
+
+    kind: Literal["evaluate"] = "evaluate"
+    dag_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resume:
+    """Let the runs of a DAG that was paused go on."""
+
+    kind: Literal["resume"] = "resume"
+    dag_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class StartStrand:
+    """Start an execution for a function that may not do so itself."""
+
+    kind: Literal["start_strand"] = "start_strand"
+    dag_id: str
+    run_id: str
+    strand: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class CloseRun:
+    """Give an ended run's place to the next, and let its executions finish."""
+
+    kind: Literal["close_run"] = "close_run"
+    dag_id: str
+    run_id: str
+    generation: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApplyRelease:
+    """Bring in line the DAGs and assets that differ between two manifests."""
+
+    kind: Literal["apply_release"] = "apply_release"
+    manifest: str
+    previous: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alert:
+    kind: Literal["alert"] = "alert"
+    subject: str
+    message: str
+
+
+Work = Deliver | Publish | Evaluate | Resume | StartStrand | CloseRun | ApplyRelease | Alert
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(Record):
+    """Deleted once its work is done. A job that is due in the future is a timer."""
+
+    KIND = "job"
+
+    id: str
+    work: Work
+    due_at: datetime
+    # False where the writer does the work itself, and the job is only there in case it crashes.
+    streamed: bool = True
+    failures: int = 0
+
+    @staticmethod
+    def at(job_id: str) -> Key[Job]:
+        return Key(Job, f"job#{job_id}", "job")
+
+    @property
+    def key(self) -> Key[Job]:
+        return self.at(self.id)
+
+    @property
+    def listings(self) -> dict[Index, Listing]:
+        return {Index.OVERDUE: Listing(shard("jobs", self.id), sortable(self.due_at + _HEAD_START))}
