@@ -36,3 +36,5 @@ STEPS_PER_EXECUTION = 500
 # Lambda: the longest invocation, and the size of a function with its layers, unzipped.
 LAMBDA_SECONDS = 900
 LAMBDA_BUNDLE_BYTES = 250 * MIB
+# Lambda: the payload of a synchronous invocation, which carries an API request.
+REQUEST_BYTES = 6 * MIB
