@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+LOCK := requirements.lock
+
+.PHONY: setup test test-unit lint demo lock node
+
+setup: .venv/.installed node_modules/.installed
+
+test: lint
+	$(BIN)/pytest
+
+test-unit: .venv/.installed
+	$(BIN)/pytest tests/unit
+
+lint: .venv/.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test demo: setup
+
+demo:
+	$(BIN)/tidegate demo
+
+# Keeps the versions that are pinned. To move one: make lock UPGRADE="-P boto3"
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make lock" --quiet --output-file $(LOCK) $(UPGRADE)
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Tidegate needs Python 3.11 or later: name one with PYTHON=python3.11." >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint $(LOCK) uv
+
+.venv/.installed: $(LOCK) pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r $(LOCK) --editable .
+	@touch $@
+
+node_modules/.installed: package.json | node
+	npm install --no-audit --no-fund --no-package-lock
+	@touch $@
+
+node:
+	@node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null || \
+		{ echo "The AWS CDK needs Node.js 20 or later: install it from nodejs.org." >&2; exit 1; }
