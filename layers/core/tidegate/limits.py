@@ -26,6 +26,11 @@ ASSET_NAME_CHARS = 1_500
 # Runs that triggered one another with no outside event between them. Past this it is a loop.
 CHAIN_DEPTH = 100
 
+# With catchup off, every tick missed by less than this still runs. It spans three sweeps.
+MISSED_TICK_GRACE_SECONDS = 15 * 60
+# Ticks of a user's timetable that a worker passes over to reach one moment.
+CUSTOM_TIMETABLE_STEPS = 100_000
+
 # DynamoDB: actions in one TransactWriteItems call.
 TRANSACTION_ITEMS = 100
 # Step Functions passes 256 KiB between states. A larger outcome or XCom goes through S3.
