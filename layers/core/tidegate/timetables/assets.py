@@ -1,0 +1,72 @@
+"""Schedules that involve assets. They only hold the asset expression; the loader reads it."""
+
+from pendulum import DateTime
+
+from tidegate.errors import Invalid
+from tidegate.timetables.base import DagRunInfo, DataInterval, TimeRestriction, Timetable
+from tidegate.timetables.simple import AperiodicTimetable
+
+
+class AssetTriggeredTimetable(AperiodicTimetable):
+    """A run for each event, or with `batch_asset_events` one for all that are waiting."""
+
+    def __init__(self, assets: object, batch_asset_events: bool | None = None) -> None:
+        if assets is None or isinstance(assets, str | Timetable):
+            raise Invalid(
+                f"assets takes an asset, a list or an expression of them, not {assets!r}."
+            )
+        self.asset_condition = assets
+        self.batch_asset_events = batch_asset_events
+
+    @property
+    def summary(self) -> str:
+        return "Asset"
+
+
+class AssetsWithTime(AssetTriggeredTimetable):
+    def __init__(
+        self, *, timetable: Timetable, assets: object, batch_asset_events: bool | None = None
+    ) -> None:
+        super().__init__(assets, batch_asset_events)
+        if isinstance(timetable, AssetTriggeredTimetable):
+            raise Invalid("Asset timetables cannot be nested. Join the assets with & or |.")
+        if not isinstance(timetable, Timetable):
+            raise Invalid(
+                f"timetable takes a timetable such as CronTriggerTimetable(...), not {timetable!r}."
+            )
+        self.timetable = timetable
+        self.periodic = timetable.periodic
+        self.active_runs_limit = timetable.active_runs_limit
+
+    def infer_manual_data_interval(self, *, run_after: DateTime) -> DataInterval:
+        return self.timetable.infer_manual_data_interval(run_after=run_after)
+
+    def next_dagrun_info(
+        self, *, last_automated_data_interval: DataInterval | None, restriction: TimeRestriction
+    ) -> DagRunInfo | None:
+        return self.timetable.next_dagrun_info(
+            last_automated_data_interval=last_automated_data_interval, restriction=restriction
+        )
+
+
+class AssetOrTimeSchedule(AssetsWithTime):
+    """Runs from the timetable and runs from the assets, independent of each other."""
+
+    @property
+    def summary(self) -> str:
+        return f"Asset or {self.timetable.summary}"
+
+
+class AssetAndTimeSchedule(AssetsWithTime):
+    """Each tick of the timetable is held until the assets' condition is true."""
+
+    @property
+    def summary(self) -> str:
+        return f"Asset and {self.timetable.summary}"
+
+
+class DatasetOrTimeSchedule(AssetOrTimeSchedule):
+    """Airflow 2's name for `AssetOrTimeSchedule`."""
+
+    def __init__(self, *, timetable: Timetable, datasets: object) -> None:
+        super().__init__(timetable=timetable, assets=datasets)
