@@ -11,8 +11,7 @@ from datetime import date, datetime, timedelta, tzinfo
 from tidegate.timetables.cron import CENTURY, Cron
 from tidegate.timetables.zones import EPOCH
 
-_HOUR = 3600
-_DAY = 24 * _HOUR
+_DAY = 24 * 3600
 _SECOND = timedelta(seconds=1)
 _EPOCH_ORDINAL = EPOCH.toordinal()
 # What datetime can hold, less a margin for looking at the days on either side.
@@ -70,8 +69,8 @@ class CronSeries:
         """The ticks around the moment at which the zone's offset goes from `old` to `new`."""
         shift = new - old
         if self.cron.every_hour:
-            # Elapsed time rules. If the shift is not whole hours, the step under way is finished.
-            stop, overhang = change, _HOUR if shift % _HOUR else 0
+            # Elapsed time rules: a tick whenever the clock shows a matching time.
+            stop, overhang = change, 0
         elif shift > 0:
             # The first tick in the gap moves forward by the gap, and absorbs those it passes.
             stop, overhang = change, shift
