@@ -43,3 +43,9 @@ LAMBDA_SECONDS = 900
 LAMBDA_BUNDLE_BYTES = 250 * MIB
 # Lambda: the payload of a synchronous invocation, which carries an API request.
 REQUEST_BYTES = 6 * MIB
+# Lambda: all of a function's environment variables.
+LAMBDA_ENVIRONMENT_BYTES = 4 * KIB
+# IAM: one managed policy, without white space.
+MANAGED_POLICY_CHARS = 6_144
+# EventBridge: one rule's pattern.
+EVENT_PATTERN_CHARS = 2_048

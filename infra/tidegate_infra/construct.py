@@ -1,0 +1,95 @@
+"""The whole deployment, put together from a construct for each concern."""
+
+from os import PathLike
+from pathlib import Path
+
+from aws_cdk import CfnOutput, CustomResource, Duration
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_s3 as s3
+from aws_cdk import aws_s3_assets as assets
+from constructs import Construct
+
+from tidegate import limits
+from tidegate_infra.control import Control
+from tidegate_infra.functions import Functions
+from tidegate_infra.gateway import Gateway
+from tidegate_infra.names import Names
+from tidegate_infra.outputs import DESCRIPTION_PREFIX
+from tidegate_infra.plan import Plan, make_plan
+from tidegate_infra.storage import Storage
+from tidegate_infra.targets import LAMBDA
+from tidegate_infra.triggers import Triggers
+from tidegate_infra.workers import Workers
+
+
+class Deployment(Construct):
+    """The resources for a plan that is already made."""
+
+    def __init__(self, scope: Construct, id: str, plan: Plan) -> None:
+        super().__init__(scope, id)
+        names = Names(self)
+        storage = Storage(self, "Storage", plan.shape.settings)
+        functions = Functions(self, "Functions", plan, storage)
+        workers = Workers(self, "Workers", plan, names, storage, functions)
+        control = Control(self, "Control", plan, names, storage, functions)
+        Triggers(self, "Triggers", plan.shape, names, storage, control)
+        gateway = Gateway(self, "Gateway", names, control.api)
+        self._register(plan, control)
+
+        self.api_url: str = gateway.url
+        self.buckets: dict[str, s3.IBucket] = dict(storage.data_buckets)
+        self.worker_roles: dict[str, iam.IRole] = workers.roles
+        outputs = {
+            "ApiUrl": gateway.url,
+            "Table": storage.table.table_name,
+            "Bucket": storage.bucket.bucket_name,
+            "Buckets": storage.bucket_names_json,
+            "MachineArn": names.machine_arn,
+            "SchedulerFunction": control.scheduler.function_name,
+            "RegistrarFunction": control.registrar.function_name,
+            "ScheduleGroup": names.schedule_group,
+            "AlertTopicArn": control.alert_topic_arn,
+            "DeadLetterQueueUrl": control.dead_letters.queue_url,
+        }
+        for key, value in outputs.items():
+            CfnOutput(self, key, value=value, description=DESCRIPTION_PREFIX + key)
+
+    def _register(self, plan: Plan, control: Control) -> None:
+        """Last of all, so that no DAG runs before everything it needs is in place."""
+        everything_else = self.node.children
+        release = assets.Asset(self, "Release", path=str(plan.release))
+        # Not only this release: a rollback registers the one before it again.
+        control.registrar.add_to_role_policy(
+            iam.PolicyStatement(
+                actions=["s3:GetObject"], resources=[release.bucket.arn_for_objects("*")]
+            )
+        )
+        registration = CustomResource(
+            self,
+            "Registration",
+            resource_type="Custom::TidegateRelease",
+            service_token=control.registrar.function_arn,
+            # If the registrar dies without an answer, CloudFormation would wait for an hour.
+            service_timeout=Duration.seconds(limits.LAMBDA_SECONDS + 60),
+            properties={"Bucket": release.s3_bucket_name, "Key": release.s3_object_key},
+        )
+        registration.node.add_dependency(*everything_else)
+
+
+class Tidegate(Deployment):
+    """Deploys the project in the folder `project`, with the settings of `stage`.
+
+    `api_url`, `buckets` (by short name) and `worker_roles` (by profile) connect it to the rest of
+    an app. A mistake in the project raises `tidegate.errors.TidegateError`.
+    """
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        project: str | PathLike[str] = ".",
+        stage: str | None = None,
+    ) -> None:
+        stage = stage or scope.node.try_get_context("stage")
+        super().__init__(scope, id, make_plan(Path(project), stage, LAMBDA))

@@ -1,0 +1,55 @@
+"""From a project folder to all that the constructs need. A mistake in the project shows here."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from tidegate.errors import Invalid
+from tidegate.loading import load_project
+from tidegate.model import codec
+from tidegate.settings import load_settings
+from tidegate_infra.bundles import Bundles, build_bundles
+from tidegate_infra.cache import cached
+from tidegate_infra.requirements import host_requirements
+from tidegate_infra.shape import Shape, shape_of
+from tidegate_infra.targets import Target
+
+
+@dataclass(frozen=True)
+class Plan:
+    shape: Shape
+    target: Target
+    bundles: Bundles
+    # The file that holds `Release.pack()`.
+    release: Path
+
+
+def make_plan(project: Path, stage: str | None, target: Target) -> Plan:
+    project = project.expanduser().resolve()
+    if not (project / "dags").is_dir():
+        raise Invalid(f"{project} is not a Tidegate project: it has no dags/ folder.")
+    settings = load_settings(project, stage)
+    requirements = host_requirements(project)
+    loaded = load_project(project, settings, extra_path=[requirements] if requirements else [])
+    for warning in loaded.warnings:
+        _warn(str(warning))
+    if loaded.release is None:
+        raise Invalid("\n".join(["The DAG files do not load:", *map(str, loaded.errors)]))
+
+    shape = shape_of(project, settings, loaded.release)
+    for bucket in shape.widened:
+        _warn(
+            f"The DAGs name more places in s3://{bucket} than an IAM policy holds, "
+            "so workers are granted the folders above them."
+        )
+    packed = loaded.release.pack()
+
+    def write(folder: Path) -> None:
+        (folder / "release.zip").write_bytes(packed)
+
+    release = cached(project, f"release-{settings.stack}", codec.digest(packed), write)
+    return Plan(shape, target, build_bundles(project, target), release / "release.zip")
+
+
+def _warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)

@@ -1,0 +1,105 @@
+"""Everything that the stack's resources depend on. Needs neither CDK nor Node.
+
+Two releases with the same `Shape.digest` give templates that differ only in the release that they
+register. Going from one to the other takes a registration, and no stack update.
+"""
+
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from tidegate import limits
+from tidegate.errors import Invalid
+from tidegate.model.release import Release
+from tidegate.settings import FILE_NAME, Settings
+from tidegate_infra import locations, packages
+from tidegate_infra.bundles import source_digest
+from tidegate_infra.cache import fingerprint
+from tidegate_infra.locations import Patterns
+from tidegate_infra.requirements import requirements_digest
+from tidegate_infra.targets import HOST
+
+# These reach the functions through the manifest.
+_NOT_IN_TEMPLATE = {
+    "timezone",
+    "schedule_semantics",
+    "start_paused",
+    "catchup_from",
+    "max_runs_per_hour",
+}
+
+# What the stack's own statements take of each of the workers' two policies.
+_OWN_POLICY_CHARS = 1_700
+# What the stack's own variables take of a worker's environment, and each created bucket's name.
+_OWN_ENVIRONMENT_BYTES = 500
+_BUCKET_ENVIRONMENT_BYTES = 75
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    settings: Settings
+    # By bucket, as the DAGs name it: the key prefixes of its rule, and the keys granted to workers.
+    watched: Patterns
+    readable: Patterns
+    writable: Patterns
+    # The buckets in which workers get more than the DAGs name, because the policy was full.
+    widened: tuple[str, ...]
+    requirements: str | None
+    # Tidegate's own source, and the versions of what it bundles and synthesizes with.
+    product: str
+
+    @property
+    def existing_buckets(self) -> list[str]:
+        """The watched buckets that must be there before the stack is deployed."""
+        return [bucket for bucket in self.watched if bucket not in self.settings.buckets]
+
+    @property
+    def digest(self) -> str:
+        return fingerprint(
+            self.settings.model_dump(mode="json", exclude=_NOT_IN_TEMPLATE),
+            [self.watched, self.readable, self.writable],
+            [self.requirements, self.product],
+        )
+
+
+def shape_of(project: Path, settings: Settings, release: Release) -> Shape:
+    _check_environments(settings)
+    watchers = [watcher for asset in release.manifest.assets for watcher in asset.watchers]
+    tasks = [task for dag_id in release.manifest.dags for task in release.graph(dag_id).tasks]
+    written = set(locations.asset_places(asset for task in tasks for asset in task.outlets))
+    read = {
+        *written,
+        *locations.asset_places(asset for task in tasks for asset in task.inlets),
+        *locations.asset_places(asset.ref for asset in release.manifest.assets if asset.watchers),
+        *(place for each in watchers for place in locations.places_of(each.bucket, each.key)),
+    }
+    room = limits.MANAGED_POLICY_CHARS - _OWN_POLICY_CHARS
+    readable, wider_reads = locations.policy_patterns(read, settings.buckets, room)
+    writable, wider_writes = locations.policy_patterns(written, settings.buckets, room)
+    return Shape(
+        settings=settings,
+        watched=locations.rule_prefixes(watchers, settings.buckets),
+        readable=readable,
+        writable=writable,
+        widened=tuple(sorted({*wider_reads, *wider_writes})),
+        requirements=requirements_digest(project),
+        product=fingerprint(
+            source_digest("tidegate", "tidegate_functions", "tidegate_infra"),
+            packages.pins(with_sdk=False),
+            [metadata.version("aws-cdk-lib"), HOST.python, HOST.platform],
+        ),
+    )
+
+
+def _check_environments(settings: Settings) -> None:
+    room = limits.LAMBDA_ENVIRONMENT_BYTES - _OWN_ENVIRONMENT_BYTES
+    room -= sum(len(bucket) + _BUCKET_ENVIRONMENT_BYTES for bucket in settings.buckets)
+    for name, profile in settings.profiles.items():
+        size = sum(
+            len(f'"{key}":"{value}",'.encode()) for key, value in profile.environment.items()
+        )
+        if size > room:
+            raise Invalid(
+                f"{FILE_NAME}: profiles.{name}.environment and the names of the `buckets` do not "
+                f"fit in Lambda's {limits.LAMBDA_ENVIRONMENT_BYTES:,} bytes of variables."
+            )

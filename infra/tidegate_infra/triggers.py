@@ -1,0 +1,142 @@
+"""What calls the scheduler and the watcher. Whatever cannot be delivered is a dead letter."""
+
+import json
+from typing import Any
+
+from aws_cdk import Duration
+from aws_cdk import aws_events as events
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_lambda_event_sources as sources
+from aws_cdk import aws_s3 as s3
+from aws_cdk import aws_scheduler as scheduler
+from constructs import Construct
+
+from tidegate_infra.cache import fingerprint
+from tidegate_infra.control import Control
+from tidegate_infra.names import Names
+from tidegate_infra.shape import Shape
+from tidegate_infra.storage import Storage
+
+_NEW_JOBS = {
+    "eventName": ["INSERT"],
+    "dynamodb": {"NewImage": {"kind": {"S": ["job"]}, "streamed": {"S": ["yes"]}}},
+}
+
+
+class Triggers(Construct):
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        shape: Shape,
+        names: Names,
+        storage: Storage,
+        control: Control,
+    ) -> None:
+        super().__init__(scope, id)
+        self._names, self._storage, self._control = names, storage, control
+        self._stream()
+        self._sweep()
+        self._broken_executions()
+        # One permission for all of them: one for each rule would fill the function's 20 KB policy.
+        uploads = self._permit("UploadsPermission", control.watcher, "s3-*")
+        for bucket, prefixes in shape.watched.items():
+            self._uploads(bucket, prefixes, uploads)
+        for bucket in shape.existing_buckets:
+            # For a bucket that it does not own, CDK adds to the notifications that are there.
+            existing = s3.Bucket.from_bucket_name(self, f"Existing-{bucket}", bucket)
+            existing.enable_event_bridge_notification()
+
+    def _stream(self) -> None:
+        self._control.scheduler.add_event_source(
+            sources.DynamoEventSource(
+                self._storage.table,
+                starting_position=lambda_.StartingPosition.TRIM_HORIZON,
+                filters=[lambda_.FilterCriteria.filter(_NEW_JOBS)],
+                batch_size=25,
+                parallelization_factor=4,
+                # A failing job holds up its shard, so give up early. It is still in the table,
+                # where the sweep finds it.
+                bisect_batch_on_error=True,
+                retry_attempts=5,
+                max_record_age=Duration.minutes(15),
+                on_failure=sources.SqsDlq(self._control.dead_letters),
+            )
+        )
+
+    def _sweep(self) -> None:
+        control = self._control
+        sweep = scheduler.CfnSchedule(
+            self,
+            "Sweep",
+            name="sweep",
+            group_name=control.schedule_group.ref,
+            schedule_expression="rate(5 minutes)",
+            flexible_time_window=scheduler.CfnSchedule.FlexibleTimeWindowProperty(mode="OFF"),
+            target=scheduler.CfnSchedule.TargetProperty(
+                arn=control.scheduler.function_arn,
+                role_arn=control.wake_role.role_arn,
+                input=json.dumps({"sweep": True}),
+                # The next sweep does the same work.
+                retry_policy=scheduler.CfnSchedule.RetryPolicyProperty(
+                    maximum_event_age_in_seconds=300, maximum_retry_attempts=3
+                ),
+                dead_letter_config=scheduler.CfnSchedule.DeadLetterConfigProperty(
+                    arn=control.dead_letters.queue_arn
+                ),
+            ),
+        )
+        sweep.node.add_dependency(control.wake_role)
+
+    def _broken_executions(self) -> None:
+        pattern = {
+            "source": ["aws.states"],
+            "detail-type": ["Step Functions Execution Status Change"],
+            "detail": {
+                "stateMachineArn": [self._names.machine_arn],
+                "status": ["FAILED", "TIMED_OUT", "ABORTED"],
+            },
+        }
+        permission = self._permit("ExecutionsPermission", self._control.scheduler, "executions")
+        self._rule("Executions", "executions", pattern, permission)
+
+    def _uploads(
+        self, bucket: str, prefixes: tuple[str, ...], permission: lambda_.CfnPermission
+    ) -> None:
+        detail: dict[str, Any] = {"bucket": {"name": [self._storage.real_name(bucket)]}}
+        if prefixes != ("",):
+            detail["object"] = {"key": [{"prefix": prefix} for prefix in prefixes]}
+        pattern = {"source": ["aws.s3"], "detail-type": ["Object Created"], "detail": detail}
+        self._rule(f"Uploads-{bucket}", f"s3-{fingerprint(bucket)[:16]}", pattern, permission)
+
+    def _permit(self, id: str, function: lambda_.Function, rules: str) -> lambda_.CfnPermission:
+        return lambda_.CfnPermission(
+            self,
+            id,
+            action="lambda:InvokeFunction",
+            function_name=function.function_arn,
+            principal="events.amazonaws.com",
+            source_arn=self._names.rule_arn(rules),
+        )
+
+    def _rule(
+        self, id: str, suffix: str, pattern: dict[str, Any], permission: lambda_.CfnPermission
+    ) -> None:
+        rule = events.CfnRule(
+            self,
+            id,
+            name=self._names.rule(suffix),
+            state="ENABLED",
+            event_pattern=pattern,
+            targets=[
+                events.CfnRule.TargetProperty(
+                    id="function",
+                    arn=permission.function_name,
+                    dead_letter_config=events.CfnRule.DeadLetterConfigProperty(
+                        arn=self._control.dead_letters.queue_arn
+                    ),
+                )
+            ],
+        )
+        # EventBridge does not retry a target that it may not call.
+        rule.node.add_dependency(permission, self._control.dead_letters)
