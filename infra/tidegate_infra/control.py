@@ -176,4 +176,4 @@ class Control(Construct):
 
 
 def _allow(action: str, *resources: str) -> iam.PolicyStatement:
-    return iam.PolicyStatement(actions=[action], resources=resources)
+    return iam.PolicyStatement(actions=[action], resources=list(resources))

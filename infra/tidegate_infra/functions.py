@@ -61,7 +61,7 @@ class Functions(Construct):
             scope,
             "Role",
             assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"),
-            managed_policies=policies,
+            managed_policies=list(policies),
         )
         log_group.grant_write(role)
         return lambda_.Function(
@@ -82,7 +82,7 @@ class Functions(Construct):
                 **self._environment,
             },
             role=role,
-            initial_policy=statements,
+            initial_policy=list(statements),
             log_group=log_group,
             dead_letter_queue=dead_letters,
             # Lambda would cut a chain of assets at about 16 calls. The scheduler has its own guard.

@@ -127,7 +127,7 @@ def _object_arns(storage: Storage, patterns: Patterns) -> list[str]:
 def _statement(statement: Statement) -> iam.PolicyStatement:
     return iam.PolicyStatement(
         effect=iam.Effect.ALLOW if statement.effect == "Allow" else iam.Effect.DENY,
-        actions=statement.actions,
-        resources=statement.resources,
+        actions=list(statement.actions),
+        resources=list(statement.resources),
         conditions=statement.conditions or None,
     )
