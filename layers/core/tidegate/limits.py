@@ -19,6 +19,13 @@ EXTRA_BYTES = 64 * KIB
 CONF_BYTES = 64 * KIB
 # A value is held in a worker's memory more than once while it is encoded.
 XCOM_BYTES = 50 * MIB
+# The names of a task's XComs, and where each is stored, share one DynamoDB item.
+XCOMS_PER_TASK = 250
+# A worker unpacks the last few versions of `dags/` into Lambda's 512 MB of temporary storage.
+CODE_BYTES = 100 * MIB
+# For one DAG file, as in Airflow, and for the whole folder.
+IMPORT_SECONDS = 30
+LOAD_SECONDS = 600
 # Airflow's limits.
 ID_CHARS = 250
 ASSET_NAME_CHARS = 1_500
