@@ -1,1 +1,61 @@
-"""Airflow 3's data-aware scheduling, serverless on AWS."""
+"""Airflow 3's data-aware scheduling, serverless on AWS.
+
+The names that DAG files use are exported here. Each is imported on first use, so that the control
+plane, which needs none of them, does not pay for them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tidegate.sdk.asset_decorator import asset as asset
+    from tidegate.sdk.assets import Asset as Asset
+    from tidegate.sdk.assets import AssetAll as AssetAll
+    from tidegate.sdk.assets import AssetAny as AssetAny
+    from tidegate.sdk.assets import AssetWatcher as AssetWatcher
+    from tidegate.sdk.assets import Dataset as Dataset
+    from tidegate.sdk.buckets import bucket as bucket
+    from tidegate.sdk.context import Context as Context
+    from tidegate.sdk.context import get_current_context as get_current_context
+    from tidegate.sdk.dag import DAG as DAG
+    from tidegate.sdk.dag import dag as dag
+    from tidegate.sdk.operator import BaseOperator as BaseOperator
+    from tidegate.sdk.states import DagRunState as DagRunState
+    from tidegate.sdk.states import TaskInstanceState as TaskInstanceState
+    from tidegate.sdk.states import TriggerRule as TriggerRule
+    from tidegate.sdk.task_decorator import task as task
+    from tidegate.sdk.xcom_arg import XComArg as XComArg
+    from tidegate.triggers import S3ObjectTrigger as S3ObjectTrigger
+
+_EXPORTS = {
+    "sdk.asset_decorator": ("asset",),
+    "sdk.assets": ("Asset", "AssetAll", "AssetAny", "AssetWatcher", "Dataset"),
+    "sdk.buckets": ("bucket",),
+    "sdk.context": ("Context", "get_current_context"),
+    "sdk.dag": ("DAG", "dag"),
+    "sdk.operator": ("BaseOperator",),
+    "sdk.states": ("DagRunState", "TaskInstanceState", "TriggerRule"),
+    "sdk.task_decorator": ("task",),
+    "sdk.xcom_arg": ("XComArg",),
+    "timetables": (
+        "AssetAndTimeSchedule",
+        "AssetOrTimeSchedule",
+        "AssetTriggeredTimetable",
+        "CronDataIntervalTimetable",
+        "CronTriggerTimetable",
+        "DeltaDataIntervalTimetable",
+        "DeltaTriggerTimetable",
+        "EventsTimetable",
+        "MultipleCronTriggerTimetable",
+    ),
+    "triggers": ("S3ObjectTrigger",),
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

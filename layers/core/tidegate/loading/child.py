@@ -1,0 +1,114 @@
+"""The process that imports the DAG files. It talks to its parent through files in one folder."""
+
+import faulthandler
+import io
+import os
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from tidegate.airflow_compat import airflow_names
+from tidegate.airflow_compat.importer import UnsupportedImport
+from tidegate.loading.compiler import compile_dags
+from tidegate.loading.exchange import ANSWER, CURRENT_FILE, LAST_WORDS, REQUEST, Answer, Request
+from tidegate.loading.folder import may_define_dags
+from tidegate.loading.problems import Problems, describe
+from tidegate.loading.source_check import source_errors
+from tidegate.model import codec
+from tidegate.sdk.dag_files import defined_dags, import_dag_file
+from tidegate.sdk.definitions import Definitions, Location, call_stack, collecting
+
+
+class _Output(io.TextIOWrapper):
+    """Turns the first thing that a file prints into a warning."""
+
+    def __init__(self, problems: Problems, file: Location) -> None:
+        super().__init__(io.BytesIO(), encoding="utf-8")
+        self._problems = problems
+        self._file = file
+        self._warned = False
+
+    def write(self, text: str) -> int:
+        if text.strip() and not self._warned:
+            self._warned = True
+            stack = (Location(frame.f_code.co_filename, frame.f_lineno) for frame in call_stack())
+            self._problems.warn(
+                self._problems.first_own(stack, self._file),
+                f"This prints {text.strip()[:80]!r} whenever the file is imported, which every "
+                "worker does. Move the work into a task.",
+            )
+        return len(text)
+
+
+class _Loader:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._problems = Problems(request.root)
+        self._definitions = Definitions()
+        # The lines that reading the files has already found fault with.
+        self._faulted: set[Location] = set()
+
+    def read(self, file: str) -> bool:
+        """Whether the file is one to import."""
+        path = self._request.root / file
+        source = path.read_bytes()
+        for line, message in source_errors(source):
+            self._faulted.add(Location(str(path), line))
+            self._problems.error(Location(str(path), line), message)
+        return may_define_dags(source) and file not in self._request.crashed
+
+    def run(self, file: str) -> None:
+        top = Location(str(self._request.root / file), 1)
+        uncalled = self._definitions.uncalled
+        known = len(uncalled)
+        try:
+            with collecting(self._definitions), redirect_stdout(_Output(self._problems, top)):
+                import_dag_file(self._request.root, file)
+        except BaseException as error:
+            origin = self._problems.origin(error, top)
+            if not (isinstance(error, UnsupportedImport | SyntaxError) and origin in self._faulted):
+                self._problems.error(origin, describe(error))
+            # The file may have been about to call them.
+            while len(uncalled) > known:
+                uncalled.popitem()
+
+    def answer(self) -> Answer:
+        request, problems, definitions = self._request, self._problems, self._definitions
+        for location, message in definitions.refusals:
+            problems.error(location, message)
+        for location, name in definitions.uncalled.values():
+            problems.warn(location, f"The @dag function {name} is never called. Add {name}().")
+        for task in definitions.strays:
+            if task.dag is None:
+                problems.warn(task.location, f"Task {task.task_id} is in no DAG, so it never runs.")
+        dags = defined_dags(request.root, definitions)
+        manifest, graphs = compile_dags(dags, request.code, request.settings, problems)
+        if not dags and not problems.errors and not request.crashed:
+            problems.warn(
+                Location(str(request.root), 1),
+                "There are no DAGs. A file is imported only if it holds the word airflow or "
+                "tidegate, and the word dag or asset.",
+            )
+        return Answer(manifest, tuple(graphs), tuple(problems.errors), tuple(problems.warnings))
+
+
+def main(exchange: Path) -> None:
+    request = codec.decode(Request, (exchange / REQUEST).read_bytes())
+    # The folder comes last, as in Airflow, so that a DAG file cannot hide a library.
+    sys.path[:] = [*map(str, request.extra_path), *sys.path, str(request.root)]
+    loader = _Loader(request)
+    with (exchange / LAST_WORDS).open("w") as last_words, airflow_names():
+        faulthandler.enable(last_words, all_threads=False)
+        for file in [file for file in request.files if loader.read(file)]:
+            (exchange / CURRENT_FILE).write_text(file, encoding="utf-8")
+            faulthandler.dump_traceback_later(request.import_seconds, exit=True, file=last_words)
+            loader.run(file)
+        faulthandler.cancel_dump_traceback_later()
+        (exchange / CURRENT_FILE).unlink(missing_ok=True)
+        (exchange / ANSWER).write_bytes(codec.encode(loader.answer()))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
+    # Threads and exit handlers that DAG files left behind must not keep the parent waiting.
+    os._exit(0)

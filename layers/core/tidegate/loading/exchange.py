@@ -1,0 +1,34 @@
+"""What the loader and its child process tell each other, and the files that carry it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tidegate.loading.result import Problem
+from tidegate.model.manifest import Graph, Manifest
+from tidegate.settings import Settings
+
+REQUEST = "request.json"
+ANSWER = "answer.json"
+# If the child dies, these name the DAG file that it was importing, and hold its stack.
+CURRENT_FILE = "current-file"
+LAST_WORDS = "last-words"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    root: Path
+    files: tuple[str, ...]
+    # Each of these has ended an earlier child.
+    crashed: tuple[str, ...] = ()
+    code: str
+    settings: Settings
+    extra_path: tuple[Path, ...]
+    import_seconds: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    manifest: Manifest
+    graphs: tuple[Graph, ...]
+    errors: tuple[Problem, ...]
+    warnings: tuple[Problem, ...]

@@ -1,0 +1,58 @@
+"""What can be found by reading a file: bad syntax, and every unsupported Airflow import.
+
+Importing the file would stop at the first of these, and miss those inside tasks and helpers.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from tidegate.airflow_compat import table
+from tidegate.loading.problems import describe
+from tidegate.sdk.unsupported import not_supported
+
+
+def source_errors(source: bytes) -> list[tuple[int, str]]:
+    """Each with its line."""
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError) as error:
+        return [(getattr(error, "lineno", None) or 1, describe(error))]
+    return [
+        (node.lineno, not_supported(name))
+        for node in _required_imports(tree)
+        for name in _unsupported_names(node)
+    ]
+
+
+def _required_imports(tree: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:
+    """Leaves out those that the file can do without."""
+    waiting = [tree]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield node
+        elif isinstance(node, ast.Try) and any(map(_forgives_import, node.handlers)):
+            waiting += [*node.orelse, *node.finalbody]
+        elif isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
+            waiting += node.orelse
+        elif not isinstance(node, ast.expr):
+            waiting += ast.iter_child_nodes(node)
+
+
+def _forgives_import(handler: ast.ExceptHandler) -> bool:
+    caught = ast.unparse(handler.type) if handler.type else "Exception"
+    return any(name in caught for name in ("ImportError", "ModuleNotFoundError", "Exception"))
+
+
+def _unsupported_names(node: ast.Import | ast.ImportFrom) -> list[str]:
+    if isinstance(node, ast.Import):
+        names = [alias.name for alias in node.names]
+    elif node.level == 0 and node.module and table.is_airflow(node.module):
+        names = [
+            node.module if alias.name == "*" else f"{node.module}.{alias.name}"
+            for alias in node.names
+            if alias.name not in table.names_in(node.module)
+        ]
+    else:
+        names = []
+    return [name for name in names if table.is_airflow(name) and not table.is_module(name)]

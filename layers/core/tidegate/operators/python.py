@@ -1,0 +1,77 @@
+"""A task that calls a function."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from tidegate.errors import Invalid
+from tidegate.sdk.context import KEYS, UNSUPPORTED_KEYS, Context
+from tidegate.sdk.definitions import refuse
+from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.unsupported import not_supported
+from tidegate.sdk.xcom_arg import Placeholder
+
+
+class PythonOperator(BaseOperator):
+    """Calls `python_callable` with its arguments, and with the context values that it names."""
+
+    template_fields: Sequence[str] = ("op_args", "op_kwargs")
+
+    def __init__(
+        self,
+        *,
+        python_callable: Callable[..., Any],
+        op_args: Iterable[Any] | None = None,
+        op_kwargs: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if not callable(python_callable):
+            raise Invalid("python_callable must be a function. Give it without calling it.")
+        self.python_callable = python_callable
+        self.op_args: Any = op_args if isinstance(op_args, Placeholder) else list(op_args or ())
+        self.op_kwargs: Any = (
+            op_kwargs if isinstance(op_kwargs, Placeholder) else dict(op_kwargs or {})
+        )
+        if not isinstance(op_args, Placeholder) and not isinstance(op_kwargs, Placeholder):
+            self._check_call()
+
+    def _check_call(self) -> None:
+        """Find now what would fail on every try."""
+        signature = inspect.signature(self.python_callable)
+        try:
+            given = signature.bind_partial(*self.op_args, **self._wanted(self.op_kwargs)).arguments
+        except TypeError as error:
+            refuse(f"Task {self.task_id} cannot be called like this: {error}.")
+            return
+        for name, parameter in signature.parameters.items():
+            variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+            if variadic or name in given or name in KEYS:
+                continue
+            if name in UNSUPPORTED_KEYS and parameter.default in (None, parameter.empty):
+                refuse(not_supported(name, f"The context value {name}"))
+            elif parameter.default is parameter.empty:
+                refuse(
+                    f"Task {self.task_id} needs a value for {name}, which is not in the context."
+                )
+
+    def _wanted(self, offered: Mapping[str, Any]) -> dict[str, Any]:
+        parameters = inspect.signature(self.python_callable).parameters
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+            return dict(offered)
+        return {name: value for name, value in offered.items() if name in parameters}
+
+    def execute(self, context: Context) -> Any:
+        signature = inspect.signature(self.python_callable)
+        offered = self._wanted(context)
+        for name in signature.bind_partial(*self.op_args).arguments:
+            offered.pop(name, None)
+        # Airflow has no `conf` in its context, so a parameter of that name keeps its own default.
+        if (conf := signature.parameters.get("conf")) and conf.default not in (None, conf.empty):
+            offered.pop("conf", None)
+        result = self.python_callable(*self.op_args, **offered | self._wanted(self.op_kwargs))
+        if inspect.iscoroutine(result):
+            import asyncio  # Slow to import, and seldom needed.
+
+            return asyncio.run(result)
+        return result

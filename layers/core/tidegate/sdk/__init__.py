@@ -1,0 +1,1 @@
+"""What DAG authors import, by way of `tidegate` or `airflow.sdk`. Standard library only."""

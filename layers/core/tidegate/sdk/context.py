@@ -1,0 +1,80 @@
+"""What a running task knows about its run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from tidegate.errors import Refused
+from tidegate.sdk.unsupported import not_supported
+
+# Airflow has these too. Tidegate refuses a task that asks for one.
+UNSUPPORTED_KEYS = frozenset(
+    {
+        "asset_state_store",
+        "conn",
+        "inlet_events",
+        "macros",
+        "prev_data_interval_end_success",
+        "prev_data_interval_start_success",
+        "prev_end_date_success",
+        "prev_start_date_success",
+        "task_state_store",
+        "var",
+    }
+)
+KEYS = frozenset(
+    {
+        "conf",
+        "dag",
+        "dag_run",
+        "data_interval_end",
+        "data_interval_start",
+        "ds",
+        "ds_nodash",
+        "inlets",
+        "logical_date",
+        "map_index_template",
+        "outlet_events",
+        "outlets",
+        "params",
+        "partition_date",
+        "partition_key",
+        "run_id",
+        "task",
+        "task_instance",
+        "task_instance_key_str",
+        "task_reschedule_count",
+        "ti",
+        "triggering_asset_events",
+        "ts",
+        "ts_nodash",
+        "ts_nodash_with_tz",
+    }
+)
+
+
+class Context(dict[str, Any]):
+    def __missing__(self, key: str) -> Any:
+        if key in UNSUPPORTED_KEYS:
+            raise KeyError(not_supported(key, f"The context value {key}"))
+        raise KeyError(key)
+
+
+_current: ContextVar[Context] = ContextVar("context")
+
+
+def get_current_context() -> Context:
+    try:
+        return _current.get()
+    except LookupError:
+        raise Refused("There is a context only while a task runs. Ask for it in one.") from None
+
+
+@contextmanager
+def running_in(context: Context) -> Iterator[None]:
+    token = _current.set(context)
+    try:
+        yield
+    finally:
+        _current.reset(token)

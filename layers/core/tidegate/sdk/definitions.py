@@ -1,0 +1,85 @@
+"""What DAG files define while they are imported, and where in them."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tidegate.errors import Invalid
+
+if TYPE_CHECKING:
+    from tidegate.sdk.dag import DAG
+    from tidegate.sdk.operator import BaseOperator
+
+_LIBRARY = str(Path(__file__).parent.parent / "_")[:-1]
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+
+
+def is_library_file(file: str) -> bool:
+    return file.startswith(_LIBRARY)
+
+
+def call_stack() -> Iterator[FrameType]:
+    """Innermost first."""
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        yield frame
+
+
+def caller() -> Location:
+    """The user's line that is being run, past the constructors of their own operators."""
+    for frame in call_stack():
+        code = frame.f_code
+        if not is_library_file(code.co_filename) and code.co_name != "__init__":
+            return Location(code.co_filename, frame.f_lineno)
+    return Location("", 1)
+
+
+@dataclass
+class Definitions:
+    # Each with the globals of the modules that were being imported, innermost first.
+    dags: list[tuple[DAG, list[dict[str, Any]]]] = field(default_factory=list)
+    # The `@dag` functions that have not been called, with their names.
+    uncalled: dict[object, tuple[Location, str]] = field(default_factory=dict)
+    # Tasks that were made outside any DAG. One may still adopt them.
+    strays: list[BaseOperator] = field(default_factory=list)
+    refusals: list[tuple[Location, str]] = field(default_factory=list)
+
+    def add_dag(self, dag: DAG) -> None:
+        modules = [frame.f_globals for frame in call_stack() if frame.f_code.co_name == "<module>"]
+        self.dags.append((dag, modules))
+
+
+_active: ContextVar[Definitions | None] = ContextVar("definitions", default=None)
+
+
+@contextmanager
+def collecting(definitions: Definitions) -> Iterator[None]:
+    token = _active.set(definitions)
+    try:
+        yield
+    finally:
+        _active.reset(token)
+
+
+def collected() -> Definitions:
+    """Where to note a definition. Outside the loader nobody reads the notes."""
+    return _active.get() or Definitions()
+
+
+def refuse(message: str, location: Location | None = None) -> None:
+    """Under the loader the file carries on, so that one check shows all of its problems."""
+    definitions = _active.get()
+    if definitions is None:
+        raise Invalid(message)
+    definitions.refusals.append((location or caller(), message))
