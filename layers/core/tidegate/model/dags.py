@@ -43,9 +43,10 @@ class Pause:
 class RunRate:
     """The breaker's count of runs that may have caused one another."""
 
+    # Since when the DAG has been running at this rate.
+    since: datetime
     window_start: datetime
-    count: int
-    last_run_at: datetime
+    count: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +57,7 @@ class DagState(Record):
 
     dag_id: str
     created_at: datetime
-    # The release that last changed the DAG, and the newest manifest known to hold it.
+    # The newest release that the DAG was brought in line with, and the last manifest it was in.
     release: int
     manifest: str
     # No deployed file defines it any more. Its history stays.
@@ -66,10 +67,16 @@ class DagState(Record):
     active: tuple[ActiveRun, ...] = ()
     # A run whose many deliveries are still being marked as consumed.
     consuming: str | None = None
+    # The digest of the time schedule that `watermark` belongs to.
+    schedule: str | None = None
     watermark: Watermark | None = None
+    # A tick is due, and is waiting for room or for assets.
+    tick_held: bool = False
     # The moments for which a wake-up has been arranged.
     armed: tuple[datetime, ...] = ()
     next_tick: datetime | None = None
+    # Why a custom timetable last gave no answer.
+    timetable_error: str | None = None
     rate: RunRate | None = None
 
     @staticmethod

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from tidegate.model import codec
+from tidegate.model.ticks import TickAnswer, TickQuestion, TimeSchedule
 
 UNMAPPED = -1
 
@@ -60,6 +61,24 @@ class Outcome:
     xcoms: dict[str, XCom] = field(default_factory=dict)
     # Each declared outlet gets an event on success, whether or not it is listed here.
     events: tuple[OutletEvent, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimetableOrder:
+    """A question for a DAG's custom timetable."""
+
+    kind: Literal["timetable"] = "timetable"
+    dag_id: str
+    code: str
+    file: str
+    schedule: TimeSchedule
+    question: TickQuestion
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimetableReply:
+    answer: TickAnswer = field(default_factory=TickAnswer)
+    error: str | None = None
 
 
 # A worker returns this in place of an outcome that it has put at `outcome_key`.

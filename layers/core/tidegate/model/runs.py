@@ -190,6 +190,7 @@ class TaskInstance(Record):
     start_date: datetime | None = None
     end_date: datetime | None = None
     error: str | None = None
+    retry_at: datetime | None = None
     xcoms: dict[str, XCom] = field(default_factory=dict)
     past_tries: tuple[PastTry, ...] = ()
 

@@ -1,0 +1,18 @@
+"""What the control functions share for the life of their Lambda environment."""
+
+import os
+from functools import cache
+
+from aws_lambda_powertools import Logger
+from aws_lambda_powertools.logging.utils import copy_config_to_registered_loggers
+
+from tidegate.aws.services import aws_services
+from tidegate.control.services import Services, log
+
+logger = Logger()
+copy_config_to_registered_loggers(logger, include={log.name})
+
+
+@cache
+def services() -> Services:
+    return aws_services(os.environ)

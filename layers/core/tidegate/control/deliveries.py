@@ -1,0 +1,56 @@
+"""Handing an event to each DAG that is scheduled on its asset."""
+
+from functools import partial
+
+from tidegate.control.catalog import Deployed
+from tidegate.control.dags import read_dag
+from tidegate.control.evaluation import evaluate
+from tidegate.control.isolation import each
+from tidegate.control.services import Services
+from tidegate.control.transaction import Transaction, transact
+from tidegate.model.dags import CurrentRelease, DagState
+from tidegate.model.events import AssetEvent, Delivery, QueuedEvent
+from tidegate.model.manifest import DagSpec
+from tidegate.scheduling.deliveries import reason_to_drop
+
+
+def deliver(services: Services, event_id: int) -> None:
+    reads = Transaction(services)
+    reads.fetch([AssetEvent.at(event_id), CurrentRelease.at()])
+    event = reads.require(AssetEvent.at(event_id))
+    deployed = services.catalog.resolve(reads.get(CurrentRelease.at()))
+
+    def deliver_to(consumer: DagSpec) -> None:
+        # Write, then read: of two events that complete a condition together, the later sees both.
+        transact(
+            services, partial(_enqueue, event=event, dag_id=consumer.dag_id, deployed=deployed)
+        )
+        evaluate(services, consumer.dag_id, deployed=deployed)
+
+    each(deployed.manifest.consumers.get(event.asset.id, ()), deliver_to)
+
+
+def _enqueue(tx: Transaction, event: AssetEvent, dag_id: str, deployed: Deployed) -> None:
+    tx.fetch([Delivery.at(event.id, dag_id), DagState.at(dag_id)])
+    if tx.get(Delivery.at(event.id, dag_id)):
+        return
+    reason = reason_to_drop(event, read_dag(tx, dag_id, deployed).state)
+    tx.put(
+        Delivery(
+            event_id=event.id,
+            asset_id=event.asset.id,
+            dag_id=dag_id,
+            state="dropped" if reason else "pending",
+            reason=reason,
+        )
+    )
+    if not reason:
+        tx.put(
+            QueuedEvent(
+                dag_id=dag_id,
+                asset_id=event.asset.id,
+                event_id=event.id,
+                timestamp=event.timestamp,
+                depth=event.depth,
+            )
+        )

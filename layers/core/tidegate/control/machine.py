@@ -1,0 +1,20 @@
+"""The three things that the state machine asks of the runner."""
+
+from typing import Any
+
+from tidegate.control import outbox, runner, strands
+from tidegate.control.services import Services
+from tidegate.model import codec
+from tidegate.model.strands import Cursor, Report
+
+
+def answer_machine(services: Services, state: dict[str, Any]) -> dict[str, Any]:
+    if "token" in state:
+        strands.park(services, codec.from_plain(Cursor, state["cursor"]), state["token"])
+        return {}
+    if state.get("timer"):
+        instruction = outbox.run_timer(services, state["timer"])
+    else:
+        instruction = runner.advance(services, codec.from_plain(Report, state))
+    plain: dict[str, Any] = codec.to_plain(instruction)
+    return plain

@@ -1,0 +1,69 @@
+"""Making sense of what came back from a worker, none of which is trusted."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pydantic import ValidationError
+
+from tidegate import limits
+from tidegate.control.events import NewEvent, check_size
+from tidegate.errors import Invalid, TidegateError
+from tidegate.model import codec
+from tidegate.model.events import Source
+from tidegate.model.manifest import TaskSpec
+from tidegate.model.orders import STORED_OUTCOME, Outcome, WorkOrder, outcome_key, xcom_key
+from tidegate.model.runs import Run
+from tidegate.model.strands import Crash, Result
+from tidegate.ports import Blobs
+
+_ERROR_CHARS = 1_000
+# They are kept in the task instance's item, which holds 400 KB.
+_XCOM_INDEX_BYTES = 200 * limits.KIB
+
+
+def was_throttled(crash: Crash) -> bool:
+    """The worker never started. Lambda does not always name the error, but the cause does."""
+    return "TooManyRequestsException" in f"{crash.Error} {crash.Cause}"
+
+
+def outcome_of_crash(crash: Crash) -> Outcome:
+    detail = " ".join(f"{crash.Error}: {crash.Cause}".split())
+    error = f"The worker crashed, timed out or ran out of memory. {detail}"
+    return Outcome(state="failed", error=error[:_ERROR_CHARS])
+
+
+def checked_outcome(blobs: Blobs, order: WorkOrder, result: Result) -> Outcome:
+    """The worker's outcome, or a failure that says what is wrong with it."""
+    try:
+        if result.payload == STORED_OUTCOME:
+            outcome = codec.decode(Outcome, blobs.get(outcome_key(order)))
+        else:
+            outcome = codec.from_plain(Outcome, result.payload)
+        _check(outcome, order)
+    except ValidationError:
+        return Outcome(state="failed", error="The worker returned something other than an outcome.")
+    except TidegateError as error:
+        return Outcome(state="failed", error=str(error), retry=False)
+    return replace(outcome, error=outcome.error and outcome.error[:_ERROR_CHARS])
+
+
+def _check(outcome: Outcome, order: WorkOrder) -> None:
+    for event in outcome.events:
+        check_size("An event's extra", event.extra, limits.EXTRA_BYTES)
+    if len(codec.encode(Outcome(state="success", xcoms=outcome.xcoms))) > _XCOM_INDEX_BYTES:
+        raise Invalid("The task pushed too many XComs. Return them as one value.")
+    if any(xcom.key not in (None, xcom_key(order, name)) for name, xcom in outcome.xcoms.items()):
+        raise Invalid("The task named an XCom that is not its own.")
+
+
+def outlet_events(
+    run: Run, task: TaskSpec, order: WorkOrder, outcome: Outcome
+) -> Iterator[NewEvent]:
+    """One for each declared outlet. What the outcome says about any other asset has no effect."""
+    extras = {event.asset_id: event.extra for event in outcome.events}
+    source = Source(
+        dag_id=order.dag_id, run_id=order.run_id, task_id=order.task_id, map_index=order.map_index
+    )
+    for outlet in task.outlets:
+        extra = extras.get(outlet.id, {})
+        yield NewEvent(asset=outlet, extra=extra, source=source, depth=run.depth + 1)

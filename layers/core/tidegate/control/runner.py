@@ -1,0 +1,175 @@
+"""Advance: one step of one strand.
+
+A step records the last outcome, claims the task instances that have become ready, goes on with one
+of them and starts a new strand for each of the others. All of that is one commit, which also stores
+the decision, so that a repeat of the step replays it.
+"""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import partial
+
+from tidegate import limits
+from tidegate.control import runs, strands
+from tidegate.control.attempts import Attempt
+from tidegate.control.services import Services
+from tidegate.control.transaction import Transaction, transact
+from tidegate.model.dags import DagState
+from tidegate.model.record import Key, Record
+from tidegate.model.runs import Progress, Run, TaskInstance
+from tidegate.model.strands import Cursor, Instance, Instruction, Report, Strand
+from tidegate.scheduling.board import Board
+
+# Each takes two items of the transaction. Any more are claimed by one further strand.
+_CLAIMS_PER_STEP = 24
+# An await is renewed after this long, which keeps it within any limit on time-outs.
+_LONGEST_AWAIT = timedelta(days=7)
+
+
+def advance(services: Services, report: Report) -> Instruction:
+    return transact(services, partial(_advance, report=report))
+
+
+def _advance(tx: Transaction, report: Report) -> Instruction:
+    cursor = report.cursor
+    strand = _read(tx, cursor)
+    run = tx.get(Run.at(cursor.dag_id, cursor.run_id))
+    if strand is None:
+        return _last_instruction(tx, cursor, run)
+    if strand.handover != cursor.handover:
+        # If this execution handed over itself and then crashed, its successor is not started yet.
+        if strand.handover == cursor.handover + 1 and cursor.step >= limits.STEPS_PER_EXECUTION:
+            tx.then(partial(strands.start, tx.services, strand, report))
+        return Instruction(do="succeed")
+    if strand.instruction and strand.step != cursor.step:
+        spawned = [Strand.at(cursor.dag_id, cursor.run_id, number) for number in strand.spawned]
+        tx.then(partial(strands.start_stored, tx.services, spawned))
+        return strand.instruction
+    if cursor.step >= limits.STEPS_PER_EXECUTION:
+        tx.then(partial(strands.start, tx.services, strands.hand_over(tx, strand), report))
+        return Instruction(do="succeed")
+    if run is None or run.state != "running":
+        tx.delete(strand)
+        return _last_instruction(tx, cursor, run)
+    return _Step(tx, run, strand).take(report)
+
+
+def _read(tx: Transaction, cursor: Cursor) -> Strand | None:
+    dag_id, run_id = cursor.dag_id, cursor.run_id
+    keys: list[Key[Record]] = [
+        Run.at(dag_id, run_id),
+        Progress.at(dag_id, run_id),
+        DagState.at(dag_id),
+    ]
+    if cursor.instance:
+        keys.append(TaskInstance.at(dag_id, run_id, *cursor.instance))
+    tx.fetch([strands.key_of(cursor), *keys])
+    strand = tx.get(strands.key_of(cursor))
+    if strand and strand.woken:
+        # One request is not one snapshot. What woke the strand must be read after the strand.
+        tx.forget(keys)
+        tx.fetch(keys)
+    return strand
+
+
+def _last_instruction(tx: Transaction, cursor: Cursor, run: Run | None) -> Instruction:
+    """The run's own execution ends as the run did."""
+    progress = tx.get(Progress.at(cursor.dag_id, cursor.run_id))
+    failed = run and run.state == "failed" and progress and progress.root == cursor.strand
+    return Instruction(do="fail" if failed else "succeed")
+
+
+class _Step:
+    def __init__(self, tx: Transaction, run: Run, strand: Strand) -> None:
+        self._tx = tx
+        self._run = run
+        self._strand = strand
+        self._graph = tx.services.catalog.graph(run.graph)
+        self._board = Board(self._graph, self._progress.board)
+        self._spawned: list[Strand] = []
+
+    @property
+    def _progress(self) -> Progress:
+        return self._tx.require(Progress.at(self._run.dag_id, self._run.run_id))
+
+    def _attempt(self, instance: Instance) -> Attempt:
+        return Attempt(self._tx, self._run, self._graph, self._board, instance)
+
+    def take(self, report: Report) -> Instruction:
+        tx, strand = self._tx, self._strand
+        instance, instruction = strand.instance, None
+        if instance and (attempt := self._attempt(instance)).belongs_to(strand.number):
+            instruction = attempt.go_on(report, strand.deaths)
+        self._board.settle()
+        claimable = self._claimable()
+        if instruction is None:
+            instance = claimable.pop(0) if claimable else None
+            instruction = self._begin(instance) if instance else None
+        self._spawn(claimable)
+        tx.put(replace(self._progress, board=self._board.text))
+
+        if (state := self._board.run_state) != "running":
+            self._run = runs.end_run(tx, self._run, state)
+        elif instruction is None and strand.number == self._progress.root:
+            instruction = Instruction(do="await")
+        if instruction is None:
+            tx.delete(strand)
+            return _last_instruction(tx, strand.cursor, self._run)
+        return self._remember(instruction, instance, report)
+
+    def _claimable(self) -> list[Instance]:
+        startable = self._board.startable()
+        dag = self._tx.get(DagState.at(self._run.dag_id))
+        if startable and dag and dag.paused:
+            # An unpause in this moment would look for ready tasks before these are stored.
+            self._tx.check(dag)
+            return []
+        self._tx.fetch(
+            TaskInstance.at(self._run.dag_id, self._run.run_id, *instance)
+            for instance in startable[: _CLAIMS_PER_STEP + 1]
+        )
+        return startable
+
+    def _begin(self, instance: Instance) -> Instruction:
+        attempt = self._attempt(instance)
+        attempt.claim(self._strand.number)
+        return attempt.begin()
+
+    def _spawn(self, instances: list[Instance]) -> None:
+        dag_id, run_id = self._run.dag_id, self._run.run_id
+        for instance in instances[:_CLAIMS_PER_STEP]:
+            self._spawned.append(strands.add_strand(self._tx, dag_id, run_id, instance))
+            self._attempt(instance).claim(self._spawned[-1].number)
+        if len(instances) > _CLAIMS_PER_STEP:
+            self._spawned.append(strands.add_strand(self._tx, dag_id, run_id))
+        for strand in self._spawned:
+            self._tx.then(partial(strands.start, self._tx.services, strand))
+
+    def _remember(
+        self, instruction: Instruction, instance: Instance | None, report: Report
+    ) -> Instruction:
+        now, strand = self._tx.now, self._strand
+        strand = replace(strand, step=strand.step + 1, instance=instance)
+        instruction = replace(instruction, cursor=strand.cursor)
+        if instruction.do == "await":
+            until = min(instruction.until or now + _LONGEST_AWAIT, now + _LONGEST_AWAIT)
+            timeout = int((until - now).total_seconds()) + 1
+            instruction = replace(instruction, until=until, timeout=max(timeout, 1))
+        self._tx.put(
+            replace(
+                strand,
+                instruction=instruction,
+                spawned=tuple(spawned.number for spawned in self._spawned),
+                deaths=0 if report.result or report.crash else strand.deaths,
+                token=None,
+                woken=False,
+                check_at=_expected_back(instruction, now) + strands.PATIENCE,
+            )
+        )
+        return instruction
+
+
+def _expected_back(instruction: Instruction, now: datetime) -> datetime:
+    if instruction.do == "sleep" and instruction.until:
+        return min(instruction.until, now + strands.LONG_PATIENCE)
+    return now

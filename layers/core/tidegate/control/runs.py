@@ -1,0 +1,155 @@
+"""The life of a run: asked for, started, ended."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from tidegate import limits
+from tidegate.control import strands, timetables
+from tidegate.control.dags import Dag, read_dag
+from tidegate.control.events import check_size
+from tidegate.control.services import Services
+from tidegate.control.transaction import Transaction, transact
+from tidegate.errors import AlreadyExists, NotFound, Refused
+from tidegate.model.dags import ActiveRun, DagState
+from tidegate.model.jobs import CloseRun, Evaluate
+from tidegate.model.runs import DateClaim, Progress, Run, RunState, RunType, WaitingRun
+from tidegate.model.ticks import Manual, Tick
+from tidegate.scheduling.run_ids import check_custom_run_id, dated_run_id
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    run_id: str | None = None
+    logical_date: datetime | None = None
+    data_interval: tuple[datetime, datetime] | None = None
+    run_after: datetime | None = None
+    conf: dict[str, Any] = field(default_factory=dict)
+    note: str | None = None
+    triggered_by: str | None = None
+
+
+def trigger(services: Services, dag_id: str, request: RunRequest) -> Run:
+    """Queue a manual run. It starts when its time has come and its DAG has room."""
+    check_size("conf", request.conf, limits.CONF_BYTES)
+    if request.run_id is not None:
+        check_custom_run_id(request.run_id)
+
+    def decide(tx: Transaction) -> Run:
+        dag = read_dag(tx, dag_id)
+        if dag.state.retired:
+            raise Refused(f"DAG {dag_id!r} is retired: no deployed file defines it.")
+        run_after = request.run_after or tx.now
+        run_id = request.run_id or dated_run_id("manual", run_after)
+        run = replace(
+            new_run(dag, "manual", run_id, run_after, tx.now),
+            conf=request.conf,
+            note=request.note,
+            triggered_by=request.triggered_by,
+        )
+        if request.logical_date:
+            run = _dated_as_requested(services, dag, run, request.logical_date, request)
+        if rival := rival_of(tx, run):
+            same = "id" if rival == run_id else "logical date"
+            raise AlreadyExists(f"DAG {dag_id!r} already has a run with this {same}: {rival}.")
+        add_run(tx, run)
+        queue_run(tx, run)
+        return run
+
+    return transact(services, decide)
+
+
+def _dated_as_requested(
+    services: Services, dag: Dag, run: Run, logical_date: datetime, request: RunRequest
+) -> Run:
+    start, end = request.data_interval or (logical_date, logical_date)
+    if dag.spec.time and not request.data_interval:
+        [tick] = timetables.ask(services, dag, Manual(logical_date=logical_date)).ticks
+        start, end = tick.interval_start, tick.interval_end
+    return replace(run, logical_date=logical_date, data_interval_start=start, data_interval_end=end)
+
+
+def require_run(tx: Transaction, dag_id: str, run_id: str) -> Run:
+    if run := tx.get(Run.at(dag_id, run_id)):
+        return run
+    raise NotFound(f"DAG {dag_id!r} has no run {run_id!r}.")
+
+
+def new_run(dag: Dag, run_type: RunType, run_id: str, run_after: datetime, now: datetime) -> Run:
+    return Run(
+        dag_id=dag.spec.dag_id,
+        run_id=run_id,
+        run_type=run_type,
+        run_after=run_after,
+        queued_at=now,
+        graph=dag.spec.graph,
+        code=dag.manifest.code,
+    )
+
+
+def run_for_tick(dag: Dag, run_type: RunType, tick: Tick, now: datetime) -> Run:
+    return replace(
+        new_run(dag, run_type, dated_run_id(run_type, tick.run_after), tick.run_after, now),
+        logical_date=tick.logical_date,
+        data_interval_start=tick.interval_start,
+        data_interval_end=tick.interval_end,
+    )
+
+
+def rival_of(tx: Transaction, run: Run) -> str | None:
+    """The id of the run that already has this one's id or logical date."""
+    dates = [DateClaim.at(run.dag_id, run.logical_date)] if run.logical_date else []
+    tx.fetch([run.key, *dates])
+    if tx.get(run.key):
+        return run.run_id
+    return next((claim.run_id for key in dates if (claim := tx.get(key))), None)
+
+
+def add_run(tx: Transaction, run: Run) -> None:
+    tx.put(run)
+    tx.put(Progress(dag_id=run.dag_id, run_id=run.run_id))
+    if run.logical_date:
+        tx.put(DateClaim(dag_id=run.dag_id, logical_date=run.logical_date, run_id=run.run_id))
+
+
+def place_in_line(run: Run) -> WaitingRun:
+    # As in Airflow, a logical date in the future holds the run back too.
+    not_before = max(run.run_after, run.logical_date or run.run_after)
+    return WaitingRun(dag_id=run.dag_id, run_id=run.run_id, run_after=not_before)
+
+
+def queue_run(tx: Transaction, run: Run) -> None:
+    waiting = place_in_line(run)
+    tx.put(waiting)
+    tx.later(Evaluate(dag_id=run.dag_id), at=max(waiting.run_after, tx.now))
+
+
+def start_run(tx: Transaction, state: DagState, run: Run) -> DagState:
+    """Give the run one of its DAG's places. The caller writes the state that this returns."""
+    tx.put(replace(run, state="running", start_date=tx.now))
+    root = strands.add_strand(tx, run.dag_id, run.run_id)
+    tx.put(replace(tx.require(Progress.at(run.dag_id, run.run_id)), root=root.number))
+    tx.then(partial(strands.start, tx.services, root))
+    place = ActiveRun(run_id=run.run_id, generation=run.generation)
+    return replace(state, active=(*state.active, place))
+
+
+def end_run(tx: Transaction, run: Run, state: RunState) -> Run:
+    ended = replace(run, state=state, end_date=tx.now)
+    tx.put(ended)
+    tx.later(CloseRun(dag_id=run.dag_id, run_id=run.run_id, generation=run.generation))
+    return ended
+
+
+def resume_runs(services: Services, dag_id: str) -> None:
+    """After a pause, during which the DAG's runs started no task."""
+
+    def resume(tx: Transaction, run_id: str) -> None:
+        run = tx.get(Run.at(dag_id, run_id))
+        if run and run.state == "running":
+            strands.nudge_run(tx, dag_id, run_id)
+
+    state = services.store.get(DagState.at(dag_id))
+    for place in state.active if state else ():
+        transact(services, partial(resume, run_id=place.run_id))

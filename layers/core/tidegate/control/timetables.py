@@ -1,0 +1,34 @@
+"""Asking a DAG's timetable. A user's own timetable is user code, so a worker evaluates it."""
+
+from pydantic import ValidationError
+
+from tidegate.control.dags import Dag
+from tidegate.control.services import Services
+from tidegate.errors import Invalid, Refused
+from tidegate.model import codec
+from tidegate.model.orders import TimetableOrder, TimetableReply
+from tidegate.model.ticks import CUSTOM, TickAnswer, TickQuestion
+from tidegate.scheduling.ticks import answer
+from tidegate.timetables.resolve import restore
+
+
+def ask(services: Services, dag: Dag, question: TickQuestion) -> TickAnswer:
+    spec, schedule = dag.spec, dag.spec.time
+    if schedule is None:
+        raise Invalid(f"DAG {spec.dag_id!r} has no time schedule.")
+    if schedule.timetable != CUSTOM:
+        return answer(restore(schedule), schedule, question)
+    order = TimetableOrder(
+        dag_id=spec.dag_id,
+        code=dag.manifest.code,
+        file=spec.file,
+        schedule=schedule,
+        question=question,
+    )
+    try:
+        reply = codec.from_plain(TimetableReply, services.workers.ask(codec.to_plain(order)))
+    except ValidationError:
+        raise Refused(f"The timetable of {spec.dag_id!r} gave no answer.") from None
+    if reply.error:
+        raise Invalid(reply.error)
+    return reply.answer

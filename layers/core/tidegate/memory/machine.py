@@ -1,0 +1,84 @@
+"""The states of the state machine, carried out in this process."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import count
+from typing import Any
+
+from tidegate.memory.agenda import Agenda
+from tidegate.ports import Clock
+
+Json = dict[str, Any]
+
+
+class WorkerCrash(Exception):
+    """Raised by a stand-in for a worker. Its text is the error's name, as Lambda would give it."""
+
+
+class MemoryMachine:
+    def __init__(
+        self,
+        agenda: Agenda,
+        clock: Clock,
+        runner: Callable[[Json], Json],
+        worker: Callable[[Json], Any],
+    ) -> None:
+        self._agenda = agenda
+        self._clock = clock
+        self._runner = runner
+        self._worker = worker
+        self._awaiting: dict[str, tuple[str, Json]] = {}
+        self._tokens = count()
+        # How long each invocation of a worker seems to take.
+        self.work_takes = timedelta()
+        self.statuses: dict[str, str] = {}
+        self.steps: dict[str, int] = {}
+
+    def start(self, name: str, payload: Json) -> None:
+        if name not in self.statuses:
+            self.statuses[name], self.steps[name] = "running", 0
+            self._advance_at(name, payload)
+
+    def is_running(self, name: str) -> bool:
+        return self.statuses.get(name) == "running"
+
+    def resume(self, token: str) -> None:
+        if waiting := self._awaiting.pop(token, None):
+            self._advance_at(*waiting)
+
+    def stop(self, name: str) -> None:
+        if self.is_running(name):
+            self.statuses[name] = "stopped"
+
+    def _advance_at(self, name: str, state: Json, moment: datetime | None = None) -> None:
+        self._agenda.add(partial(self._advance, name, state), moment)
+
+    def _advance(self, name: str, state: Json) -> None:
+        if not self.is_running(name):
+            return
+        self.steps[name] += 1
+        state = self._runner(state)
+        match state["do"]:
+            case "work":
+                self._agenda.add(partial(self._work, name, state))
+            case "sleep":
+                self._advance_at(name, state, datetime.fromisoformat(state["until"]))
+            case "await":
+                self._agenda.add(partial(self._await, name, state))
+            case ending:
+                self.statuses[name] = "succeeded" if ending == "succeed" else "failed"
+
+    def _work(self, name: str, state: Json) -> None:
+        try:
+            state = {**state, "result": {"payload": self._worker(state["order"])}}
+        except WorkerCrash as crash:
+            state = {**state, "crash": {"Error": str(crash), "Cause": ""}}
+        self._advance_at(name, state, self._clock.now() + self.work_takes)
+
+    def _await(self, name: str, state: Json) -> None:
+        token = f"token-{next(self._tokens)}"
+        self._awaiting[token] = (name, state)
+        timed_out_at = self._clock.now() + timedelta(seconds=state["timeout"])
+        self._agenda.add(partial(self.resume, token), timed_out_at)
+        self._runner({"cursor": state["cursor"], "token": token})

@@ -1,0 +1,55 @@
+"""Whether an asset condition holds, and which events the next runs take."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tidegate import limits
+from tidegate.model.conditions import AllOf, Condition, OnAsset
+from tidegate.model.events import QueuedEvent
+from tidegate.model.manifest import AssetSchedule
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A condition's result, with those of its parts, so that it can explain itself."""
+
+    condition: Condition
+    met: bool
+    parts: tuple[Verdict, ...] = ()
+    # For an asset: how many of its events are waiting.
+    waiting: int = 0
+
+
+def judge(condition: Condition, waiting: Sequence[QueuedEvent]) -> Verdict:
+    return _judge(condition, Counter(event.asset_id for event in waiting))
+
+
+def _judge(condition: Condition, counts: Mapping[int, int]) -> Verdict:
+    if isinstance(condition, OnAsset):
+        count = counts.get(condition.asset_id, 0)
+        return Verdict(condition, count > 0, waiting=count)
+    parts = tuple(_judge(part, counts) for part in condition.parts)
+    combine = all if isinstance(condition, AllOf) else any
+    return Verdict(condition, combine(part.met for part in parts), parts)
+
+
+def next_batches(
+    schedule: AssetSchedule, waiting: Sequence[QueuedEvent], room: int
+) -> list[list[QueuedEvent]]:
+    """The events of each run that should start now, oldest first, for `room` runs at most."""
+    if room < 1 or not judge(schedule.condition, waiting).met:
+        return []
+    oldest_first = sorted(waiting, key=lambda event: event.event_id)
+    if schedule.batch:
+        return [_within_limit(oldest_first)]
+    return [[event] for event in oldest_first[:room]]
+
+
+def _within_limit(oldest_first: list[QueuedEvent]) -> list[QueuedEvent]:
+    """As many as a run may take. Each asset's oldest is among them, or the condition could fail."""
+    firsts = {event.asset_id: event.event_id for event in reversed(oldest_first)}
+    by_need = sorted(oldest_first, key=lambda event: event.event_id != firsts[event.asset_id])
+    return sorted(by_need[: limits.EVENTS_PER_RUN], key=lambda event: event.event_id)
