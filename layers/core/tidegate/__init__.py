@@ -25,6 +25,16 @@ if TYPE_CHECKING:
     from tidegate.sdk.states import TriggerRule as TriggerRule
     from tidegate.sdk.task_decorator import task as task
     from tidegate.sdk.xcom_arg import XComArg as XComArg
+    from tidegate.timetables import AssetAndTimeSchedule as AssetAndTimeSchedule
+    from tidegate.timetables import AssetOrTimeSchedule as AssetOrTimeSchedule
+    from tidegate.timetables import AssetTriggeredTimetable as AssetTriggeredTimetable
+    from tidegate.timetables import CalendarTimetable as CalendarTimetable
+    from tidegate.timetables import CronDataIntervalTimetable as CronDataIntervalTimetable
+    from tidegate.timetables import CronTriggerTimetable as CronTriggerTimetable
+    from tidegate.timetables import DeltaDataIntervalTimetable as DeltaDataIntervalTimetable
+    from tidegate.timetables import DeltaTriggerTimetable as DeltaTriggerTimetable
+    from tidegate.timetables import EventsTimetable as EventsTimetable
+    from tidegate.timetables import MultipleCronTriggerTimetable as MultipleCronTriggerTimetable
     from tidegate.triggers import S3ObjectTrigger as S3ObjectTrigger
 
 _EXPORTS = {
@@ -41,6 +51,7 @@ _EXPORTS = {
         "AssetAndTimeSchedule",
         "AssetOrTimeSchedule",
         "AssetTriggeredTimetable",
+        "CalendarTimetable",
         "CronDataIntervalTimetable",
         "CronTriggerTimetable",
         "DeltaDataIntervalTimetable",

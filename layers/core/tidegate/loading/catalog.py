@@ -1,11 +1,11 @@
 """The assets of all DAGs together, and what can be wrong only between DAGs."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from tidegate import limits
+from tidegate.errors import Invalid
 from tidegate.loading.cycles import order_and_cycles
 from tidegate.loading.problems import Problems
 from tidegate.model.manifest import AssetRef, AssetSpec, S3Watcher, TaskRef
@@ -13,6 +13,7 @@ from tidegate.sdk.assets import DEFAULT_GROUP, Asset
 from tidegate.sdk.buckets import short_name
 from tidegate.sdk.dag import DAG
 from tidegate.sdk.definitions import Location
+from tidegate.sdk.values import json_extra
 
 
 @dataclass
@@ -81,28 +82,15 @@ class Catalog:
                 )
         if entry.group == DEFAULT_GROUP:
             entry.group = asset.group
-        entry.extra = self._extra(asset) | entry.extra
+        try:
+            entry.extra = json_extra(asset.name, asset.extra) | entry.extra
+        except Invalid as error:
+            self._problems.error(asset.location, str(error))
         for watcher in asset.watchers:
             bucket, key = short_name(watcher.trigger.bucket), watcher.trigger.key.rstrip("/")
             spec = S3Watcher(name=watcher.name, bucket=bucket, key=key)
             entry.watchers.setdefault((bucket, key), spec)
         return entry
-
-    def _extra(self, asset: Asset) -> dict[str, Any]:
-        try:
-            text = json.dumps({**asset.extra}, allow_nan=False, ensure_ascii=False).encode()
-        except (TypeError, ValueError) as error:
-            message = f"The extra of asset {asset.name} must be a dict of JSON values: {error}."
-            self._problems.error(asset.location, message)
-            return {}
-        if len(text) > limits.EXTRA_BYTES:
-            self._problems.error(
-                asset.location,
-                f"The extra of asset {asset.name} has {len(text):,} bytes. "
-                f"The limit is {limits.EXTRA_BYTES:,}.",
-            )
-        extra: dict[str, Any] = json.loads(text)
-        return extra
 
     def check(self) -> None:
         for entry in self._entries.values():

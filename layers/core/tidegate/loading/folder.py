@@ -30,7 +30,7 @@ def _walk(folder: Path, above: frozenset[str]) -> Iterator[Path]:
 
 
 def python_files(root: Path, shipped: Mapping[str, object]) -> list[str]:
-    """Those that no `.airflowignore` excludes. An excluded file still ships, and can be imported."""
+    """Those that no `.airflowignore` excludes. The others still ship, and can be imported."""
     names = [PurePosixPath(name) for name in shipped if name.endswith(".py")]
     folders = {folder for name in names for folder in name.parents}
     rules = {folder: _rules(root / folder / IGNORE_FILE) for folder in folders}

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-import pendulum
-
 from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.model.conditions import AllOf, AnyOf, Condition, OnAsset
@@ -31,10 +29,9 @@ def schedule_of(dag: DAG, settings: Settings) -> Schedule:
             raise Invalid(
                 f"{name} must be a datetime, such as datetime(2026, 1, 1), not {value!r}."
             )
-    timezone = _timezone(dag.start_date) or settings.timezone
     resolved = resolve_schedule(
         dag.schedule,
-        timezone=timezone,
+        timezone=settings.timezone,
         semantics=settings.schedule_semantics,
         start_date=dag.start_date,
         end_date=dag.end_date,
@@ -42,7 +39,7 @@ def schedule_of(dag: DAG, settings: Settings) -> Schedule:
         catchup_from=settings.catchup_from,
     )
     if resolved.assets is None:
-        return Schedule(timezone, resolved.time)
+        return Schedule(resolved.timezone, resolved.time)
     given = resolved.assets
     expression = given if isinstance(given, BaseAsset) else AssetAll(*given)
     consumed = tuple(expression.assets())
@@ -56,14 +53,7 @@ def schedule_of(dag: DAG, settings: Settings) -> Schedule:
     if joins and resolved.batch is False:
         raise Invalid("A condition with & takes events together. Remove batch_asset_events=False.")
     assets = AssetSchedule(condition=condition, batch=joins or bool(resolved.batch))
-    return Schedule(timezone, resolved.time, assets, consumed)
-
-
-def _timezone(start_date: datetime | None) -> str | None:
-    if start_date is None or start_date.tzinfo is None:
-        return None
-    name = pendulum.instance(start_date).timezone_name
-    return "UTC" if name == "+00:00" else name
+    return Schedule(resolved.timezone, resolved.time, assets, consumed)
 
 
 def _condition(expression: BaseAsset) -> Condition:

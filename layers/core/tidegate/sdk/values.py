@@ -1,10 +1,12 @@
 """Checks of the values that DAG authors give."""
 
+import json
 import re
 from collections.abc import Callable
 from datetime import timedelta
 from functools import cache
 from inspect import signature
+from typing import Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
@@ -36,6 +38,19 @@ def duration(name: str, value: object) -> timedelta:
     if not isinstance(span, timedelta) or span < timedelta(0):
         raise Invalid(f"{name} must be a timedelta or seconds, and not negative. It is {value!r}.")
     return timedelta(seconds=span.total_seconds())
+
+
+def json_extra(asset_name: str, extra: dict[str, Any]) -> dict[str, Any]:
+    """The extra of an asset or of its event, as it will be stored."""
+    what = f"The extra of asset {asset_name}"
+    try:
+        text = json.dumps({**extra}, allow_nan=False, ensure_ascii=False).encode()
+    except (TypeError, ValueError) as error:
+        raise Invalid(f"{what} must be a dict of JSON values: {error}.") from None
+    if len(text) > limits.EXTRA_BYTES:
+        raise Invalid(f"{what} has {len(text):,} bytes. The limit is {limits.EXTRA_BYTES:,}.")
+    stored: dict[str, Any] = json.loads(text)
+    return stored
 
 
 @cache
