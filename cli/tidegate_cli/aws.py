@@ -15,6 +15,7 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, 
 
 from tidegate import limits
 from tidegate.errors import NotFound, Refused
+from tidegate_infra.outputs import read_outputs
 
 LOCAL_REGION = "us-east-1"
 LOCAL_KEY = "test"
@@ -84,8 +85,8 @@ class Aws:
         described = self.describe_stack(name)
         if described is None:
             raise NotFound(f"There is no stack named {name!r} in {self.session.region_name}.")
-        outputs = {item["OutputKey"]: item["OutputValue"] for item in described.get("Outputs", [])}
-        if not {"ApiUrl", "MachineArn"} <= outputs.keys():
+        outputs = read_outputs(described.get("Outputs", []))
+        if not outputs:
             raise Refused(f"{name!r} is not a Tidegate stack, or has not finished deploying.")
         return DeployedStack(name, outputs)
 

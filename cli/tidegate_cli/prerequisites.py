@@ -1,5 +1,6 @@
 """What has to be installed, checked before it is missed."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -16,6 +17,13 @@ def require_modules(*names: str) -> None:
             f"This needs {', '.join(missing)}: install Tidegate with its [local] extra, "
             "as in pip install '.[local]'."
         )
+
+
+def require_local_mode() -> None:
+    if os.name != "posix":
+        raise Refused("Local mode runs on Linux and macOS; on Windows, use WSL.")
+    require_modules("aws_cdk", "ministack", "uv")
+    require_node()
 
 
 def require_node() -> None:

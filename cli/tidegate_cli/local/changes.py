@@ -16,7 +16,7 @@ class Changes:
         self._reported = self._seen = self._snapshot()
 
     def settled(self) -> bool:
-        """True once for each edit, when two looks in a row agree: a save can take several writes."""
+        """True once for each edit, when two looks in a row agree: a save can be several writes."""
         previous, self._seen = self._seen, self._snapshot()
         if self._seen != previous or self._seen == self._reported:
             return False

@@ -1,0 +1,30 @@
+"""`tidegate demo`"""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from tidegate_cli import prerequisites
+from tidegate_cli.commands.dev import stay_up
+
+
+def demo(
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Stay up afterwards, as `dev` does.")
+    ] = False,
+) -> None:
+    """Run the bundled example on a local emulator of AWS: upload a CSV, and get a report."""
+    prerequisites.require_local_mode()
+    from tidegate_cli import output, tour
+    from tidegate_cli.local.mode import local_mode
+    from tidegate_cli.local.signals import interrupt_on_stop
+    from tidegate_cli.target import Target
+
+    interrupt_on_stop()
+    with tour.example_project() as project, local_mode(project, port=0) as (local, addresses):
+        tour.give(project, Target.local(addresses))
+        if keep:
+            output.result("")
+            with suppress(KeyboardInterrupt):
+                stay_up(project, local, addresses)

@@ -1,0 +1,60 @@
+"""`tidegate dev`"""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from tidegate.errors import Invalid
+from tidegate_cli import options, prerequisites
+
+if TYPE_CHECKING:
+    from tidegate_cli.local.mode import LocalDeployment
+    from tidegate_cli.local.presence import Dev
+
+
+def dev(
+    project: options.Project = Path(),
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The API's port on loopback; 0 picks a free one.")
+    ] = 8080,
+    endpoint_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Deploy to the emulator at this address, and start none."),
+    ] = None,
+    sweep: Annotated[
+        bool,
+        typer.Option(help="Finish overdue work every few seconds. Without it, nothing ever does."),
+    ] = True,
+) -> None:
+    """Run the project's real stack on a local emulator of AWS, and reload DAGs as they change."""
+    if endpoint_url is not None and not re.fullmatch(r"https?://[^\s/]+/?", endpoint_url):
+        raise Invalid(f"{endpoint_url!r} is not an address such as http://127.0.0.1:4566.")
+    prerequisites.require_local_mode()
+    from tidegate_cli.local.mode import local_mode
+    from tidegate_cli.local.signals import interrupt_on_stop
+
+    interrupt_on_stop()
+    endpoint_url = endpoint_url and endpoint_url.rstrip("/")
+    with (
+        suppress(KeyboardInterrupt),
+        local_mode(project, port=port, endpoint_url=endpoint_url, sweep=sweep) as running,
+    ):
+        stay_up(project, *running)
+
+
+def stay_up(project: Path, local: "LocalDeployment", addresses: "Dev") -> NoReturn:
+    from tidegate_cli import output
+    from tidegate_cli.aws import LOCAL_KEY, LOCAL_REGION
+
+    output.result(f"Tidegate is running {output.count(len(local.dag_ids), 'DAG')}.", "bold green")
+    output.result(f"  API      {addresses.api_url}/api/v2/dags")
+    output.result(
+        f"  AWS      {addresses.aws_endpoint_url} ({LOCAL_REGION}, {LOCAL_KEY}/{LOCAL_KEY})"
+    )
+    for short, real in local.stack.buckets.items():
+        output.result(f"  Bucket   {short} is s3://{real}")
+    output.result(f"Edits under {project / 'dags'} apply when saved. Ctrl-C stops everything.")
+    local.follow_edits()

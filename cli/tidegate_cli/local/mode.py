@@ -1,0 +1,146 @@
+"""Puts local mode together: the emulator, the stack on it, the proxy and the sweep."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from tidegate.errors import Invalid, Refused, TidegateError
+from tidegate.model.release import Release
+from tidegate_cli import output
+from tidegate_cli.aws import Aws, DeployedStack, plain_errors
+from tidegate_cli.gateway import Gateway, reachable_url
+from tidegate_cli.local import deploy, emulator, presence, sandbox
+from tidegate_cli.local.assembly import assembly_for
+from tidegate_cli.local.changes import Changes
+from tidegate_cli.project import load, require_project, show_problems
+from tidegate_cli.proxy import LoopbackServer, forward_to
+from tidegate_infra.shape import Shape, shape_of
+
+_SWEEP_SECONDS = 2
+_LOOK_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class _Version:
+    """The project as it was when it was read."""
+
+    shape: Shape
+    release: Release
+
+    @classmethod
+    def read(cls, project: Path) -> "_Version":
+        settings, loaded = load(project)
+        show_problems(loaded, output.remark)
+        if loaded.release is None:
+            raise Invalid(f"The DAG files have {output.count(len(loaded.errors), 'error')}.")
+        return cls(shape_of(project, settings, loaded.release), loaded.release)
+
+
+class LocalDeployment:
+    """A project's stack on an emulator, which follows the project's files."""
+
+    def __init__(
+        self, project: Path, endpoint_url: str, own: emulator.Emulator | None, *, sweep: bool
+    ) -> None:
+        self._project, self._emulator, self._sweep = project, own, sweep
+        self.endpoint_url = endpoint_url
+        self.aws = Aws.emulated(endpoint_url)
+        self._changes = Changes(project)
+        with output.step("Loading the DAGs"):
+            self._version = _Version.read(project)
+        self.stack = self._deploy(self._version)
+
+    @property
+    def dag_ids(self) -> list[str]:
+        return sorted(self._version.release.manifest.dags)
+
+    def follow_edits(self) -> NoReturn:
+        while True:
+            time.sleep(_LOOK_SECONDS)
+            if self._emulator:
+                self._emulator.require_alive()
+            if self._changes.settled():
+                try:
+                    with plain_errors():
+                        self._reload()
+                except TidegateError as error:
+                    output.remark(f"{error}\nThe last good version keeps running.", "red")
+
+    def _reload(self) -> None:
+        version = _Version.read(self._project)
+        if version.shape.settings.stack != self.stack.name:
+            raise Refused("The stack's name has changed: start `tidegate dev` again to use it.")
+        if version.shape.digest == self._version.shape.digest:
+            deploy.register(self.aws, self.stack, version.release)
+        else:
+            self.stack = self._deploy(version)
+        self._version = version
+        output.remark(f"Reloaded {output.count(len(self.dag_ids), 'DAG')}.", "green")
+
+    def _deploy(self, version: _Version) -> DeployedStack:
+        shape = version.shape
+        assembly = assembly_for(self._project, shape)
+        with output.step(f"Deploying the stack {assembly.stack} to {self.endpoint_url}"):
+            if self._emulator:
+                self._emulator.wait_until_ready()
+            named = {*shape.watched, *shape.readable, *shape.writable}
+            deploy.create_buckets(self.aws, named - set(shape.settings.buckets))
+            stack = deploy.deploy(self.aws, assembly, version.release)
+            if not self._sweep:
+                deploy.disable_sweep_schedule(self.aws, stack)
+        return stack
+
+
+@contextmanager
+def local_mode(
+    project: Path, *, port: int, endpoint_url: str | None = None, sweep: bool = True
+) -> Iterator[tuple[LocalDeployment, presence.Dev]]:
+    """All of it is running inside the block, and none of it afterwards."""
+    require_project(project)
+    with plain_errors(), ExitStack() as running:
+        running.enter_context(presence.claim(project))
+        server = running.enter_context(LoopbackServer(port))
+        own = None
+        if endpoint_url is None:
+            log = presence.state_folder(project) / "emulator.log"
+            own = running.enter_context(emulator.launch(log))
+            endpoint_url = own.url
+        # DAG files are imported in children of this process, and may call AWS as they load.
+        sandbox.seal(os.environ, endpoint_url)
+        local = LocalDeployment(project, endpoint_url, own, sweep=sweep)
+
+        api_url = reachable_url(local.stack.outputs["ApiUrl"], endpoint_url)
+        running.enter_context(server.serving(forward_to(Gateway(api_url, local.aws.session))))
+        if sweep:
+            running.enter_context(_sweeping(local.aws, local.stack.outputs["SchedulerFunction"]))
+        dev = presence.Dev(server.url, endpoint_url, local.stack.name)
+        running.enter_context(presence.announce(project, dev))
+        yield local, dev
+
+
+@contextmanager
+def _sweeping(aws: Aws, scheduler_function: str) -> Iterator[None]:
+    """Emulators ignore Step Functions' time-outs, so overdue waits are left to a frequent sweep."""
+    stopped = threading.Event()
+
+    def sweep_often() -> None:
+        reported = None
+        while not stopped.wait(_SWEEP_SECONDS):
+            try:
+                with plain_errors():
+                    aws.invoke(scheduler_function, {"sweep": True})
+            except TidegateError as error:
+                if not stopped.is_set() and str(error) != reported:
+                    reported = str(error)
+                    output.remark(f"The sweep failed: {error}", "yellow")
+
+    threading.Thread(target=sweep_often, daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()
