@@ -145,7 +145,7 @@ def _starts_with(
     if isinstance(timetable, EventsTimetable):
         return False
     if not isinstance(timetable, TriggerTimetable):
-        return as_airflow
+        return as_airflow or not schedule.periodic
     if as_airflow and (schedule.start_date or watermark.last):
         return True
     since = utc(watermark.active_since)

@@ -119,6 +119,11 @@ def _timetable(schedule: object, timezone: str, semantics: Semantics) -> Timetab
         schedule = schedule.timetable
     if not isinstance(schedule, Timetable) or isinstance(schedule, AssetTriggeredTimetable):
         return None
+    if hasattr(schedule, "generate_run_id"):
+        raise Invalid(
+            f"{type(schedule).__name__}.generate_run_id is not supported: a run's id follows from "
+            "its tick, so that no tick runs twice. Remove the method."
+        )
     schedule.validate()
     return schedule if schedule.can_be_scheduled else None
 
