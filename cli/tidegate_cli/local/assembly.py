@@ -32,9 +32,13 @@ class Assembly:
         return self.folder / f"{self.stack}.template.json"
 
     @property
+    def template(self) -> dict[str, Any]:
+        return dict(json.loads(self.template_file.read_bytes()))
+
+    @property
     def release_key(self) -> str:
         """The asset from which the stack registers its release."""
-        resources = json.loads(self.template_file.read_bytes())["Resources"].values()
+        resources = self.template["Resources"].values()
         [registration] = [each for each in resources if each["Type"] == "Custom::TidegateRelease"]
         return str(registration["Properties"]["Key"])
 

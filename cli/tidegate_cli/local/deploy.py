@@ -1,5 +1,6 @@
 """What `cdk bootstrap` and `cdk deploy` do, as a few calls to an emulator."""
 
+import json
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -10,17 +11,19 @@ from tidegate.errors import Refused
 from tidegate.model import codec
 from tidegate.model.release import Release
 from tidegate_cli.aws import LOCAL_REGION, Aws, DeployedStack
+from tidegate_cli.local.adjustments import adjusted
 from tidegate_cli.local.assembly import Assembly
 
 _BOOTSTRAP_PARAMETER = "/cdk-bootstrap/hnb659fds/version"
 _BOOTSTRAP_VERSION = "30"
 
 
-def deploy(aws: Aws, assembly: Assembly, release: Release) -> DeployedStack:
+def deploy(aws: Aws, assembly: Assembly, release: Release, *, sweep: bool) -> DeployedStack:
     """Create or update the stack. Either way, `release` is the registered one afterwards."""
+    template = json.dumps(adjusted(assembly.template, sweep=sweep)).encode()
     request = {
         "StackName": assembly.stack,
-        "TemplateURL": _publish(aws, assembly, release),
+        "TemplateURL": _publish(aws, assembly, template, release),
         "Capabilities": ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"],
     }
     cloudformation = aws.client("cloudformation")
@@ -56,14 +59,7 @@ def create_buckets(aws: Aws, names: Iterable[str]) -> None:
         s3.create_bucket(Bucket=name)
 
 
-def disable_sweep_schedule(aws: Aws, stack: DeployedStack) -> None:
-    scheduler = aws.client("scheduler")
-    sweep = scheduler.get_schedule(GroupName=stack.outputs["ScheduleGroup"], Name="sweep")
-    required = ("GroupName", "Name", "ScheduleExpression", "FlexibleTimeWindow", "Target")
-    scheduler.update_schedule(**{field: sweep[field] for field in required}, State="DISABLED")
-
-
-def _publish(aws: Aws, assembly: Assembly, release: Release) -> str:
+def _publish(aws: Aws, assembly: Assembly, template: bytes, release: Release) -> str:
     """Upload the assets, and return the template's address."""
     s3, ssm = aws.client("s3"), aws.client("ssm")
     ssm.put_parameter(
@@ -75,7 +71,12 @@ def _publish(aws: Aws, assembly: Assembly, release: Release) -> str:
         bucket = destination["bucketName"].replace("${AWS::AccountId}", account)
         bucket, key = bucket.replace("${AWS::Region}", LOCAL_REGION), destination["objectKey"]
         create_buckets(aws, [bucket])
-        content = release.pack() if key == assembly.release_key else file.read_bytes()
+        if file == assembly.template_file:
+            content = template
+        elif key == assembly.release_key:
+            content = release.pack()
+        else:
+            content = file.read_bytes()
         s3.put_object(Bucket=bucket, Key=key, Body=content)
         addresses[file] = f"{s3.meta.endpoint_url}/{bucket}/{key}"
     return addresses[assembly.template_file]

@@ -90,10 +90,7 @@ class LocalDeployment:
                 self._emulator.wait_until_ready()
             named = {*shape.watched, *shape.readable, *shape.writable}
             deploy.create_buckets(self.aws, named - set(shape.settings.buckets))
-            stack = deploy.deploy(self.aws, assembly, version.release)
-            if not self._sweep:
-                deploy.disable_sweep_schedule(self.aws, stack)
-        return stack
+            return deploy.deploy(self.aws, assembly, version.release, sweep=self._sweep)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import pytest
 
 from tidegate.errors import Refused
 from tidegate_cli.local import presence, sandbox
+from tidegate_cli.local.adjustments import adjusted
 from tidegate_cli.local.changes import Changes
 from tidegate_cli.local.keeper import kept
 
@@ -83,3 +84,20 @@ def test_a_kept_command_leaves_no_process_and_no_temporary_file():
 def test_a_kept_command_passes_on_its_exit_status():
     with kept([sys.executable, "-c", "raise SystemExit(3)"]) as keeper:
         assert keeper.wait() == 3
+
+
+def test_local_mode_changes_only_schedule_grants_and_on_request_the_sweep():
+    statements = [
+        {"Action": "scheduler:CreateSchedule", "Resource": "group"},
+        {"Action": ["s3:GetObject"], "Resource": "bucket"},
+    ]
+    role = {"Type": "AWS::IAM::Policy", "Properties": {"PolicyDocument": {"Statement": statements}}}
+    sweep = {"Type": "AWS::Scheduler::Schedule", "Properties": {"Name": "sweep"}}
+    template = {"Resources": {"Role": role, "Sweep": sweep}}
+
+    on, off = (adjusted(template, sweep=wanted)["Resources"] for wanted in (True, False))
+
+    schedules, other = on["Role"]["Properties"]["PolicyDocument"]["Statement"]
+    assert schedules["Resource"] == ["group", "arn:aws:scheduler:*:*:schedule/default/*"]
+    assert (other, on["Sweep"]) == (statements[1], sweep)
+    assert off["Sweep"]["Properties"]["State"] == "DISABLED"
