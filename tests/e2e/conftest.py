@@ -1,0 +1,47 @@
+"""The one stack that the end-to-end tests share.
+
+`test_TOPIC.py` has its DAGs in `project/dags/TOPIC.py`. Only the files of the chosen tests are
+deployed, so `pytest tests/e2e/test_TOPIC.py` is quick. The sweep is off: whatever happens, the
+main path did it.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("tests.e2e.harness")
+
+from tests.e2e.harness import EXAMPLE, running_dev  # noqa: E402
+from tests.e2e.schedules import recording_schedules  # noqa: E402
+
+PROJECT = Path(__file__).with_name("project")
+
+
+def pytest_collection_modifyitems(items):
+    # Its DAG ticks while the other tests run.
+    items.sort(key=lambda item: item.path.name == "test_every_minute.py")
+
+
+@pytest.fixture(scope="session")
+def dev(request, tmp_path_factory):
+    topics = {
+        item.path.stem.removeprefix("test_")
+        for item in request.session.items
+        if item.path.parent == PROJECT.parent
+    }
+    project = tmp_path_factory.mktemp("shared") / "project"
+    shutil.copytree(PROJECT, project)
+    for file in (project / "dags").glob("*.py"):
+        if file.stem not in topics:
+            file.unlink()
+    if "example" in topics:
+        shutil.copytree(EXAMPLE / "dags", project / "dags", dirs_exist_ok=True)
+    with running_dev(project, "--no-sweep") as dev, recording_schedules(dev.stack) as schedules:
+        dev.schedules = schedules
+        yield dev
+
+
+@pytest.fixture(scope="session")
+def stack(dev):
+    return dev.stack

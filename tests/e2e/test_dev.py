@@ -1,0 +1,141 @@
+"""`tidegate dev` itself. These tests edit and stop their stacks, so they do not share one."""
+
+import signal
+import socket
+import subprocess
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.e2e.harness import client, running_dev, tidegate, wait_until
+from tidegate_cli.local import emulator
+
+
+def write_dag(project, dag_id, returns, schedule="None"):
+    (project / "dags" / f"{dag_id}.py").write_text(
+        "from airflow.sdk import DAG, Asset, task\n"
+        f"with DAG({dag_id!r}, schedule={schedule}):\n"
+        f"    task(lambda: {returns}, task_id='answer')()\n"
+    )
+
+
+@pytest.fixture
+def project(tmp_path):
+    # The folder names the stack, and with one name these tests share a synthesized template.
+    project = tmp_path / "edited"
+    (project / "dags").mkdir(parents=True)
+    write_dag(project, "kept", 1)
+    return project
+
+
+def edit(dev, change, until="Reloaded"):
+    before = dev.output().count(until)
+    change()
+    dev.wait_until(lambda: dev.output().count(until) > before, repr(until), timeout=240)
+
+
+def answer_of(stack, dag_id):
+    run = stack.trigger(dag_id)
+    stack.wait_until(lambda: stack.of_run(run)["state"] == "success", f"a run of {dag_id}")
+    return stack.returned(run, "answer")
+
+
+def listens(url):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", urlsplit(url).port)) == 0
+
+
+def descendants(pid):
+    table = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid="], text=True).splitlines()
+    parents = dict(map(int, row.split()) for row in table)
+    found = [pid]
+    for parent in found:
+        found += [child for child in parents if parents[child] == parent]
+    return found[1:]
+
+
+def alive(pids):
+    command = ["ps", "-o", "stat=", "-p", ",".join(map(str, pids))]
+    states = subprocess.run(command, capture_output=True, text=True).stdout.split()
+    return [state for state in states if not state.startswith("Z")]
+
+
+def test_edits_add_change_and_retire_dags_and_keep_their_history(project):
+    write_dag(project, "retired", 2)
+    with running_dev(project, "--no-sweep") as dev:
+        stack = dev.stack
+        assert (answer_of(stack, "kept"), answer_of(stack, "retired")) == (1, 2)
+
+        edit(dev, lambda: write_dag(project, "added", 3))
+        edit(dev, lambda: write_dag(project, "kept", 4))
+        edit(dev, (project / "dags/retired.py").unlink)
+
+        assert [dag["dag_id"] for dag in stack.api.get("/dags")["dags"]] == ["added", "kept"]
+        assert (answer_of(stack, "added"), answer_of(stack, "kept")) == (3, 4)
+        assert [stack.returned(run, "answer") for run in stack.runs("kept")] == [1, 4]
+        assert [run["state"] for run in stack.runs("retired")] == ["success"]
+        assert dev.output().count("Deploying") == 1
+
+        edit(dev, lambda: write_dag(project, "kept", "5 +"), until="last good version")
+
+        assert "dags/kept.py:3: SyntaxError" in dev.output()
+        assert answer_of(stack, "kept") == 4
+
+
+def test_a_new_watcher_updates_the_stack_and_keeps_the_buckets_other_notifications(project):
+    with (
+        emulator.launch(project / "emulator.log") as aws,
+        running_dev_on(aws, project) as dev,
+    ):
+        stack, sqs = dev.stack, client("sqs", aws.url)
+        assert answer_of(stack, "kept") == 1
+        queue = sqs.create_queue(QueueName="theirs")["QueueUrl"]
+        arn = sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["QueueArn"])["Attributes"]
+        theirs = {"Id": "theirs", "QueueArn": arn["QueueArn"], "Events": ["s3:ObjectCreated:*"]}
+        stack.s3.create_bucket(Bucket="existing")
+        stack.s3.put_bucket_notification_configuration(
+            Bucket="existing",
+            NotificationConfiguration={"QueueConfigurations": [theirs]},
+            SkipDestinationValidation=True,
+        )
+
+        edit(dev, lambda: write_dag(project, "watching", 6, "Asset('s3://existing/', watch=True)"))
+        stack.put("existing", "file.csv")
+
+        stack.wait_for_runs("watching", 1)
+        notifications = stack.s3.get_bucket_notification_configuration(Bucket="existing")
+        assert notifications["QueueConfigurations"] == [theirs]
+        assert len(stack.runs("kept")) == 1
+
+
+def running_dev_on(aws, project):
+    aws.wait_until_ready()
+    return running_dev(project, "--no-sweep", "--endpoint-url", aws.url)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_however_dev_is_stopped_nothing_of_it_remains(project, stop):
+    with running_dev(project) as dev:
+        second = tidegate("dev", "--port", 0, cwd=project)
+        assert (second.returncode, dev.api_url in second.stderr) == (1, True)
+        started = descendants(dev.process.pid)
+        assert alive(started)
+
+        dev.process.send_signal(stop)
+
+        killed = stop == signal.SIGKILL
+        assert dev.process.wait(30) == (-stop if killed else 0)
+        assert dev.file.exists() == killed
+        wait_until(lambda: not alive(started), "its processes to end", timeout=10)
+        assert not listens(dev.stack.endpoint_url)
+        assert "is not running" in tidegate("upload", __file__, "s3://any/", cwd=project).stderr
+
+
+def test_dev_does_not_start_with_a_file_that_does_not_load(project):
+    write_dag(project, "kept", "5 +")
+
+    done = tidegate("dev", "--port", 0, cwd=project)
+
+    assert done.returncode == 1
+    assert "dags/kept.py:3: SyntaxError" in done.stderr
+    assert not (project / ".tidegate/dev.json").exists()
