@@ -1,4 +1,4 @@
-"""Runs one task attempt. This is the only function that runs user code."""
+"""Carries out one work order. This is the only function that runs user code."""
 
 import os
 from functools import cache
@@ -11,7 +11,7 @@ from tidegate.aws.table import DynamoStore
 from tidegate.clock import SystemClock
 from tidegate.runtime import Worker
 
-logger = Logger(service="worker")
+logger = Logger()
 
 
 @cache
@@ -21,7 +21,7 @@ def _worker() -> Worker:
 
 
 def handler(event: dict[str, Any], _context: object) -> dict[str, Any]:
-    # Before the attempt, so that a time-out or a crash can be traced to its task.
-    named = ("dag_id", "run_id", "task_id", "map_index", "try_number")
-    logger.info("Running a task", extra={name: event.get(name) for name in named})
+    # Before the work, so that a time-out or a crash can be traced to its task.
+    named = ("kind", "dag_id", "run_id", "task_id", "map_index", "try_number")
+    logger.info("Starting an order", extra={name: event.get(name) for name in named})
     return _worker().handle(event)

@@ -10,6 +10,7 @@ from tidegate.loading.catalog import Catalog
 from tidegate.loading.cycles import order_and_cycles
 from tidegate.loading.problems import Problems, describe
 from tidegate.loading.schedules import Schedule, schedule_of
+from tidegate.loading.surprises import warn_of_surprises
 from tidegate.model import codec
 from tidegate.model.manifest import DagSpec, Graph, Manifest, TaskRef, TaskSpec
 from tidegate.sdk.asset_decorator import AssetOperator
@@ -70,14 +71,13 @@ def _accept(
             where = problems.origin(error, dag.location)
             problems.error(where, f"DAG {dag.dag_id}: {describe(error)}")
             continue
+        warn_of_surprises(dag, schedule.time, problems)
         if tasks is not None:
             accepted.append(_Accepted(file, dag, schedule, tasks))
     return sorted(accepted, key=lambda each: each.dag.dag_id)
 
 
 def _ordered_tasks(dag: DAG, problems: Problems) -> list[BaseOperator] | None:
-    if not dag.task_dict:
-        problems.warn(dag.location, f"DAG {dag.dag_id} has no task. Call its @task functions.")
     if len(dag.task_dict) > limits.TASKS_PER_DAG:
         problems.error(
             dag.location,

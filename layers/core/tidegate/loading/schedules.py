@@ -1,5 +1,6 @@
 """From a DAG's `schedule=` to what the manifest holds."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,7 +11,9 @@ from tidegate.model.manifest import AssetSchedule, asset_id
 from tidegate.model.ticks import TimeSchedule
 from tidegate.sdk.assets import Asset, AssetAll, AssetCondition, BaseAsset
 from tidegate.sdk.dag import DAG
+from tidegate.sdk.unsupported import not_supported
 from tidegate.settings import Settings
+from tidegate.timetables import ContinuousTimetable
 from tidegate.timetables.resolve import resolve_schedule
 
 
@@ -38,9 +41,21 @@ def schedule_of(dag: DAG, settings: Settings) -> Schedule:
         catchup=dag.catchup,
         catchup_from=settings.catchup_from,
     )
+    if resolved.needs_both:
+        raise Invalid(not_supported("AssetAndTimeSchedule"))
+    if isinstance(resolved.timetable, ContinuousTimetable) and dag.max_active_runs != 1:
+        raise Invalid("A continuous schedule needs max_active_runs=1.")
     if resolved.assets is None:
         return Schedule(resolved.timezone, resolved.time)
-    given = resolved.assets
+    return Schedule(resolved.timezone, resolved.time, *_on_assets(resolved.assets, resolved.batch))
+
+
+def _on_assets(given: object, batch: bool | None) -> tuple[AssetSchedule, tuple[Asset, ...]]:
+    if not isinstance(given, BaseAsset | Collection):
+        raise Invalid(
+            "schedule takes a cron string, a timedelta, a timetable, assets or None, "
+            f"not {given!r}."
+        )
     expression = given if isinstance(given, BaseAsset) else AssetAll(*given)
     consumed = tuple(expression.assets())
     if len(set(consumed)) > limits.ASSETS_PER_CONDITION:
@@ -50,10 +65,9 @@ def schedule_of(dag: DAG, settings: Settings) -> Schedule:
         )
     condition = _condition(expression)
     joins = _joins(condition)
-    if joins and resolved.batch is False:
+    if joins and batch is False:
         raise Invalid("A condition with & takes events together. Remove batch_asset_events=False.")
-    assets = AssetSchedule(condition=condition, batch=joins or bool(resolved.batch))
-    return Schedule(resolved.timezone, resolved.time, assets, consumed)
+    return AssetSchedule(condition=condition, batch=joins or bool(batch)), consumed
 
 
 def _condition(expression: BaseAsset) -> Condition:

@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import traceback
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, chdir
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-from tidegate.errors import Invalid, NotFound, TidegateError
+from tidegate.errors import Invalid, NotFound
 from tidegate.model import codec
 from tidegate.model.manifest import Graph
 from tidegate.model.orders import Outcome, OutletEvent, WorkOrder, log_folder
@@ -19,17 +18,15 @@ from tidegate.model.runs import Run
 from tidegate.ports import Blobs, Clock, Reader
 from tidegate.runtime.asset_events import OutletEvents, TriggeringAssetEvents, asset_of
 from tidegate.runtime.context import build_context
-from tidegate.runtime.log import captured_log, user_traceback
+from tidegate.runtime.log import captured_log, one_line, user_traceback
 from tidegate.runtime.views import DagRunView, TaskInstanceView
 from tidegate.runtime.xcoms import XComs
 from tidegate.sdk.asset_decorator import AssetOperator
 from tidegate.sdk.context import running_in
 from tidegate.sdk.dag import DAG
-from tidegate.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
+from tidegate.sdk.exceptions import AirflowFailException, AirflowSkipException
 from tidegate.sdk.operator import BaseOperator
 from tidegate.sdk.xcom_arg import RETURN_KEY
-
-_ERROR_CHARS = 500
 
 
 class DagSource(Protocol):
@@ -60,7 +57,7 @@ def run_attempt(
         except BaseException as error:
             log.error("The task failed\n%s", user_traceback(error))
             retry = not isinstance(error, AirflowFailException)
-            outcome = Outcome(state="failed", error=_one_line(error), retry=retry)
+            outcome = Outcome(state="failed", error=one_line(error), retry=retry)
     return replace(outcome, started_at=attempt.started_at, xcoms=attempt.xcoms.pushed)
 
 
@@ -106,14 +103,3 @@ class _Attempt:
                 raise Invalid(f"multiple_outputs needs a dict, not {type(result).__name__}.")
             for key, value in result.items():
                 self.xcoms.push(key, value)
-
-
-def _one_line(error: BaseException) -> str:
-    if isinstance(error, SystemExit):
-        text = f"The task called sys.exit({error.code!r})."
-    elif isinstance(error, TidegateError | AirflowException) and error.args:
-        text = str(error)
-    else:
-        text = "".join(traceback.format_exception_only(error))
-    # A lone surrogate, as from an undecodable file name, cannot be stored.
-    return " ".join(text.split())[:_ERROR_CHARS].encode(errors="backslashreplace").decode()

@@ -15,7 +15,7 @@ from types import ModuleType
 
 from tidegate.airflow_compat import airflow_names
 from tidegate.errors import NotFound
-from tidegate.model.orders import WorkOrder
+from tidegate.model.orders import TimetableOrder, WorkOrder
 from tidegate.model.release import code_key
 from tidegate.ports import Blobs
 from tidegate.sdk.dag import DAG
@@ -82,7 +82,7 @@ class CodeCache:
         _remove_abandoned_folders()
 
     @contextmanager
-    def open(self, order: WorkOrder) -> Iterator[Callable[[], DAG]]:
+    def open(self, order: WorkOrder | TimetableOrder) -> Iterator[Callable[[], DAG]]:
         version = self._versions.pop(order.code, None) or self._fetch(order.code)
         self._versions[order.code] = version
         with version.importable():

@@ -11,10 +11,13 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 
 from tidegate import limits
+from tidegate.errors import TidegateError
 from tidegate.ports import Blobs, Clock
 from tidegate.sdk.definitions import is_library_file
+from tidegate.sdk.exceptions import AirflowException
 
 _CHUNK_BYTES = limits.MIB
+_ERROR_CHARS = 500
 
 
 class _Chunks(io.BytesIO):
@@ -93,6 +96,17 @@ def user_traceback(error: BaseException) -> str:
         each.stack[:] = [frame for frame in each.stack if not _is_machinery(frame.filename)]
         waiting += filter(None, [each.__cause__, each.__context__, *(each.exceptions or ())])
     return "".join(report.format()).rstrip()
+
+
+def one_line(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        text = f"The code called sys.exit({error.code!r})."
+    elif isinstance(error, TidegateError | AirflowException) and error.args:
+        text = str(error)
+    else:
+        text = "".join(traceback.format_exception_only(error))
+    # A lone surrogate, as from an undecodable file name, cannot be stored.
+    return " ".join(text.split())[:_ERROR_CHARS].encode(errors="backslashreplace").decode()
 
 
 def _is_machinery(file: str) -> bool:

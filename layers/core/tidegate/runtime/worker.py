@@ -4,10 +4,11 @@ from typing import Any
 
 from tidegate import limits
 from tidegate.model import codec
-from tidegate.model.orders import STORED_OUTCOME, WorkOrder, outcome_key
+from tidegate.model.orders import STORED_OUTCOME, TimetableOrder, WorkOrder, outcome_key
 from tidegate.ports import Blobs, Clock, Reader
 from tidegate.runtime.attempt import run_attempt
 from tidegate.runtime.code import CodeCache
+from tidegate.runtime.timetables import ask_timetable
 
 
 class Worker:
@@ -20,6 +21,9 @@ class Worker:
         self._code = CodeCache(blobs)
 
     def handle(self, payload: dict[str, Any]) -> dict[str, Any]:
+        if payload.get("kind") == "timetable":
+            reply = ask_timetable(codec.from_plain(TimetableOrder, payload), self._code)
+            return dict(codec.to_plain(reply))
         order = codec.from_plain(WorkOrder, payload)
         outcome = run_attempt(
             order, store=self._store, blobs=self._blobs, clock=self._clock, dags=self._code
@@ -28,5 +32,4 @@ class Worker:
         if len(encoded) > limits.INLINE_OUTCOME_BYTES:
             self._blobs.put(outcome_key(order), encoded)
             return dict(STORED_OUTCOME)
-        plain: dict[str, Any] = codec.to_plain(outcome)
-        return plain
+        return dict(codec.to_plain(outcome))

@@ -75,7 +75,8 @@ class asset:
     def __call__(self, function: Callable[..., Any]) -> Asset:
         arguments: dict[str, Any] = {}
         if isinstance(function, TaskFunction):
-            function, arguments = function.function, dict(function.arguments)
+            arguments |= function.arguments
+            function = function.function
         if function.__name__ != function.__qualname__:
             raise Invalid("An @asset function must be at the top level of its module.")
         name = self._name or function.__name__

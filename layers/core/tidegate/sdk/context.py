@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 from tidegate.errors import Refused
@@ -61,20 +60,20 @@ class Context(dict[str, Any]):
         raise KeyError(key)
 
 
-_current: ContextVar[Context] = ContextVar("context")
+# Not a context variable, so that the threads which a task starts see it too.
+_running: list[Context] = []
 
 
 def get_current_context() -> Context:
-    try:
-        return _current.get()
-    except LookupError:
-        raise Refused("There is a context only while a task runs. Ask for it in one.") from None
+    if not _running:
+        raise Refused("There is a context only while a task runs. Ask for it in one.")
+    return _running[-1]
 
 
 @contextmanager
 def running_in(context: Context) -> Iterator[None]:
-    token = _current.set(context)
+    _running.append(context)
     try:
         yield
     finally:
-        _current.reset(token)
+        _running.pop()

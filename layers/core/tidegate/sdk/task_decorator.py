@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from tidegate.errors import Invalid
 from tidegate.operators.python import PythonOperator
+from tidegate.sdk.context import KEYS
 from tidegate.sdk.dag import current_dag
 from tidegate.sdk.definitions import refuse
 from tidegate.sdk.operator import OTHER_ARGUMENTS, BaseOperator
@@ -29,6 +30,9 @@ class DecoratedOperator(PythonOperator):
         # Unlike `op_kwargs`, a call may hold nothing that the function does not take.
         for name in sorted(self.op_kwargs.keys() - self._wanted(self.op_kwargs).keys()):
             refuse(f"Task {self.task_id} has no parameter {name}.")
+        for name, parameter in inspect.signature(self.python_callable).parameters.items():
+            if name in KEYS - {"conf"} and parameter.default not in (None, parameter.empty):
+                refuse(f"The parameter {name} is a context value, and may only default to None.")
         super()._check_call()
 
 

@@ -1,0 +1,127 @@
+"""One folder holds every mistake, since a check must report them all at once."""
+
+import pytest
+
+from tests.unit.loading.projects import IMPORTS, load, one_task_dag
+from tidegate.loading import load_project
+from tidegate.settings import Settings
+
+# File: its text, the line at fault, and part of the message.
+ERRORS = {
+    "syntax.py": (IMPORTS + "def dag(:\n", 2, "SyntaxError"),
+    "lazy_helper.py": ("x = (\n", 1, "SyntaxError"),
+    "missing.py": (IMPORTS + "import no_such_dag_package\n", 2, "requirements.txt"),
+    "raises.py": (one_task_dag("half") + "1 / 0\n", 4, "ZeroDivisionError"),
+    "exits.py": (IMPORTS + "raise SystemExit('dag')\n", 2, "sys.exit('dag')"),
+    "twin_2.py": (one_task_dag("twin"), 2, "dags/twin_1.py:2"),
+    "id.py": (IMPORTS + "@dag('a b')\ndef d(): ...\nd()\n", 2, "only letters"),
+    "cron.py": (one_task_dag("cron", "schedule='61 * * * *'"), 2, "61 * * * *"),
+    "number.py": (one_task_dag("number", "schedule=5"), 2, "not 5"),
+    "continuous.py": (one_task_dag("on", "schedule='@continuous'"), 2, "max_active_runs=1"),
+    "default.py": (one_task_dag("past", "default_args={'depends_on_past': True}"), 2, "depends_on"),
+    "pool.py": (one_task_dag("pool", "", "pool='db'"), 3, "pool of a task is not supported"),
+    "extra.py": (one_task_dag("extra", "", "outlets=Asset('e', extra={1: {2}})"), 3, "JSON"),
+    "watched.py": (one_task_dag("w", "", "outlets=Asset('s3://b/w', watch=True)"), 3, "twice"),
+    "clash.py": (
+        one_task_dag("clash", "", "outlets=[Asset('n', 's3://b/1'), Asset('n', 's3://b/2')]"),
+        3,
+        "clashes",
+    ),
+    "wide.py": (
+        one_task_dag("wide", "schedule=[Asset(f'a{n}') for n in range(201)]"),
+        2,
+        "limit is 200",
+    ),
+    "unbatched.py": (
+        one_task_dag(
+            "unbatched",
+            "schedule=AssetTriggeredTimetable(Asset('a') & Asset('b'), batch_asset_events=False)",
+        ),
+        2,
+        "batch_asset_events",
+    ),
+    "cycle.py": (
+        IMPORTS + "with DAG('cycle'):\n    t = task(lambda: 1, task_id='t')\n"
+        "    a = t()\n    a >> t() >> a\n",
+        2,
+        "t >> t__1 >> t",
+    ),
+    "template.py": (
+        IMPORTS + "with DAG('template'):\n    task(lambda day: 1, task_id='t')('{{ ds }}')\n",
+        3,
+        "{{ ds }}",
+    ),
+    "provider.py": (
+        "from airflow.providers.amazon.aws.hooks.s3 import S3Hook  # dag\n",
+        1,
+        "hooks.s3.S3Hook is not supported",
+    ),
+    "in_body.py": ("def f():\n    from airflow.sdk import Variable\n", 2, "Parameter Store"),
+    "inlet.py": (IMPORTS + "@asset(schedule=None)\ndef made(nothing): ...\n", 2, "nothing"),
+}
+WARNINGS = {
+    "uncalled.py": (IMPORTS + "@dag\ndef forgotten(): ...\n", 2, "never called"),
+    "empty.py": (IMPORTS + "DAG('empty')\n", 2, "has no task"),
+    "orphan.py": (one_task_dag("orphan", "schedule=Asset('nobody')"), 2, "no producer"),
+    "prints.py": (one_task_dag("prints") + "print('hello')\n", 4, "'hello'"),
+    "typo.py": (one_task_dag("typo", "default_args={'retires': 1}"), 2, "takes retires"),
+    "window.py": (
+        IMPORTS + "with DAG('window', schedule='@daily'):\n"
+        "    task(lambda **context: context['data_interval_start'], task_id='t')()\n",
+        3,
+        "the tick before",
+    ),
+    "loop.py": (
+        one_task_dag("loop", "schedule=Asset('x')", "outlets=Asset('x')"),
+        2,
+        "asset x -> DAG loop -> asset x",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    files = {name: case[0] for name, case in (ERRORS | WARNINGS).items()}
+    return load(tmp_path_factory.mktemp("project"), files | {"twin_1.py": one_task_dag("twin")})
+
+
+@pytest.mark.parametrize("file", [*ERRORS, *WARNINGS])
+def test_each_problem_is_reported_once_at_its_line(result, file):
+    _, line, message = (ERRORS | WARNINGS)[file]
+    problems = result.errors if file in ERRORS else result.warnings
+    [problem] = [problem for problem in problems if problem.file == f"dags/{file}"]
+    assert problem.line == line
+    assert message in problem.message
+
+
+def test_nothing_else_is_reported(result):
+    assert (len(result.errors), len(result.warnings)) == (len(ERRORS), len(WARNINGS))
+
+
+def test_there_is_no_release_but_the_dags_that_loaded_are_listed(result):
+    assert result.release is None
+    listed = {dag["dag_id"]: dag for dag in result.report()["dags"]}
+    assert "half" not in listed
+    assert listed["twin"] == {
+        "dag_id": "twin",
+        "file": "dags/twin_1.py",
+        "tasks": [{"task_id": "t", "upstream": []}],
+    }
+
+
+def test_a_file_that_crashes_or_hangs_does_not_hide_the_others(tmp_path):
+    files = {
+        "a.py": IMPORTS + "import os  # dag\nos.abort()\n",
+        "b.py": IMPORTS + "import time  # dag\ntime.sleep(600)\n",
+        "c.py": one_task_dag("fine"),
+    }
+    result = load(tmp_path, files, import_seconds=1)
+    crash, hang = map(str, result.errors)
+    assert crash.startswith("dags/a.py:3: Importing a.py crashed Python")
+    assert hang.startswith("dags/b.py:3: Importing b.py took more than")
+    assert [graph.dag_id for graph in result.graphs] == ["fine"]
+
+
+def test_a_project_with_no_dags_is_told_so(tmp_path):
+    assert "no dags/ folder" in load_project(tmp_path, Settings()).errors[0].message
+    assert "no DAGs" in load(tmp_path, {"notes.txt": ""}).warnings[0].message

@@ -1,0 +1,111 @@
+import io
+import zipfile
+
+import pytest
+
+from tests.unit.loading.projects import load, one_task_dag
+from tidegate.loading.cycles import order_and_cycles
+from tidegate.model.conditions import AllOf, AnyOf, OnAsset
+from tidegate.model.manifest import AssetSchedule, S3Watcher, TaskRef, asset_id
+from tidegate.model.release import code_key
+from tidegate.settings import Settings
+
+FILES = {
+    "producers.py": """
+        from airflow.sdk import asset
+        @asset(schedule="@daily")
+        def a(): ...
+        @asset(schedule=a)
+        def b(a): ...
+    """,
+    "consumer.py": """
+        import pendulum
+        from tidegate import DAG, Asset, bucket, task
+        from producers import a, b
+        try:
+            from airflow.sdk import Variable
+        except ImportError:
+            pass
+        landed = Asset(f"s3://{bucket('sales')}/in/", watch=True)
+        start = pendulum.datetime(2026, 1, 1, tz="Asia/Seoul")
+        with DAG("joined", schedule=(a & b) | landed, start_date=start, tags={"x", "y", "z"}):
+            for name in {"p", "q", "r"}:
+                task(lambda: 1, task_id=name)()
+        with DAG("chain", schedule=[a], is_paused_upon_creation=False):
+            step = task(lambda value: value, task_id="step")
+            value = 0
+            for _ in range(2000):
+                value = step(value)
+    """,
+    "email.py": one_task_dag("shadowed"),
+    "team/my-dag.v2.py": "\ufeff" + one_task_dag("odd_name"),
+    "team/old/legacy.py": one_task_dag("ignored"),
+    "team/draft_keep.py": one_task_dag("kept"),
+    "draft_1.py": one_task_dag("draft"),
+    ".airflowignore": "# Not yet\r\ndraft_*\r\n!draft_keep.py\r\nold/\r\n",
+    "script.py": "raise SystemExit",
+    "table.csv": "1,2",
+    ".env": "SECRET=1",
+    "__pycache__/x.pyc": "",
+}
+SETTINGS = Settings(buckets=["sales"], start_paused=True)
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    result = load(tmp_path_factory.mktemp("project"), FILES, SETTINGS)
+    assert (result.errors, result.warnings) == ((), ())
+    return result.release
+
+
+def test_each_dag_belongs_to_the_file_that_defines_it(release):
+    assert {dag.dag_id: dag.file for dag in release.manifest.dags.values()} == {
+        "a": "producers.py",
+        "b": "producers.py",
+        "chain": "consumer.py",
+        "joined": "consumer.py",
+        "kept": "team/draft_keep.py",
+        "odd_name": "team/my-dag.v2.py",
+        "shadowed": "email.py",
+    }
+
+
+def test_only_a_condition_with_an_and_batches(release):
+    a, b, landed = (OnAsset(asset_id(uri)) for uri in ("a", "b", "s3://sales/in"))
+    dags = release.manifest.dags
+    assert dags["chain"].assets == AssetSchedule(condition=a, batch=False)
+    assert dags["joined"].assets == AssetSchedule(
+        condition=AnyOf((AllOf((a, b)), landed)), batch=True
+    )
+
+
+def test_assets_know_their_watchers_producers_and_readers(release):
+    a, _, landed = release.manifest.assets
+    assert a.producers == (TaskRef(dag_id="a", task_id="a"),)
+    assert a.readers == (TaskRef(dag_id="b", task_id="b"),)
+    assert landed.watchers == (S3Watcher(name="watch", bucket="sales", key="in"),)
+
+
+def test_a_dag_overrides_the_settings(release):
+    chain, joined = release.manifest.dags["chain"], release.manifest.dags["joined"]
+    assert (chain.start_paused, chain.timezone) == (False, "UTC")
+    assert (joined.start_paused, joined.timezone) == (True, "Asia/Seoul")
+
+
+def test_the_longest_chain_loads_in_order(release):
+    last = release.graph("chain").tasks[-1]
+    assert (last.task_id, last.upstream) == ("step__1999", ("step__1998",))
+
+
+def test_all_but_hidden_files_and_caches_ship(release):
+    shipped = zipfile.ZipFile(io.BytesIO(release.blobs[code_key(release.manifest.code)]))
+    assert set(FILES) - set(shipped.namelist()) == {".airflowignore", ".env", "__pycache__/x.pyc"}
+
+
+def test_the_same_files_give_the_same_bytes_in_another_folder(release, tmp_path):
+    assert load(tmp_path, FILES, SETTINGS).release.pack() == release.pack()
+
+
+def test_separate_cycles_are_each_found():
+    edges = {"a": "b", "b": "ac", "c": "d", "d": "c", "e": "a"}
+    assert order_and_cycles(edges)[1] == [list("aba"), list("cdc")]

@@ -1,0 +1,43 @@
+import importlib
+import subprocess
+import sys
+
+import pytest
+
+import tidegate
+from tidegate.airflow_compat import airflow_names, table
+
+
+def test_every_name_in_the_table_can_be_imported():
+    with airflow_names():
+        for module in table.MODULES:
+            for name in table.names_in(module):
+                assert getattr(importlib.import_module(module), name) is table.look_up(module, name)
+        assert importlib.import_module("airflow.datasets").Dataset is tidegate.Asset
+    assert "airflow" not in sys.modules
+
+
+def test_an_unsupported_name_is_an_import_error_that_says_what_to_do():
+    with airflow_names(), pytest.raises(ImportError, match="Parameter Store"):
+        from airflow.sdk import Variable  # noqa: F401
+
+
+def test_an_installed_airflow_is_set_aside_and_put_back(tmp_path, monkeypatch):
+    (tmp_path / "airflow.py").write_text("DAG = 'theirs'")
+    monkeypatch.syspath_prepend(tmp_path)
+    theirs = importlib.import_module("airflow")
+    with airflow_names():
+        assert importlib.import_module("airflow").DAG is tidegate.DAG
+    assert sys.modules.pop("airflow") is theirs
+
+
+def test_the_authoring_api_imports_no_heavy_library():
+    script = (
+        "import sys\n"
+        "from tidegate.airflow_compat import airflow_names\n"
+        "with airflow_names():\n"
+        "    from airflow.sdk import Asset, asset, dag, task\n"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"pydantic", "boto3", "jinja2", "holidays", "croniter", "pendulum"} & set(loaded)
