@@ -18,7 +18,7 @@ from tidegate.model.record import RECORD_FORMAT, Index, R, Record
 
 
 def _index(name: Index) -> GlobalSecondaryIndex[Any]:
-    class GenericIndex(GlobalSecondaryIndex[Any]):
+    class GenericIndex(GlobalSecondaryIndex[Any]):  # type: ignore[no-untyped-call]
         class Meta:
             index_name = name.value
             projection = AllProjection()

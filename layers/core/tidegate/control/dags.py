@@ -9,7 +9,7 @@ from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import NotFound
 from tidegate.model import codec
-from tidegate.model.dags import CurrentRelease, DagState, Pause
+from tidegate.model.dags import NEVER, CurrentRelease, DagState, Pause
 from tidegate.model.jobs import Evaluate, Resume
 from tidegate.model.manifest import DagSpec, Manifest
 from tidegate.model.ticks import Watermark
@@ -50,9 +50,7 @@ def _under_release(
     state: DagState | None, spec: DagSpec, deployed: Deployed, now: datetime
 ) -> DagState:
     if state is None:
-        pauses = (
-            (Pause(start=datetime.min.replace(tzinfo=now.tzinfo)),) if spec.start_paused else ()
-        )
+        pauses = (Pause(start=NEVER),) if spec.start_paused else ()
         state = DagState(dag_id=spec.dag_id, created_at=now, release=0, manifest="", pauses=pauses)
     if state.release == deployed.number:
         return state
@@ -85,7 +83,7 @@ def set_paused(services: Services, dag_id: str, paused: bool) -> Dag:
             state = replace(state, pauses=pauses, next_tick=None)
         else:
             pauses = (*state.pauses[:-1], replace(state.pauses[-1], end=tx.now))
-            state = _active_since(replace(state, pauses=pauses), tx.now)
+            state = _active_since(replace(state, pauses=pauses, unblocked_at=tx.now), tx.now)
             tx.later(Evaluate(dag_id=dag_id))
             if state.active:
                 tx.later(Resume(dag_id=dag_id))

@@ -66,8 +66,10 @@ class _Evaluation:
         self.state = self._dag.state
 
     def run(self, ended: ActiveRun | None) -> None:
-        active = tuple(place for place in self.state.active if place != ended)
-        self.state = replace(self.state, active=active)
+        if ended in self.state.active:
+            unblocked_at = self.state.unblocked_at if self._room else self._tx.now
+            active = tuple(place for place in self.state.active if place != ended)
+            self.state = replace(self.state, active=active, unblocked_at=unblocked_at)
         if run_id := self.state.consuming:
             self.state = queues.consume_more(self._tx, self.state, run_id)
         elif not self.state.paused:
@@ -144,7 +146,7 @@ class _Evaluation:
                 self._wake_at(moment)
 
     def _timetable_failed(self, error: TidegateError) -> None:
-        """A user's timetable must not hold up the DAG's other runs. The watermark keeps its place."""
+        """A user's timetable must not hold up the DAG's other runs. No tick is passed over."""
         again = self._tx.now + _TIMETABLE_RETRY
         if str(error) != self.state.timetable_error:
             subject = f"The timetable of {self._spec.dag_id} failed"
@@ -160,7 +162,9 @@ class _Evaluation:
             return
         if schedule.batch and conditions.judge(schedule.condition, waiting).met:
             waiting = self._all_of(waiting)
-        for events in conditions.next_batches(schedule, waiting, self._room):
+        for events in conditions.next_batches(
+            schedule, waiting, self._room, self.state.unblocked_at
+        ):
             if not self._held_by_breaker():
                 self._start_for(events)
 

@@ -1,4 +1,4 @@
-"""Doing jobs. The stream brings each one, a wake-up brings a timer back, the sweep does the rest."""
+"""Doing jobs. The stream brings each, a wake-up brings a timer back, the sweep does the rest."""
 
 from collections.abc import Iterable
 from contextlib import suppress

@@ -17,7 +17,7 @@ _LONGEST_PAUSE_SECONDS = 0.5
 
 
 class Transaction:
-    """Collects writes, each conditional on the version that was read, and what is to follow them."""
+    """Collects writes, each conditional on the version that was read, and what follows them."""
 
     def __init__(self, services: Services) -> None:
         self.services = services

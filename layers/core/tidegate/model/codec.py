@@ -1,6 +1,7 @@
 """JSON for the dataclasses of this package."""
 
 import hashlib
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -9,9 +10,7 @@ from pydantic import TypeAdapter
 T = TypeVar("T")
 
 
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def encode(value: object) -> bytes:

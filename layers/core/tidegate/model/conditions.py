@@ -34,3 +34,10 @@ def leaves(condition: Condition) -> Iterator[OnAsset]:
     else:
         for part in condition.parts:
             yield from leaves(part)
+
+
+def joins(condition: Condition) -> bool:
+    """Whether it has an AND anywhere."""
+    if isinstance(condition, AnyOf):
+        return any(map(joins, condition.parts))
+    return isinstance(condition, AllOf)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from tidegate.model.record import Index, Key, Listing, Record, shard
 from tidegate.model.ticks import Watermark
+
+# Earlier than anything that happens.
+NEVER = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +68,8 @@ class DagState(Record):
     # The latest few, so that an event is judged by when it happened, not by when it is delivered.
     pauses: tuple[Pause, ...] = ()
     active: tuple[ActiveRun, ...] = ()
+    # When it last went from having no room, or from being paused, to being able to start a run.
+    unblocked_at: datetime = NEVER
     # A run whose many deliveries are still being marked as consumed.
     consuming: str | None = None
     # The digest of the time schedule that `watermark` belongs to.

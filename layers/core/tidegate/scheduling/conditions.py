@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from tidegate import limits
-from tidegate.model.conditions import AllOf, Condition, OnAsset
+from tidegate.model.conditions import AllOf, Condition, OnAsset, joins
 from tidegate.model.events import QueuedEvent
 from tidegate.model.manifest import AssetSchedule
 
@@ -37,15 +38,34 @@ def _judge(condition: Condition, counts: Mapping[int, int]) -> Verdict:
 
 
 def next_batches(
-    schedule: AssetSchedule, waiting: Sequence[QueuedEvent], room: int
+    schedule: AssetSchedule, waiting: Sequence[QueuedEvent], room: int, blocked_until: datetime
 ) -> list[list[QueuedEvent]]:
-    """The events of each run that should start now, oldest first, for `room` runs at most."""
+    """The events of each run that should start now, oldest first, for `room` runs at most.
+
+    `blocked_until` is when the DAG last had no room, or was paused.
+    """
     if room < 1 or not judge(schedule.condition, waiting).met:
         return []
     oldest_first = sorted(waiting, key=lambda event: event.event_id)
+    if schedule.batch and joins(schedule.condition):
+        # What came after the join was complete is for the next run, however fast it was delivered.
+        last = _completing(schedule.condition, oldest_first)
+        in_time = [e for e in oldest_first if e.event_id <= last or e.timestamp <= blocked_until]
+        return [_within_limit(in_time)]
     if schedule.batch:
         return [_within_limit(oldest_first)]
     return [[event] for event in oldest_first[:room]]
+
+
+def _completing(condition: Condition, oldest_first: list[QueuedEvent]) -> int:
+    """The id of the event with which the condition came to hold."""
+    seen: dict[int, int] = {}
+    for event in oldest_first:
+        if event.asset_id not in seen:
+            seen[event.asset_id] = 1
+            if _judge(condition, seen).met:
+                break
+    return event.event_id
 
 
 def _within_limit(oldest_first: list[QueuedEvent]) -> list[QueuedEvent]:

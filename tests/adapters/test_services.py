@@ -1,0 +1,57 @@
+import json
+
+import boto3
+
+from tests.support.world import START
+from tidegate.aws.alerts import SnsAlerts
+from tidegate.aws.machine import StepFunctions
+from tidegate.aws.wake_ups import EventBridgeScheduler
+from tidegate.model.strands import aws_name
+
+ROLE = "arn:aws:iam::123456789012:role/any"
+
+
+def test_a_wake_up_is_a_one_off_utc_schedule_that_deletes_itself(aws):
+    scheduler = boto3.client("scheduler")
+    scheduler.create_schedule_group(Name="group")
+    wake_ups = EventBridgeScheduler(
+        group="group",
+        function_arn="arn:aws:lambda:us-east-1:123456789012:function:scheduler",
+        role_arn=ROLE,
+        dead_letter_arn="arn:aws:sqs:us-east-1:123456789012:dead",
+    )
+    for _ in range(2):
+        wake_ups.arrange("name", START, {"job": "1"})
+    schedule = scheduler.get_schedule(Name="name", GroupName="group")
+    assert schedule["ScheduleExpression"] == "at(2026-03-02T00:00:30)"
+    assert schedule["ActionAfterCompletion"] == "DELETE"
+    assert json.loads(schedule["Target"]["Input"]) == {"job": "1"}
+
+
+def test_an_execution_is_started_once_under_a_legal_name(aws):
+    states = boto3.client("stepfunctions")
+    definition = {"StartAt": "End", "States": {"End": {"Type": "Succeed"}}}
+    arn = states.create_state_machine(name="m", definition=json.dumps(definition), roleArn=ROLE)[
+        "stateMachineArn"
+    ]
+    machine = StepFunctions(arn)
+    name = aws_name("é" * 250 + "-manual__2026-03-02T00:00:30+00:00", "identity")
+    assert not machine.is_running(name)
+    machine.start(name, {"first": True})
+    machine.start(name, {"first": False})
+    assert machine.is_running(name)
+    assert len(states.list_executions(stateMachineArn=arn)["executions"]) == 1
+    states.stop_execution(executionArn=machine.arn(name))
+    assert not machine.is_running(name)
+
+
+def test_an_alerts_subject_is_cut_to_what_sns_takes(aws):
+    topic = boto3.client("sns").create_topic(Name="alerts")["TopicArn"]
+    queue = boto3.resource("sqs").create_queue(QueueName="inbox")
+    boto3.client("sns").subscribe(
+        TopicArn=topic, Protocol="sqs", Endpoint=queue.attributes["QueueArn"]
+    )
+    SnsAlerts(topic).send("two\nlines " + "x" * 200, "the message")
+    received = json.loads(queue.receive_messages()[0].body)
+    assert received["Subject"] == ("two lines " + "x" * 200)[:99]
+    assert received["Message"] == "the message"
