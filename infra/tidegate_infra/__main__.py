@@ -30,7 +30,7 @@ def main() -> None:
     if not shutil.which(os.environ.get("JSII_NODE", "node")):
         sys.exit("CDK needs Node.js 20 or newer, and there is no `node` on the PATH.")
     # The CDK command line says so itself; relayed through Python, the banner is unreadable.
-    os.environ.setdefault("JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION", "1")
+    os.environ.setdefault("JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION", "20")
     try:
         synthesize(given.project, given.outdir, target=given.target, stage=given.stage)
     except TidegateError as error:

@@ -15,7 +15,7 @@ from tidegate_infra.definition import definition
 from tidegate_infra.functions import Functions
 from tidegate_infra.names import Names
 from tidegate_infra.plan import Plan
-from tidegate_infra.storage import Storage
+from tidegate_infra.storage import Storage, tls_only
 
 # Lambda gives CPU in proportion to memory, and these functions are on every task's path.
 _MEMORY = 1024
@@ -33,9 +33,7 @@ class Control(Construct):
     ) -> None:
         super().__init__(scope, id)
         self._names = names
-        self.alert_topic_arn = (
-            plan.shape.settings.alert_topic or sns.Topic(self, "Alerts", enforce_ssl=True).topic_arn
-        )
+        self.alert_topic_arn = plan.shape.settings.alert_topic or self._alerts().topic_arn
         self.dead_letters = self._dead_letters()
         self.schedule_group = scheduler.CfnScheduleGroup(
             self, "Schedules", name=names.schedule_group
@@ -114,14 +112,19 @@ class Control(Construct):
         )
         self._machine([names.worker_prefix + name for name in plan.shape.settings.profiles])
 
+    def _alerts(self) -> sns.Topic:
+        topic = sns.Topic(self, "Alerts")
+        topic.add_to_resource_policy(tls_only("sns:Publish", topic.topic_arn))
+        return topic
+
     def _dead_letters(self) -> sqs.Queue:
         queue = sqs.Queue(
             self,
             "DeadLetters",
             retention_period=Duration.days(14),
             encryption=sqs.QueueEncryption.SQS_MANAGED,
-            enforce_ssl=True,
         )
+        queue.add_to_resource_policy(tls_only("sqs:*", queue.queue_arn))
         queue.add_to_resource_policy(
             iam.PolicyStatement(
                 principals=[iam.ServicePrincipal("events.amazonaws.com")],

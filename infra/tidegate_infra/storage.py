@@ -18,6 +18,17 @@ def removal_policy(settings: Settings) -> RemovalPolicy:
     return RemovalPolicy.RETAIN if settings.keep_data else RemovalPolicy.DESTROY
 
 
+def tls_only(action: str, *resources: str) -> iam.PolicyStatement:
+    """Like CDK's `enforce_ssl`, but calls between AWS's own services are exempt."""
+    return iam.PolicyStatement(
+        effect=iam.Effect.DENY,
+        principals=[iam.AnyPrincipal()],
+        actions=[action],
+        resources=list(resources),
+        conditions={"Bool": {"aws:SecureTransport": "false", "aws:PrincipalIsAWSService": "false"}},
+    )
+
+
 class Storage(Construct):
     def __init__(self, scope: Construct, id: str, settings: Settings) -> None:
         super().__init__(scope, id)
@@ -90,15 +101,16 @@ def _text_key(name: str) -> dynamodb.Attribute:
 
 
 def _bucket(scope: Construct, id: str, settings: Settings) -> s3.Bucket:
-    return s3.Bucket(
+    bucket = s3.Bucket(
         scope,
         id,
         block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
         encryption=s3.BucketEncryption.S3_MANAGED,
-        enforce_ssl=True,
         lifecycle_rules=[
             s3.LifecycleRule(abort_incomplete_multipart_upload_after=Duration.days(7))
         ],
         removal_policy=removal_policy(settings),
         auto_delete_objects=not settings.keep_data,
     )
+    bucket.add_to_resource_policy(tls_only("s3:*", bucket.bucket_arn, bucket.arn_for_objects("*")))
+    return bucket
