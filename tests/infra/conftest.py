@@ -1,0 +1,45 @@
+"""Each stack is synthesized once. They share one folder, and so the bundles cached in it."""
+
+import pytest
+
+from tests.infra.projects import write_project
+from tests.infra.templates import Template
+from tidegate_infra.synth import synthesize
+
+
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory):
+    return write_project(tmp_path_factory.mktemp("shop"))
+
+
+@pytest.fixture(scope="session")
+def synthesized(shop, tmp_path_factory):
+    def run(dags=1, **options):
+        outdir = tmp_path_factory.mktemp("cdk.out")
+        try:
+            name = synthesize(write_project(shop, dags), outdir, **options)
+        finally:
+            write_project(shop)
+        return Template(outdir / f"{name}.template.json")
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def stack(synthesized):
+    return synthesized()
+
+
+@pytest.fixture(scope="session")
+def large_stack(synthesized):
+    return synthesized(dags=200)
+
+
+@pytest.fixture(scope="session")
+def scratch_stack(synthesized):
+    return synthesized(stage="scratch")
+
+
+@pytest.fixture(scope="session")
+def local_stack(synthesized):
+    return synthesized(target="host")

@@ -1,0 +1,58 @@
+"""Projects and wheels for the tests to build."""
+
+import textwrap
+import zipfile
+
+SETTINGS = """
+stack = "shop"
+buckets = ["sales"]
+
+[profiles.big]
+memory = 4096
+timeout = 60
+environment = { MODE = "fast" }
+statements = [{ actions = ["athena:GetWorkGroup"], resources = ["arn:aws:athena:*:*:workgroup/a"] }]
+
+[stages.scratch]
+keep_data = false
+log_retention_days = 7
+alert_topic = "arn:aws:sns:eu-west-1:123456789012:on-call"
+"""
+
+
+def dag_source(number=0):
+    return textwrap.dedent(f"""
+        from tidegate import DAG, Asset, task
+
+        incoming = Asset("s3://sales/incoming/shop-{number}/", watch=True)
+        rates = Asset("s3://finance-rates/daily/{number}", watch=True)
+        with DAG("report_{number}", schedule=incoming & rates):
+            @task(
+                inlets=[Asset("s3://warehouse/customers/{number}")],
+                outlets=[Asset("s3://warehouse/reports/{number}")],
+            )
+            def report():
+                pass
+
+            report()
+    """)
+
+
+def write_project(folder, dags=1, settings=SETTINGS):
+    (folder / "dags").mkdir(parents=True, exist_ok=True)
+    (folder / "dags" / "reports.py").write_text("".join(map(dag_source, range(dags))))
+    (folder / "tidegate.toml").write_text(settings)
+    return folder
+
+
+def write_wheel(folder, name, code="", requires=()):
+    """A package of one module. Returns its line for requirements.txt."""
+    path, info = folder / f"{name}-1.0-py3-none-any.whl", f"{name}-1.0.dist-info"
+    headers = ["Metadata-Version: 2.1", f"Name: {name}", "Version: 1.0"]
+    headers += [f"Requires-Dist: {requirement}" for requirement in requires]
+    with zipfile.ZipFile(path, "w") as wheel:
+        wheel.writestr(f"{name}.py", code)
+        wheel.writestr(f"{info}/METADATA", "\n".join(headers) + "\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr(f"{info}/RECORD", "")
+    return f"./{path.name}"
