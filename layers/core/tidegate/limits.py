@@ -29,6 +29,17 @@ LOAD_SECONDS = 600
 # Airflow's limits.
 ID_CHARS = 250
 ASSET_NAME_CHARS = 1_500
+NOTE_CHARS = 1_000
+PAGE_ENTRIES = 100
+
+# So that an API request ends within API Gateway's 29 seconds: the matches that a list counts, and
+# the entries that it examines to find them.
+LIST_MATCHES = 1_000
+LIST_READS = 5_000
+# Lambda's largest reply, and what fits in it once it is encoded.
+REPLY_BYTES = 6 * MIB
+LOG_PAGE_BYTES = 2 * MIB
+XCOM_PART_BYTES = 4 * MIB
 
 # Runs that triggered one another with no outside event between them. Past this it is a loop.
 CHAIN_DEPTH = 100
