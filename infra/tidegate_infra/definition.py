@@ -1,9 +1,9 @@
 """The one state machine that every DAG shares. The runner decides; these states only carry out.
 
-    Advance -> Next -+-> Work   invoke the worker named in the order -> Advance
-                     +-> Sleep  wait until a timestamp               -> Advance
-                     +-> Await  wait for a task token                -> Advance
-                     +-> Succeed, Fail
+    Advance -> Choose -+-> Work   invoke the worker named in the order -> Advance
+                       +-> Sleep  wait until a timestamp               -> Advance
+                       +-> Await  wait for a task token                -> Advance
+                       +-> Succeed, Fail
 
 It uses JSONPath only, which every Step Functions emulator can run.
 """
@@ -44,9 +44,9 @@ def definition(runner_arn: str, partition: str = "aws") -> dict[str, Any]:
             "OutputPath": "$.Payload",
             "TimeoutSeconds": 180,
             "Retry": [_RETRY_RUNNER],
-            "Next": "Next",
+            "Next": "Choose",
         },
-        "Next": {
+        "Choose": {
             "Type": "Choice",
             "Choices": [
                 {"Variable": "$.do", "StringEquals": state.lower(), "Next": state}

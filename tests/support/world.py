@@ -20,6 +20,7 @@ from tidegate.model.manifest import (
     DagSpec,
     Graph,
     Manifest,
+    TaskRef,
     TaskSpec,
 )
 from tidegate.model.orders import WorkOrder
@@ -71,16 +72,23 @@ def every(schedule, *, timezone="UTC", start_date=None, end_date=None, catchup=F
     ).time
 
 
-def dag(dag_id, *tasks, on=None, batch=None, graph=None, **settings):
+def dag(dag_id, *tasks, on=None, batch=None, gates=False, graph=None, **settings):
     graph = Graph(dag_id=dag_id, file="dags.py", tasks=tasks or (task("work"),), **(graph or {}))
     if on is not None:
         batch = isinstance(on, AllOf) if batch is None else batch
-        settings["assets"] = AssetSchedule(condition=_condition(on), batch=batch)
+        settings["assets"] = AssetSchedule(condition=_condition(on), batch=batch, gates_ticks=gates)
     digest = codec.digest(codec.encode(graph))
     return DagSpec(dag_id=dag_id, file=graph.file, graph=digest, **settings), graph
 
 
 def release(*specs_and_graphs, code=b"code", assets=(), **settings):
+    producers = defaultdict(list)
+    for _, graph in specs_and_graphs:
+        for each in graph.tasks:
+            for outlet in each.outlets:
+                producers[outlet].append(TaskRef(dag_id=graph.dag_id, task_id=each.task_id))
+    produced = [AssetSpec(ref=ref, producers=tuple(tasks)) for ref, tasks in producers.items()]
+    assets = [*produced, *assets]
     manifest = Manifest(
         code=codec.digest(code),
         dags={spec.dag_id: spec for spec, _ in specs_and_graphs},

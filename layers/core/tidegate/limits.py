@@ -14,6 +14,10 @@ ASSETS_PER_CONDITION = 200
 EVENTS_PER_RUN = 10_000
 # The active runs are listed in the DAG's item.
 ACTIVE_RUNS_PER_DAG = 1_000
+# Counting them must fit in API Gateway's 29 seconds.
+RUNS_PER_BACKFILL = 100_000
+# The slots that a dry run lists, and for which it looks up existing runs.
+PREVIEW_SLOTS = 2_000
 # `extra` and `conf` share an item with the rest of their event or run.
 EXTRA_BYTES = 64 * KIB
 CONF_BYTES = 64 * KIB

@@ -10,6 +10,7 @@ from tidegate.control.deliveries import deliver
 from tidegate.control.evaluation import evaluate
 from tidegate.control.watchers import WrittenObject, object_written
 from tidegate.model.events import QueuedEvent
+from tidegate.model.jobs import CloseRun
 from tidegate.model.manifest import AssetSpec, S3Watcher
 
 
@@ -82,7 +83,8 @@ def test_an_event_that_arrives_as_the_only_place_is_freed_is_not_left_waiting():
         world = World(dag("consumer", on="a", max_active_runs=1))
         world.tasks_take(minutes=1)
         world.emit("a")
-        [place] = world.dag_state("consumer").active
+        run_id = world.runs("consumer")[0].run_id
+        place = CloseRun(dag_id="consumer", run_id=run_id, generation=0, state="success")
         return world, [partial(evaluate, dag_id="consumer", ended=place), posted(world, "a")]
 
     assert outcomes(set_up, names) == {("a1", "a2")}

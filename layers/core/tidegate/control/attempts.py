@@ -14,6 +14,7 @@ from tidegate.scheduling.board import Board
 from tidegate.scheduling.retries import retry_delay
 from tidegate.scheduling.trigger_rules import Mark
 
+_ENDED = (None, "success", "failed", "skipped")
 _PAST_TRIES_KEPT = 50
 # A try whose execution was stopped is made again for free, but not without end.
 _FREE_TRIES_IN_A_ROW = 3
@@ -41,13 +42,15 @@ class Attempt:
             run_id=run_id,
             task_id=self._instance.task_id,
             map_index=self._instance.map_index,
-            max_tries=self._task.retries + 1,
         )
 
     def claim(self, strand: int) -> None:
         self._board[self._instance] = Mark.ACTIVE
-        claimed = replace(self._record, state="scheduled", strand=strand, scheduled_at=self._tx.now)
-        self._tx.put(claimed)
+        record = self._record
+        if record.state in _ENDED:
+            # It has been cleared. Its tries go on counting, and it gets its retries anew.
+            record = replace(record, max_tries=record.try_number + self._task.retries + 1)
+        self._tx.put(replace(record, state="scheduled", strand=strand, scheduled_at=self._tx.now))
 
     def belongs_to(self, strand: int) -> bool:
         unfinished = self._board[self._instance] in (Mark.ACTIVE, Mark.PARKED)

@@ -59,9 +59,8 @@ def _under_release(
         # A tick whose wake-up is late must survive the deploy that comes in between.
         overdue = state.next_tick and state.next_tick - timedelta(microseconds=1)
         state = _active_since(replace(state, schedule=schedule), min(overdue or now, now))
-    return replace(
-        state, release=deployed.number, manifest=deployed.digest, retired=False, next_tick=None
-    )
+    state = replace(state, release=deployed.number, manifest=deployed.digest, retired=False)
+    return replace(state, next_tick=None, timetable_retry_at=None)
 
 
 def _active_since(state: DagState, moment: datetime) -> DagState:

@@ -35,13 +35,16 @@ def _enqueue(tx: Transaction, event: AssetEvent, dag_id: str, deployed: Deployed
     if tx.get(Delivery.at(event.id, dag_id)):
         return
     reason = reason_to_drop(event, read_dag(tx, dag_id, deployed).state)
+    backfill_id = event.backfill.id if event.backfill else None
+    bundled = event.backfill is not None and event.backfill.downstream == "once"
+    held = f"It waits for the end of backfill {backfill_id}." if bundled else None
     tx.put(
         Delivery(
             event_id=event.id,
             asset_id=event.asset.id,
             dag_id=dag_id,
             state="dropped" if reason else "pending",
-            reason=reason,
+            reason=reason or held,
         )
     )
     if not reason:
@@ -52,5 +55,7 @@ def _enqueue(tx: Transaction, event: AssetEvent, dag_id: str, deployed: Deployed
                 event_id=event.id,
                 timestamp=event.timestamp,
                 depth=event.depth,
+                backfill_id=backfill_id,
+                bundled=bundled,
             )
         )

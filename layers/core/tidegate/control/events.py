@@ -11,12 +11,13 @@ from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import Invalid
 from tidegate.model import codec
+from tidegate.model.backfills import BackfillOrigin, HeldJob
 from tidegate.model.events import AssetEvent, DedupMark, Source
 from tidegate.model.jobs import Deliver, Publish
 from tidegate.model.manifest import AssetRef
 
-# Each takes three items of a transaction, which has other things to hold too.
-_EVENTS_PER_TRANSACTION = 10
+# Each takes up to four items of a transaction, which has other things to hold too.
+_EVENTS_PER_TRANSACTION = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,7 @@ class NewEvent:
     extra: dict[str, Any] = field(default_factory=dict)
     source: Source | None = None
     depth: int = 0
+    backfill: BackfillOrigin | None = None
     # A second event with this key on this asset is a repeat of the first.
     dedup_key: str | None = None
 
@@ -56,7 +58,7 @@ def publish(tx: Transaction, events: Sequence[NewEvent]) -> None:
     else:
         blob = f"outbox/{tx.unique()}.json"
         tx.services.blobs.put(blob, codec.encode(_NewEvents(tuple(events))))
-        tx.later(Publish(blob=blob))
+        _later(tx, Publish(blob=blob), events[0].backfill)
 
 
 def publish_stored(services: Services, blob: str) -> None:
@@ -87,9 +89,16 @@ def _record(tx: Transaction, new: NewEvent) -> AssetEvent:
         extra=new.extra,
         source=new.source,
         depth=new.depth,
+        backfill=new.backfill,
     )
     tx.put(event)
-    tx.later(Deliver(event_id=event.id))
+    _later(tx, Deliver(event_id=event.id), new.backfill)
     if new.dedup_key:
         tx.put(DedupMark(asset_id=new.asset.id, dedup_key=new.dedup_key, event_id=event.id))
     return event
+
+
+def _later(tx: Transaction, work: Deliver | Publish, backfill: BackfillOrigin | None) -> None:
+    job = tx.later(work)
+    if backfill and backfill.downstream == "once":
+        tx.put(HeldJob(backfill_id=backfill.id, job_id=job.id))

@@ -5,18 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from typing import assert_never
 
-from tidegate.control import events, runs, strands
-from tidegate.control.deliveries import deliver
-from tidegate.control.evaluation import evaluate
-from tidegate.control.registration import apply_release
 from tidegate.control.services import Services, log
 from tidegate.control.transaction import Transaction, transact
+from tidegate.control.work import perform
 from tidegate.model import jobs
-from tidegate.model.dags import ActiveRun
 from tidegate.model.jobs import Job
-from tidegate.model.strands import Instruction, Strand, aws_name
+from tidegate.model.strands import Instruction, aws_name
 from tidegate.ports import Conflict, Delete
 from tidegate.scheduling import timers
 
@@ -30,9 +25,9 @@ def take(services: Services, batch: Iterable[Job]) -> None:
     for job in sorted(batch, key=lambda job: job.id):
         try:
             if job.due_at > services.clock.now():
-                _arm(services, job)
+                _arm_or_leave(services, job)
             else:
-                _perform(services, job.work)
+                perform(services, job.work)
                 with suppress(Conflict):
                     services.store.commit([Delete(job)])
         except Exception as error:
@@ -63,44 +58,22 @@ def _arm(services: Services, job: Job) -> None:
         services.executions.start(name, {"timer": job.id})
 
 
+def _arm_or_leave(services: Services, job: Job) -> None:
+    try:
+        _arm(services, job)
+    except Exception:
+        log.exception("A timer was not armed, and is left to the sweep", extra={"job": job.id})
+
+
 def _put_off(tx: Transaction, job_id: str, error: Exception) -> None:
-    """Replace the job with a timer, further off each time. It is never given up."""
+    """Turn the job into a timer, further off each time. It is never given up."""
     job = tx.get(Job.at(job_id))
-    # A timer that could not be armed stays as it is, for the sweep to find when it is due.
     if job is None or job.due_at > tx.now:
         return
-    tx.delete(job)
     delay = min(_FIRST_RETRY * 4 ** min(job.failures, 10), _SLOWEST_RETRY)
-    again = tx.later(job.work, at=tx.now + delay)
-    tx.put(replace(again, failures=job.failures + 1))
+    again = replace(job, due_at=tx.now + delay, failures=job.failures + 1)
+    tx.put(again)
+    tx.then(partial(_arm_or_leave, tx.services, again))
     if job.failures + 1 == _FAILURES_BEFORE_ALERT and not isinstance(job.work, jobs.Alert):
         message = f"{job.work} keeps failing, and is tried again at least hourly: {error!r}"
         tx.later(jobs.Alert(subject="Tidegate cannot finish a job", message=message))
-
-
-def _perform(services: Services, work: jobs.Work) -> None:
-    match work:
-        case jobs.Deliver():
-            deliver(services, work.event_id)
-        case jobs.Publish():
-            events.publish_stored(services, work.blob)
-        case jobs.Evaluate():
-            evaluate(services, work.dag_id)
-        case jobs.Resume():
-            runs.resume_runs(services, work.dag_id)
-        case jobs.StartStrand():
-            strands.start_stored(services, [Strand.at(work.dag_id, work.run_id, work.strand)])
-        case jobs.CloseRun():
-            _close_run(services, work)
-        case jobs.ApplyRelease():
-            apply_release(services, work)
-        case jobs.Alert():
-            services.alerts.send(work.subject, work.message)
-        case _:
-            assert_never(work)
-
-
-def _close_run(services: Services, work: jobs.CloseRun) -> None:
-    evaluate(services, work.dag_id, ended=ActiveRun(run_id=work.run_id, generation=work.generation))
-    for strand in services.store.query(Strand.of_run(work.dag_id, work.run_id)):
-        transact(services, partial(strands.wake_stored, key=strand.key))

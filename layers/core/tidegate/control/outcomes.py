@@ -66,4 +66,6 @@ def outlet_events(
     )
     for outlet in task.outlets:
         extra = extras.get(outlet.id, {})
-        yield NewEvent(asset=outlet, extra=extra, source=source, depth=run.depth + 1)
+        yield NewEvent(
+            asset=outlet, extra=extra, source=source, depth=run.depth + 1, backfill=run.backfill
+        )

@@ -5,35 +5,40 @@ from dataclasses import replace
 from itertools import islice
 
 from tidegate.control.transaction import Transaction
+from tidegate.model.backfills import Backfill
 from tidegate.model.dags import DagState
 from tidegate.model.events import Delivery, QueuedEvent
 from tidegate.model.runs import RunEvents
-from tidegate.ports import Reader
 
 # Taking an event out writes two items.
 EVENTS_PER_COMMIT = 20
-_LAST_ID = 10**16 - 1
 
 
-def oldest(store: Reader, dag_id: str, per_asset: int) -> list[QueuedEvent]:
-    """Each asset's oldest events. A backlog is jumped over, so it does not slow the next event."""
+def oldest(tx: Transaction, dag_id: str, per_lane: int) -> list[QueuedEvent]:
+    """The oldest events of each lane. A backlog is jumped over, so it slows no later event."""
     found: list[QueuedEvent] = []
-    after: str | None = None
+    queue, after = QueuedEvent.of_dag(dag_id), None
     while True:
         taken = 0
-        for event in store.query(QueuedEvent.of_dag(dag_id), after=after, page=per_asset + 1):
-            taken = taken + 1 if found and found[-1].asset_id == event.asset_id else 1
-            if taken > per_asset:
-                after = QueuedEvent.at(dag_id, event.asset_id, _LAST_ID).sort
+        for event in tx.services.store.query(queue, after=after, page=min(per_lane + 1, 1000)):
+            taken = taken + 1 if found and found[-1].lane == event.lane else 1
+            if taken > per_lane or _held(tx, event):
+                after = event.end_of_lane
                 break
             found.append(event)
         else:
             return found
 
 
+def _held(tx: Transaction, event: QueuedEvent) -> bool:
+    if not event.bundled or event.backfill_id is None:
+        return False
+    return not tx.require(Backfill.at(event.backfill_id)).released
+
+
 def consume(tx: Transaction, events: Sequence[QueuedEvent], run_id: str) -> None:
     for delivery in _take(tx, events):
-        tx.put(replace(delivery, state="consumed", run_id=run_id))
+        tx.put(replace(delivery, state="consumed", run_id=run_id, reason=None))
 
 
 def drop(tx: Transaction, events: Sequence[QueuedEvent], reason: str) -> None:
@@ -54,9 +59,8 @@ def consume_more(tx: Transaction, state: DagState, run_id: str) -> DagState:
     The run's list is already final. Until all of it is marked, no other run takes any event.
     """
     wanted = set(tx.require(RunEvents.at(state.dag_id, run_id)).event_ids)
-    # A run takes the oldest events of each asset, so what is left of them heads the queue.
-    heads = oldest(tx.services.store, state.dag_id, EVENTS_PER_COMMIT)
-    left = [event for event in heads if event.event_id in wanted]
+    # A run takes the oldest events of each lane, so what is left of them nearly always heads one.
+    left = [e for e in oldest(tx, state.dag_id, EVENTS_PER_COMMIT) if e.event_id in wanted]
     if not left:
         queue = tx.services.store.query(QueuedEvent.of_dag(state.dag_id), page=1000)
         left = list(islice((e for e in queue if e.event_id in wanted), EVENTS_PER_COMMIT))

@@ -15,7 +15,7 @@ from tidegate.errors import AlreadyExists, NotFound, Refused
 from tidegate.model.dags import ActiveRun, DagState
 from tidegate.model.jobs import CloseRun, Evaluate
 from tidegate.model.runs import DateClaim, Progress, Run, RunState, RunType, WaitingRun
-from tidegate.model.ticks import Manual, Tick
+from tidegate.model.ticks import LastComplete, Manual, Tick
 from tidegate.scheduling.run_ids import check_custom_run_id, dated_run_id
 
 
@@ -28,6 +28,8 @@ class RunRequest:
     conf: dict[str, Any] = field(default_factory=dict)
     note: str | None = None
     triggered_by: str | None = None
+    # With no `logical_date`: give the run the last complete interval of a timed DAG.
+    last_interval: bool = False
 
 
 def trigger(services: Services, dag_id: str, request: RunRequest) -> Run:
@@ -50,6 +52,8 @@ def trigger(services: Services, dag_id: str, request: RunRequest) -> Run:
         )
         if request.logical_date:
             run = _dated_as_requested(services, dag, run, request.logical_date, request)
+        elif request.last_interval and dag.spec.time:
+            run = _dated_last(tx, dag, run)
         if rival := rival_of(tx, run):
             same = "id" if rival == run_id else "logical date"
             raise AlreadyExists(f"DAG {dag_id!r} already has a run with this {same}: {rival}.")
@@ -68,6 +72,19 @@ def _dated_as_requested(
         [tick] = timetables.ask(services, dag, Manual(logical_date=logical_date)).ticks
         start, end = tick.interval_start, tick.interval_end
     return replace(run, logical_date=logical_date, data_interval_start=start, data_interval_end=end)
+
+
+def _dated_last(tx: Transaction, dag: Dag, run: Run) -> Run:
+    """If the interval's own date has a run already, this one is dated when it was asked for."""
+    for tick in timetables.ask(tx.services, dag, LastComplete(now=run.run_after)).ticks:
+        taken = tx.get(DateClaim.at(run.dag_id, tick.logical_date))
+        run = replace(
+            run,
+            logical_date=run.run_after if taken else tick.logical_date,
+            data_interval_start=tick.interval_start,
+            data_interval_end=tick.interval_end,
+        )
+    return run
 
 
 def require_run(tx: Transaction, dag_id: str, run_id: str) -> Run:
@@ -125,20 +142,28 @@ def queue_run(tx: Transaction, run: Run) -> None:
     tx.later(Evaluate(dag_id=run.dag_id), at=max(waiting.run_after, tx.now))
 
 
-def start_run(tx: Transaction, state: DagState, run: Run) -> DagState:
+def reopen(tx: Transaction, run: Run, latest: Dag | None) -> Run:
+    """An ended run, to be run again from its first task: on `latest`, or on the code it had."""
+    tx.put(replace(tx.require(Progress.at(run.dag_id, run.run_id)), board=""))
+    run = replace(run, state="queued", generation=run.generation + 1, queued_at=tx.now)
+    run = replace(run, start_date=None, end_date=None)
+    return replace(run, graph=latest.spec.graph, code=latest.manifest.code) if latest else run
+
+
+def start_run(tx: Transaction, state: DagState, run: Run, backfill_id: int | None) -> DagState:
     """Give the run one of its DAG's places. The caller writes the state that this returns."""
     tx.put(replace(run, state="running", start_date=tx.now))
     root = strands.add_strand(tx, run.dag_id, run.run_id)
     tx.put(replace(tx.require(Progress.at(run.dag_id, run.run_id)), root=root.number))
     tx.then(partial(strands.start, tx.services, root))
-    place = ActiveRun(run_id=run.run_id, generation=run.generation)
+    place = ActiveRun(run_id=run.run_id, generation=run.generation, backfill_id=backfill_id)
     return replace(state, active=(*state.active, place))
 
 
 def end_run(tx: Transaction, run: Run, state: RunState) -> Run:
     ended = replace(run, state=state, end_date=tx.now)
     tx.put(ended)
-    tx.later(CloseRun(dag_id=run.dag_id, run_id=run.run_id, generation=run.generation))
+    tx.later(CloseRun(dag_id=run.dag_id, run_id=run.run_id, generation=run.generation, state=state))
     return ended
 
 

@@ -34,6 +34,8 @@ class CurrentRelease(Record):
 class ActiveRun:
     run_id: str
     generation: int = 0
+    # The backfill whose place it has, if it has none of the DAG's own.
+    backfill_id: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,8 +82,11 @@ class DagState(Record):
     # The moments for which a wake-up has been arranged.
     armed: tuple[datetime, ...] = ()
     next_tick: datetime | None = None
-    # Why a custom timetable last gave no answer.
+    # Why a custom timetable last gave no answer, and when it is asked again.
     timetable_error: str | None = None
+    timetable_retry_at: datetime | None = None
+    # Its one unfinished backfill.
+    backfill_id: int | None = None
     rate: RunRate | None = None
 
     @staticmethod

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
 from tidegate.model import codec
+from tidegate.model.backfills import BackfillOrigin
 from tidegate.model.manifest import AssetRef
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 
@@ -56,6 +57,7 @@ class AssetEvent(Record):
     source: Source | None = None
     # How many runs lie between this event and the nearest one from outside.
     depth: int = 0
+    backfill: BackfillOrigin | None = None
 
     @staticmethod
     def at(event_id: int) -> Key[AssetEvent]:
@@ -134,20 +136,23 @@ class QueuedEvent(Record):
     event_id: int
     timestamp: datetime
     depth: int = 0
+    backfill_id: int | None = None
+    # It waits for the end of its backfill, and then shares a run with that backfill's other events.
+    bundled: bool = False
 
     @staticmethod
     def of_dag(dag_id: str) -> Key[QueuedEvent]:
         return Key(QueuedEvent, f"queue#{dag_id}", "event#")
 
-    @staticmethod
-    def of_asset(dag_id: str, asset_id: int) -> Key[QueuedEvent]:
-        return Key(QueuedEvent, f"queue#{dag_id}", f"event#{sortable(asset_id)}#")
+    @property
+    def lane(self) -> str:
+        """The queue has a lane for each asset, and apart from it one for each backfill of it."""
+        return f"event#{self.asset_id}#{self.backfill_id or ''}#"
 
-    @staticmethod
-    def at(dag_id: str, asset_id: int, event_id: int) -> Key[QueuedEvent]:
-        lane = QueuedEvent.of_asset(dag_id, asset_id)
-        return Key(QueuedEvent, lane.partition, lane.sort + sortable(event_id))
+    @property
+    def end_of_lane(self) -> str:
+        return f"{self.lane}~"
 
     @property
     def key(self) -> Key[QueuedEvent]:
-        return self.at(self.dag_id, self.asset_id, self.event_id)
+        return replace(self.of_dag(self.dag_id), sort=self.lane + sortable(self.event_id))

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
+from tidegate.model.runs import RunState
 
 # How long the stream or a wake-up has to finish a job before the sweep takes it over.
 _HEAD_START = timedelta(seconds=30)
@@ -62,6 +63,15 @@ class CloseRun:
     dag_id: str
     run_id: str
     generation: int
+    state: RunState
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReleaseBackfill:
+    """Let the consumers of a `once` backfill take its events."""
+
+    kind: Literal["release_backfill"] = "release_backfill"
+    backfill_id: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +90,17 @@ class Alert:
     message: str
 
 
-Work = Deliver | Publish | Evaluate | Resume | StartStrand | CloseRun | ApplyRelease | Alert
+Work = (
+    Deliver
+    | Publish
+    | Evaluate
+    | Resume
+    | StartStrand
+    | CloseRun
+    | ReleaseBackfill
+    | ApplyRelease
+    | Alert
+)
 
 
 @dataclass(frozen=True, kw_only=True)

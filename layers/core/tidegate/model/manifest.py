@@ -63,6 +63,8 @@ class AssetSchedule:
     condition: Condition
     # One run takes every waiting event. Otherwise each event gets a run of its own.
     batch: bool = False
+    # The events start no run. A tick waits for them, and its run takes them.
+    gates_ticks: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from tidegate.model.backfills import BackfillOrigin
 from tidegate.model.orders import UNMAPPED, XCom
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 
@@ -44,6 +45,7 @@ class Run(Record):
     generation: int = 0
     # The least `depth` among its events.
     depth: int = 0
+    backfill: BackfillOrigin | None = None
     # Who asked for it, if someone did.
     triggered_by: str | None = None
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 
 from tidegate import limits
 from tidegate.model.conditions import AllOf, Condition, OnAsset, joins
@@ -25,14 +26,14 @@ class Verdict:
 
 
 def judge(condition: Condition, waiting: Sequence[QueuedEvent]) -> Verdict:
-    return _judge(condition, Counter(event.asset_id for event in waiting))
+    return judge_counts(condition, Counter(event.asset_id for event in waiting))
 
 
-def _judge(condition: Condition, counts: Mapping[int, int]) -> Verdict:
+def judge_counts(condition: Condition, counts: Mapping[int, int]) -> Verdict:
     if isinstance(condition, OnAsset):
         count = counts.get(condition.asset_id, 0)
         return Verdict(condition, count > 0, waiting=count)
-    parts = tuple(_judge(part, counts) for part in condition.parts)
+    parts = tuple(judge_counts(part, counts) for part in condition.parts)
     combine = all if isinstance(condition, AllOf) else any
     return Verdict(condition, combine(part.met for part in parts), parts)
 
@@ -50,11 +51,23 @@ def next_batches(
     if schedule.batch and joins(schedule.condition):
         # What came after the join was complete is for the next run, however fast it was delivered.
         last = _completing(schedule.condition, oldest_first)
-        in_time = [e for e in oldest_first if e.event_id <= last or e.timestamp <= blocked_until]
+        in_time = [
+            e
+            for e in oldest_first
+            if e.event_id <= last or e.timestamp <= blocked_until or e.bundled
+        ]
         return [_within_limit(in_time)]
     if schedule.batch:
         return [_within_limit(oldest_first)]
-    return [[event] for event in oldest_first[:room]]
+    return _one_by_one(oldest_first, room)
+
+
+def _one_by_one(oldest_first: list[QueuedEvent], room: int) -> list[list[QueuedEvent]]:
+    """Live events go before a backfill's. A bundle is large, so it goes in a commit of its own."""
+    in_turn = sorted(oldest_first, key=lambda event: event.backfill_id is not None)
+    if in_turn[0].bundled:
+        return [_within_limit([e for e in in_turn if e.backfill_id == in_turn[0].backfill_id])]
+    return [[event] for event in takewhile(lambda event: not event.bundled, in_turn[:room])]
 
 
 def _completing(condition: Condition, oldest_first: list[QueuedEvent]) -> int:
@@ -63,7 +76,7 @@ def _completing(condition: Condition, oldest_first: list[QueuedEvent]) -> int:
     for event in oldest_first:
         if event.asset_id not in seen:
             seen[event.asset_id] = 1
-            if _judge(condition, seen).met:
+            if judge_counts(condition, seen).met:
                 break
     return event.event_id
 

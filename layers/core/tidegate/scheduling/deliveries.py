@@ -16,6 +16,8 @@ def reason_to_drop(event: AssetEvent, consumer: DagState) -> str | None:
             f"Runaway chain: more than {limits.CHAIN_DEPTH} runs have triggered one another "
             "with no outside event. Look for a cycle of assets."
         )
+    if event.backfill and event.backfill.downstream == "none":
+        return f"Backfill {event.backfill.id} was asked to run nothing downstream."
     if consumer.was_paused(event.timestamp):
         return "The DAG was paused."
     return None

@@ -1,0 +1,89 @@
+"""Runs for the next slots of a DAG's backfill."""
+
+from dataclasses import replace
+
+from tidegate.control import backfills, runs
+from tidegate.control.evaluation.dag_pass import DagPass
+from tidegate.errors import TidegateError
+from tidegate.model.backfills import Backfill, BackfillOrigin
+from tidegate.model.runs import Run
+from tidegate.model.ticks import Tick
+from tidegate.scheduling.backfills import fills
+from tidegate.scheduling.ticks import is_periodic
+
+# Where slots are being passed over, this many are looked at in one go.
+_LOOK_AHEAD = 100
+
+
+def count_ended(this: DagPass, backfill_id: int, succeeded: bool) -> None:
+    backfill = this.tx.require(Backfill.at(backfill_id))
+    counted = replace(
+        backfill, succeeded=backfill.succeeded + succeeded, failed=backfill.failed + (not succeeded)
+    )
+    _store(this, counted)
+
+
+def start_next(this: DagPass) -> None:
+    if not this.state.backfill_id or this.timetable_resting:
+        return
+    backfill = this.tx.require(Backfill.at(this.state.backfill_id))
+    room = min(backfill.request.max_active_runs - backfill.running, this.budget)
+    if backfill.is_paused or backfill.exhausted or room < 1:
+        return
+    if not is_periodic(this.spec.time):
+        # A deploy took its schedule away.
+        _store(this, replace(backfill, exhausted=True, cancelled=True))
+        return
+    try:
+        _store(this, _fill(this, backfill, room))
+    except TidegateError as error:
+        this.timetable_failed(error)
+
+
+def _fill(this: DagPass, backfill: Backfill, room: int) -> Backfill:
+    request = backfill.request
+    # One more than is needed shows whether these are the last.
+    limit = 1 + (_LOOK_AHEAD if backfill.passed_over > backfill.started else room)
+    slots = backfills.next_slots(
+        this.tx.services, this.dag, request, backfill.created_at, after=backfill.cursor, limit=limit
+    )
+    ticks = slots[: limit - 1]
+    for tick, run in zip(ticks, backfills.runs_at(this.tx, request.dag_id, ticks), strict=True):
+        if not room:
+            return backfill
+        if fills(request.reprocess_behavior, run.state if run else None) and _start(
+            this, backfill, tick, run
+        ):
+            room -= 1
+            backfill = replace(backfill, cursor=tick, started=backfill.started + 1)
+        else:
+            backfill = replace(backfill, cursor=tick, passed_over=backfill.passed_over + 1)
+    return replace(backfill, exhausted=len(slots) < limit)
+
+
+def _start(this: DagPass, backfill: Backfill, tick: Tick, existing: Run | None) -> bool:
+    tx, request = this.tx, backfill.request
+    if existing:
+        run = runs.reopen(tx, existing, this.dag if request.run_on_latest_version else None)
+    else:
+        run = runs.run_for_tick(this.dag, "backfill", tick, tx.now)
+        # Under another timetable, a run for another date may have been due at the same moment.
+        if runs.rival_of(tx, run):
+            return False
+        runs.add_run(tx, run)
+    run = replace(
+        run,
+        run_type="backfill",
+        conf=request.dag_run_conf or run.conf,
+        triggered_by=request.triggered_by,
+        backfill=BackfillOrigin(id=backfill.id, downstream=request.downstream),
+    )
+    this.start(run, backfill.id)
+    return True
+
+
+def _store(this: DagPass, backfill: Backfill) -> None:
+    if backfill.exhausted and not backfill.running and not backfill.completed_at:
+        backfill = replace(backfill, completed_at=this.tx.now)
+        this.state = replace(this.state, backfill_id=None)
+    backfills.store(this.tx, backfill)

@@ -1,0 +1,75 @@
+"""What each kind of job does. All of it is safe to repeat."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from tidegate import limits
+from tidegate.control import events, runs, strands
+from tidegate.control.deliveries import deliver
+from tidegate.control.evaluation import evaluate
+from tidegate.control.isolation import each
+from tidegate.control.registration import apply_release
+from tidegate.control.services import Services
+from tidegate.control.transaction import Transaction, transact
+from tidegate.model import jobs
+from tidegate.model.backfills import Backfill, HeldJob
+from tidegate.model.jobs import Job
+from tidegate.model.strands import Strand
+
+
+def perform(services: Services, work: jobs.Work) -> None:
+    _DOERS[type(work)](services, work)
+
+
+def _start_strand(services: Services, work: jobs.StartStrand) -> None:
+    strands.start_stored(services, [Strand.at(work.dag_id, work.run_id, work.strand)])
+
+
+def _close_run(services: Services, work: jobs.CloseRun) -> None:
+    evaluate(services, work.dag_id, ended=work)
+    for strand in services.store.query(Strand.of_run(work.dag_id, work.run_id)):
+        transact(services, partial(strands.wake_stored, key=strand.key))
+
+
+def _release_backfill(services: Services, work: jobs.ReleaseBackfill) -> None:
+    def finish_held_jobs(tx: Transaction) -> bool:
+        listed = services.store.query(HeldJob.at(work.backfill_id))
+        held = list(islice(listed, limits.TRANSACTION_ITEMS))
+        for job in services.store.get_many(Job.at(marker.job_id) for marker in held).values():
+            perform(services, job.work)
+        for done in held:
+            tx.delete(done)
+        return bool(held)
+
+    def release(tx: Transaction) -> str:
+        backfill = tx.require(Backfill.at(work.backfill_id))
+        tx.put(replace(backfill, released=True))
+        return backfill.request.dag_id
+
+    while transact(services, finish_held_jobs):
+        pass
+    dag_id = transact(services, release)
+    deployed = services.catalog.deployed()
+    consumers = {
+        consumer.dag_id
+        for asset in deployed.manifest.assets
+        if any(producer.dag_id == dag_id for producer in asset.producers)
+        for consumer in deployed.manifest.consumers.get(asset.ref.id, ())
+    }
+    each(sorted(consumers), partial(evaluate, services, deployed=deployed))
+
+
+_DOERS: dict[type, Callable[[Services, Any], object]] = {
+    jobs.Deliver: lambda services, work: deliver(services, work.event_id),
+    jobs.Publish: lambda services, work: events.publish_stored(services, work.blob),
+    jobs.Evaluate: lambda services, work: evaluate(services, work.dag_id),
+    jobs.Resume: lambda services, work: runs.resume_runs(services, work.dag_id),
+    jobs.StartStrand: _start_strand,
+    jobs.CloseRun: _close_run,
+    jobs.ReleaseBackfill: _release_backfill,
+    jobs.ApplyRelease: apply_release,
+    jobs.Alert: lambda services, work: services.alerts.send(work.subject, work.message),
+}
