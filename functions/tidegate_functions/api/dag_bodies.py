@@ -1,0 +1,178 @@
+"""A DAG and its tasks, in Airflow's words. A field with a default is the same for every DAG."""
+
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from tidegate.control.views.dags import DagView, next_run_after
+from tidegate.model.conditions import Condition, OnAsset
+from tidegate.model.manifest import DagSpec, Graph, Manifest, TaskSpec
+
+
+class Tag(BaseModel):
+    name: str
+    dag_id: str
+    dag_display_name: str
+
+
+class Dag(BaseModel):
+    dag_id: str
+    dag_display_name: str
+    description: str | None
+    is_paused: bool
+    is_stale: bool
+    tags: list[Tag]
+    owners: list[str]
+    fileloc: str
+    relative_fileloc: str
+    last_parsed_time: datetime | None
+    timetable_summary: str | None
+    timetable_description: str | None
+    timetable_periodic: bool
+    is_backfillable: bool
+    max_active_runs: int
+    max_active_tasks: int
+    next_dagrun_run_after: datetime | None
+    next_dagrun_logical_date: datetime | None
+    next_dagrun_data_interval_start: datetime | None
+    next_dagrun_data_interval_end: datetime | None
+    timetable_partitioned: bool = False
+    max_consecutive_failed_dag_runs: int = 0
+    has_task_concurrency_limits: bool = False
+    # A file that does not load stops the deploy.
+    has_import_errors: bool = False
+    file_token: str = ""
+    last_parse_duration: None = None
+    last_expired: None = None
+    bundle_name: None = None
+    bundle_version: None = None
+    allowed_run_types: None = None
+
+    @classmethod
+    def of(cls, view: DagView, **more: Any) -> Self:
+        spec, state, tick = view.dag.spec, view.dag.state, view.next_tick
+        name = spec.display_name or spec.dag_id
+        periodic = bool(spec.time and spec.time.periodic)
+        return cls(
+            dag_id=spec.dag_id,
+            dag_display_name=name,
+            description=spec.description,
+            is_paused=state.paused,
+            is_stale=state.retired,
+            tags=[Tag(name=tag, dag_id=spec.dag_id, dag_display_name=name) for tag in spec.tags],
+            owners=list(spec.owners),
+            fileloc=f"dags/{spec.file}",
+            relative_fileloc=spec.file,
+            last_parsed_time=view.deployed_at,
+            timetable_summary=_schedule_summary(spec),
+            timetable_description=_schedule_summary(spec),
+            timetable_periodic=periodic,
+            is_backfillable=periodic,
+            max_active_runs=spec.max_active_runs,
+            max_active_tasks=view.graph.max_active_tasks,
+            next_dagrun_run_after=next_run_after(view.dag),
+            next_dagrun_logical_date=tick.logical_date if tick else None,
+            next_dagrun_data_interval_start=tick.interval_start if tick else None,
+            next_dagrun_data_interval_end=tick.interval_end if tick else None,
+            **more,
+        )
+
+
+class DagDetails(Dag):
+    catchup: bool
+    start_date: datetime | None
+    end_date: datetime | None
+    timezone: str
+    asset_expression: dict[str, Any] | None
+    doc_md: str | None
+    is_paused_upon_creation: bool
+    concurrency: int
+    active_runs_count: int
+    last_parsed: datetime | None
+    dag_run_timeout: timedelta | None = None
+    params: dict[str, Any] | None = None
+    render_template_as_native_obj: bool = False
+    template_search_path: None = None
+    default_args: None = None
+    latest_dag_version: None = None
+
+    @classmethod
+    def in_full(cls, view: DagView) -> Self:
+        dag, spec, time = view.dag, view.dag.spec, view.dag.spec.time
+        return cls.of(
+            view,
+            catchup=bool(time and time.catchup),
+            start_date=time and time.start_date,
+            end_date=time and time.end_date,
+            timezone=spec.timezone,
+            asset_expression=spec.assets and _expression(spec.assets.condition, dag.manifest),
+            doc_md=view.graph.doc,
+            is_paused_upon_creation=spec.start_paused,
+            concurrency=view.graph.max_active_tasks,
+            active_runs_count=len(dag.state.active),
+            last_parsed=view.deployed_at,
+        )
+
+
+class TimeDelta(BaseModel, from_attributes=True):
+    days: int
+    seconds: int
+    microseconds: int
+
+
+class Task(BaseModel):
+    task_id: str
+    task_display_name: str
+    operator_name: str
+    class_ref: dict[str, str | None]
+    trigger_rule: str
+    downstream_task_ids: list[str]
+    retries: int
+    retry_delay: TimeDelta
+    retry_exponential_backoff: float
+    is_mapped: bool = False
+    depends_on_past: bool = False
+    wait_for_downstream: bool = False
+    pool: str = "default_pool"
+    pool_slots: int = 1
+    execution_timeout: TimeDelta | None = None
+    extra_links: list[str] = []
+    owner: None = None
+    start_date: None = None
+    end_date: None = None
+    queue: None = None
+    priority_weight: None = None
+    weight_rule: None = None
+    ui_color: None = None
+    ui_fgcolor: None = None
+    template_fields: None = None
+    doc_md: None = None
+    params: None = None
+
+    @classmethod
+    def of(cls, task: TaskSpec, graph: Graph) -> Self:
+        return cls(
+            task_id=task.task_id,
+            task_display_name=task.task_id,
+            operator_name=task.operator,
+            class_ref={"module_path": None, "class_name": task.operator},
+            trigger_rule=task.trigger_rule,
+            downstream_task_ids=sorted(graph.downstream[task.task_id]),
+            retries=task.retries,
+            retry_delay=TimeDelta.model_validate(task.retry_delay),
+            retry_exponential_backoff=task.retry_backoff,
+        )
+
+
+def _schedule_summary(spec: DagSpec) -> str | None:
+    if spec.time:
+        return f"Asset or {spec.time.summary}" if spec.assets else spec.time.summary
+    return "Asset" if spec.assets else None
+
+
+def _expression(condition: Condition, manifest: Manifest) -> dict[str, Any]:
+    if isinstance(condition, OnAsset):
+        ref = manifest.assets_by_id[condition.asset_id].ref
+        return {"asset": {"id": ref.id, "name": ref.name, "uri": ref.uri, "group": ref.group}}
+    return {condition.kind: [_expression(part, manifest) for part in condition.parts]}

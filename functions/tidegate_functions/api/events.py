@@ -1,0 +1,223 @@
+"""Asset events and their deliveries."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
+from pydantic import BaseModel, Field, model_validator
+
+from tidegate import limits
+from tidegate.control.events import NewEvent, emit
+from tidegate.control.views import events
+from tidegate.control.views.assets import Assets, AssetView
+from tidegate.control.views.events import EventScope, EventView
+from tidegate.control.views.paging import Page, Selection
+from tidegate.control.views.runs import get_run
+from tidegate.model.events import AssetEvent
+from tidegate.model.orders import UNMAPPED
+from tidegate.model.runs import Run
+from tidegate.sdk.uris import normalize_uri
+from tidegate_functions.api.filters import Moment, Span, fits
+from tidegate_functions.api.lists import Collection, ListQuery, Orders, bookmark, paging
+from tidegate_functions.api.routing import Name, Number, Router
+from tidegate_functions.api.runs import RUN
+
+router = Router()
+
+EVENTS = "/assets/events"
+EVENT = f"{EVENTS}/<event_id>"
+
+_ORDERS: Orders[AssetEvent] = {
+    "timestamp": None,
+    "id": None,
+    "source_dag_id": lambda event: event.source and event.source.dag_id,
+    "source_run_id": lambda event: event.source and event.source.run_id,
+    "source_task_id": lambda event: event.source and event.source.task_id,
+    "source_map_index": lambda event: _map_index(event),
+}
+
+
+class CreatedRun(BaseModel):
+    dag_id: str
+    run_id: str
+    state: str
+    logical_date: datetime | None
+    data_interval_start: datetime | None
+    data_interval_end: datetime | None
+    start_date: datetime
+    end_date: datetime | None
+    partition_key: str | None = None
+    triggering: bool = True
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        return cls(
+            dag_id=run.dag_id,
+            run_id=run.run_id,
+            state=run.state,
+            logical_date=run.logical_date,
+            data_interval_start=run.data_interval_start,
+            data_interval_end=run.data_interval_end,
+            start_date=run.start_date or run.queued_at,
+            end_date=run.end_date,
+        )
+
+
+class Event(BaseModel):
+    id: int
+    asset_id: int
+    name: str
+    uri: str
+    group: str
+    timestamp: datetime
+    extra: dict[str, Any]
+    source_dag_id: str | None
+    source_run_id: str | None
+    source_task_id: str | None
+    source_map_index: int
+    created_dagruns: list[CreatedRun]
+    partition_key: str | None = None
+
+    @classmethod
+    def of(cls, view: EventView) -> Self:
+        event, source = view.event, view.event.source
+        return cls(
+            id=event.id,
+            asset_id=event.asset.id,
+            name=event.asset.name,
+            uri=event.asset.uri,
+            group=event.asset.group,
+            timestamp=event.timestamp,
+            extra=event.extra,
+            source_dag_id=source.dag_id if source else None,
+            source_run_id=source.run_id if source else None,
+            source_task_id=source.task_id if source else None,
+            source_map_index=_map_index(event),
+            created_dagruns=[CreatedRun.of(run) for run in view.runs],
+        )
+
+
+class EventCollection(Collection):
+    asset_events: list[Event]
+
+    @classmethod
+    def of(cls, page: Page[EventView]) -> Self:
+        return cls(asset_events=[Event.of(view) for view in page.entries], **paging(page))
+
+
+class Delivery(BaseModel, from_attributes=True):
+    dag_id: str
+    state: str
+    run_id: str | None
+    reason: str | None
+
+
+class DeliveryCollection(BaseModel):
+    deliveries: list[Delivery]
+
+
+class PostedEvent(BaseModel, extra="forbid"):
+    asset_id: int | None = Field(default=None, ge=0, le=2**53)
+    asset_uri: str | None = Field(default=None, max_length=limits.ASSET_NAME_CHARS)
+    asset_name: str | None = Field(default=None, max_length=limits.ASSET_NAME_CHARS)
+    extra: dict[str, Any] | None = None
+    dedup_key: str | None = Field(default=None, min_length=1)
+    partition_key: None = None
+    access_control: None = None
+
+    @model_validator(mode="after")
+    def _one_asset(self) -> Self:
+        if [self.asset_id, self.asset_uri, self.asset_name].count(None) != 2:
+            raise ValueError("give exactly one of asset_id, asset_uri and asset_name")
+        return self
+
+    def asset(self, assets: Assets) -> AssetView:
+        if self.asset_id is not None:
+            return assets.get(self.asset_id)
+        if self.asset_uri is not None:
+            return assets.with_uri(normalize_uri(self.asset_uri.strip()))
+        return assets.named(self.asset_name or "")
+
+
+class EventQuery(ListQuery):
+    asset_id: int | None = Field(default=None, ge=0, le=2**53)
+    name_pattern: str | None = None
+    name_prefix_pattern: str | None = None
+    source_dag_id: str | None = None
+    source_run_id: str | None = None
+    source_task_id: str | None = None
+    source_map_index: int | None = None
+    timestamp_gte: Moment | None = None
+    timestamp_gt: Moment | None = None
+    timestamp_lte: Moment | None = None
+    timestamp_lt: Moment | None = None
+
+
+class UpstreamQuery(BaseModel):
+    # Airflow gives them all at once, so a page is as long as it can be.
+    limit: int = Field(default=limits.LIST_MATCHES, ge=0)
+    offset: int = Field(default=0, ge=0)
+    cursor: str | None = None
+
+
+@router.post(EVENTS, summary="Record an asset event")
+def post_event(body: PostedEvent) -> Event:
+    new = NewEvent(
+        asset=body.asset(Assets(router.services)).spec.ref,
+        extra={**(body.extra or {}), "from_rest_api": True},
+        dedup_key=body.dedup_key,
+    )
+    return _with_runs(emit(router.services, new))
+
+
+@router.get(EVENTS, summary="List asset events")
+def list_events(query: Annotated[EventQuery, Query()]) -> EventCollection:
+    span = Span.of(query, "timestamp", UTC)
+
+    def keep(event: AssetEvent) -> bool:
+        source = event.source
+        return (
+            event.timestamp in span
+            and fits(event.asset.name, query.name_pattern, query.name_prefix_pattern)
+            and query.source_dag_id in (None, source and source.dag_id)
+            and query.source_run_id in (None, source and source.run_id)
+            and query.source_task_id in (None, source and source.task_id)
+            and query.source_map_index in (None, _map_index(event))
+        )
+
+    scope = EventScope(asset_id=query.asset_id, earliest=span.earliest, latest=span.latest)
+    page = events.list_events(router.services, scope, query.select(keep, _ORDERS))
+    return EventCollection.of(page)
+
+
+@router.get(EVENT, summary="Get an asset event")
+def get_event(event_id: Number) -> Event:
+    return _with_runs(events.get_event(router.services, event_id))
+
+
+@router.get(f"{EVENT}/deliveries", summary="What became of an event, for each consumer")
+def list_deliveries(event_id: Number) -> DeliveryCollection:
+    found = events.deliveries(router.services, events.get_event(router.services, event_id))
+    return DeliveryCollection(deliveries=[Delivery.model_validate(one) for one in found])
+
+
+@router.get(f"{RUN}/upstreamAssetEvents", summary="List the events that a run consumed")
+def list_upstream_events(
+    dag_id: Name, dag_run_id: Name, query: Annotated[UpstreamQuery, Query()]
+) -> EventCollection:
+    selection = Selection[int](
+        keep=lambda event_id: True,
+        start=bookmark(query.cursor, query.offset),
+        limit=min(query.limit, limits.LIST_MATCHES),
+    )
+    run = get_run(router.services, dag_id, dag_run_id)
+    return EventCollection.of(events.consumed_by(router.services, run, selection))
+
+
+def _with_runs(event: AssetEvent) -> Event:
+    [view] = events.with_runs(router.services, [event])
+    return Event.of(view)
+
+
+def _map_index(event: AssetEvent) -> int:
+    return event.source.map_index if event.source else UNMAPPED

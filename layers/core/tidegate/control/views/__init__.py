@@ -1,0 +1,1 @@
+"""The read side: what the API shows. Nothing here writes, and nothing scans the table."""

@@ -1,0 +1,100 @@
+"""What a task instance leaves behind: its XComs, and a log for each try."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tidegate import limits
+from tidegate.control.services import Services
+from tidegate.control.views.instances import InstanceScope, InstanceView, list_parts
+from tidegate.control.views.paging import Page, Selection
+from tidegate.errors import NotFound
+from tidegate.model.orders import WorkOrder, log_folder
+
+# A longer line is shown as several, so that any page can hold it.
+_LINE_CHARS = 64 * limits.KIB
+# What a line takes in a reply besides its text.
+_LINE_OVERHEAD_BYTES = 32
+
+
+@dataclass(frozen=True)
+class XComView:
+    instance: InstanceView
+    key: str
+
+
+@dataclass(frozen=True, order=True)
+class LogPosition:
+    """The name of an object in the log's folder, and how many of its lines have been read."""
+
+    name: str = ""
+    lines: int = 0
+
+
+@dataclass(frozen=True)
+class LogPage:
+    lines: list[str]
+    # None once the try is over and its log has been read to the end.
+    next: LogPosition | None
+
+
+def list_xcoms(
+    services: Services, scope: InstanceScope, selection: Selection[XComView]
+) -> Page[XComView]:
+    def xcoms(view: InstanceView) -> list[XComView]:
+        return [XComView(view, key) for key in sorted(view.record.xcoms)]
+
+    return list_parts(services, scope, selection, xcoms)
+
+
+def read_xcom(services: Services, view: InstanceView, key: str) -> bytes:
+    """The value, as JSON."""
+    xcom = view.record.xcoms.get(key)
+    if xcom is None:
+        raise NotFound(f"Task {view.task.task_id!r} has no XCom {key!r} in this run.")
+    return services.blobs.get(xcom.key) if xcom.key else (xcom.text or "null").encode()
+
+
+def read_log(
+    services: Services, view: InstanceView, try_number: int, start: LogPosition
+) -> LogPage:
+    record = view.record
+    if not 1 <= try_number <= record.try_number:
+        raise NotFound(f"Task {record.task_id!r} has no try {try_number} in this run.")
+    order = WorkOrder(
+        dag_id=record.dag_id,
+        run_id=record.run_id,
+        task_id=record.task_id,
+        map_index=record.map_index,
+        try_number=try_number,
+        max_tries=record.max_tries,
+        code=view.run.code,
+        file="",
+    )
+    lines: list[str] = []
+    size, reached = 0, start
+    for position, line in _lines(services, log_folder(order), start):
+        size += len(json.dumps(line)) + _LINE_OVERHEAD_BYTES
+        if size > limits.LOG_PAGE_BYTES:
+            return LogPage(lines, reached)
+        lines.append(line)
+        reached = position
+    growing = try_number == record.try_number and record.state == "running"
+    return LogPage(lines, reached if growing else None)
+
+
+def _lines(
+    services: Services, folder: str, start: LogPosition
+) -> Iterator[tuple[LogPosition, str]]:
+    for key in services.blobs.keys(folder):
+        name = key.removeprefix(folder)
+        if name < start.name:
+            continue
+        pieces = (
+            line[at : at + _LINE_CHARS]
+            for line in services.blobs.get(key).decode(errors="replace").splitlines()
+            for at in range(0, len(line) or 1, _LINE_CHARS)
+        )
+        for number, piece in enumerate(pieces, 1):
+            if (position := LogPosition(name, number)) > start:
+                yield position, piece

@@ -1,0 +1,41 @@
+"""Runs, in the order of `run_after`."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from tidegate.control.runs import require_run
+from tidegate.control.services import Services
+from tidegate.control.transaction import Transaction
+from tidegate.control.views.paging import Page, Selection, page_through
+from tidegate.control.views.reading import IndexRange
+from tidegate.model.record import Index, shards, sortable
+from tidegate.model.runs import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunScope:
+    """The runs that are read at all: one DAG's or everyone's, within a range of `run_after`."""
+
+    dag_id: str | None = None
+    earliest: datetime | None = None
+    latest: datetime | None = None
+
+
+def get_run(services: Services, dag_id: str, run_id: str) -> Run:
+    return require_run(Transaction(services), dag_id, run_id)
+
+
+def list_runs(services: Services, scope: RunScope, selection: Selection[Run]) -> Page[Run]:
+    return page_through(runs_in(services, scope).rows, selection)
+
+
+def runs_in(services: Services, scope: RunScope) -> IndexRange[Run]:
+    return IndexRange(
+        services.store,
+        Run,
+        Index.BY_OWNER if scope.dag_id else Index.BY_KIND,
+        [Run.listing_of(scope.dag_id)] if scope.dag_id else shards("runs"),
+        low=sortable(scope.earliest) if scope.earliest else None,
+        # In a key "#" follows the time, and "$" is the next character.
+        high=f"{sortable(scope.latest)}$" if scope.latest else None,
+    )
