@@ -29,7 +29,7 @@ _XCOM_KEY = re.compile(r"(/taskInstances/[^/]+/xcomEntries/)(.+)", re.S)
 
 def respond(services: Services, event: dict[str, Any]) -> dict[str, Any]:
     app = _app()
-    app.append_context(services=services)
+    app.context["services"] = services
     reply = app.resolve(_normalized(event), LambdaContext())
     if len(json.dumps(reply)) <= limits.REPLY_BYTES:
         return reply

@@ -115,10 +115,14 @@ class DagDetails(Dag):
         )
 
 
-class TimeDelta(BaseModel, from_attributes=True):
+class TimeDelta(BaseModel):
     days: int
     seconds: int
     microseconds: int
+
+    @classmethod
+    def of(cls, span: timedelta) -> Self:
+        return cls(days=span.days, seconds=span.seconds, microseconds=span.microseconds)
 
 
 class Task(BaseModel):
@@ -160,7 +164,7 @@ class Task(BaseModel):
             trigger_rule=task.trigger_rule,
             downstream_task_ids=sorted(graph.downstream[task.task_id]),
             retries=task.retries,
-            retry_delay=TimeDelta.model_validate(task.retry_delay),
+            retry_delay=TimeDelta.of(task.retry_delay),
             retry_exponential_backoff=task.retry_backoff,
         )
 

@@ -22,6 +22,9 @@ _ASSUMED_ROLE = re.compile(r"arn:([\w-]+):sts::(\d+):assumed-role/([^/]+)/.*")
 
 
 class Router(APIGatewayRouter):
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+
     @property
     def services(self) -> Services:
         services: Services = self.context["services"]
