@@ -71,9 +71,11 @@ def _app() -> APIGatewayRestResolver:
 
 def _parse_body(text: str) -> Any:
     try:
-        return from_json(text.removeprefix("\ufeff"), allow_inf_nan=False)
+        body = from_json(text.removeprefix("\ufeff"))
+        json.dumps(body, allow_nan=False)  # NaN, or a number like 1e999, would be stored as null.
     except ValueError as error:
         raise Invalid(f"The body is not JSON: {error}.") from None
+    return body
 
 
 def _refuse_unknown_parameters(

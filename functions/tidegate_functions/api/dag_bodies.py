@@ -170,8 +170,10 @@ class Task(BaseModel):
 
 
 def _schedule_summary(spec: DagSpec) -> str | None:
+    if spec.time and spec.assets:
+        return f"Asset {'and' if spec.assets.gates_ticks else 'or'} {spec.time.summary}"
     if spec.time:
-        return f"Asset or {spec.time.summary}" if spec.assets else spec.time.summary
+        return spec.time.summary
     return "Asset" if spec.assets else None
 
 

@@ -53,6 +53,7 @@ def test_an_id_or_a_logical_date_is_given_to_one_run_only(api):
         ("[]", 422, "body"),
         ('{"logical_date": null, "conf": {"x": NaN}}', 422, "not JSON"),
         ('{"logical_date": null, "note": "\\ud800"}', 422, "not JSON"),
+        ('{"logical_date": null, "conf": {"x": 1e999}}', 422, "not JSON"),
         ({}, 422, "logical_date"),
         ({"logical_date": "yesterday"}, 422, "logical_date"),
         ({"logical_date": "0001-01-01"}, 422, "out of range"),

@@ -74,5 +74,5 @@ class Dags:
 
 
 def next_run_after(dag: Dag) -> datetime | None:
-    # After an error, `next_tick` is only when the timetable will be asked again.
+    # While its timetable fails, nobody knows when the DAG is due.
     return None if dag.state.timetable_error else dag.state.next_tick
