@@ -7,6 +7,9 @@ MIB = 1024 * KIB
 DAGS = 5_000
 # A run's progress is one item, with two bytes for each task.
 TASKS_PER_DAG = 2_000
+# Airflow's default. In all, they must leave a run's progress well inside DynamoDB's 400 KB.
+INSTANCES_PER_TASK = 1_024
+INSTANCES_PER_RUN = 100_000
 # One invocation of the scheduler delivers an event to all of them.
 CONSUMERS_PER_ASSET = 1_000
 ASSETS_PER_CONDITION = 200
@@ -18,6 +21,8 @@ ACTIVE_RUNS_PER_DAG = 1_000
 RUNS_PER_BACKFILL = 100_000
 # The slots that a dry run lists, and for which it looks up existing runs.
 PREVIEW_SLOTS = 2_000
+# A pool's holders are listed in one item.
+POOL_SLOTS = 1_000
 # `extra` and `conf` share an item with the rest of their event or run.
 EXTRA_BYTES = 64 * KIB
 CONF_BYTES = 64 * KIB

@@ -133,6 +133,9 @@ class Settings(_Table):
     buckets: Annotated[tuple[_BucketName, ...], BeforeValidator(_one_or_many)] = ()
     alert_topic: _TopicArn | None = None
     max_runs_per_hour: int = Field(default=1000, ge=1)
+    # Slots by name. As in Airflow, -1 means no limit.
+    pools: dict[str, Annotated[int, Field(ge=-1, le=limits.POOL_SLOTS)]] = {}
+    max_workers: int | None = Field(default=None, ge=1)
     log_retention_days: LogRetentionDays = 30
     keep_data: bool = True
     profiles: dict[_ProfileName, Profile] = Field(default={}, validate_default=True)

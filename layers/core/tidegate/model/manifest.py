@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, Literal
 
 from tidegate.model.conditions import Condition, leaves
+from tidegate.model.lengths import Length
 from tidegate.model.ticks import TimeSchedule
 
 MANIFEST_FORMAT = 1
@@ -79,6 +80,8 @@ class DagSpec:
     time: TimeSchedule | None = None
     assets: AssetSchedule | None = None
     max_active_runs: int = 16
+    # After this many failed runs in a row it is paused. Zero means never.
+    max_consecutive_failures: int = 0
     start_paused: bool = False
     timezone: str = "UTC"
     display_name: str | None = None
@@ -100,6 +103,41 @@ class TaskSpec:
     max_retry_delay: timedelta | None = None
     outlets: tuple[AssetRef, ...] = ()
     inlets: tuple[AssetRef, ...] = ()
+    # Set for a mapped task, and for each task of a mapped group.
+    expansion: Length | None = None
+    # Tasks of the same mapped group depend on one another index by index.
+    mapped_group: str | None = None
+    is_setup: bool = False
+    is_teardown: bool = False
+    on_failure_fail_dagrun: bool = False
+    # The setups that it is in the scope of, beyond its direct upstream tasks. They must succeed.
+    setups: tuple[str, ...] = ()
+    depends_on_past: bool = False
+    # Only where they differ from the DAG's. A run that is dated outside them leaves the task out.
+    start_date: datetime | None = None
+    end_date: datetime | None = None
+    pool: str | None = None
+    pool_slots: int = 1
+    # With its weight rule applied. Higher goes first.
+    priority: int = 1
+    max_active_per_dag: int | None = None
+    max_active_per_run: int | None = None
+    execution_timeout: timedelta | None = None
+    # It has a failure or retry callback, which a worker that crashes cannot call itself.
+    has_callbacks: bool = False
+    # For display.
+    group: str | None = None
+    display_name: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParamSpec:
+    # False for a param that each run must be given.
+    has_default: bool = True
+    default: Any = None
+    description: str | None = None
+    # A JSON Schema.
+    constraints: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +151,14 @@ class Graph:
     tasks: tuple[TaskSpec, ...]
     max_active_tasks: int = 16
     doc: str | None = None
+    params: dict[str, ParamSpec] = field(default_factory=dict)
+    # A manual run that is dated outside these has no tasks, as in Airflow.
+    start_date: datetime | None = None
+    end_date: datetime | None = None
+    timeout: timedelta | None = None
+    fail_fast: bool = False
+    # The run states for which the DAG has a callback.
+    callbacks: tuple[Literal["success", "failed"], ...] = ()
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -139,6 +185,10 @@ class Manifest:
     assets: tuple[AssetSpec, ...] = ()
     # Where the breaker holds a DAG that seems to trigger itself.
     max_runs_per_hour: int = 1_000
+    # The slots of each pool. A pool that is not here, as `default_pool` need not be, has no limit.
+    pools: dict[str, int] = field(default_factory=dict)
+    # How many Lambda workers may run at once. None leaves it to the account's concurrency.
+    max_workers: int | None = None
 
     @cached_property
     def assets_by_id(self) -> dict[int, AssetSpec]:

@@ -1,7 +1,7 @@
 """What a worker is told to do, and what it answers."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from tidegate.model import codec
@@ -38,6 +38,8 @@ class XCom:
 
     text: str | None = None
     key: str | None = None
+    # For a list, tuple or dict, so that a task can be mapped over it without reading it.
+    length: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +51,21 @@ class OutletEvent:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RunToTrigger:
+    """A run of another DAG, which is created together with the outcome that asks for it."""
+
+    dag_id: str
+    run_id: str
+    logical_date: datetime | None = None
+    run_after: datetime | None = None
+    conf: dict[str, Any] = field(default_factory=dict)
+    note: str | None = None
+    # What becomes of the task, or of the old run, if that id or date has a run already.
+    if_exists: Literal["fail", "skip", "reset"] = "fail"
+    fail_if_paused: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
     """Untrusted: user code can write anything here. It names no task, and the runner checks it."""
 
@@ -57,10 +74,30 @@ class Outcome:
     error: str | None = None
     # False where another try cannot help.
     retry: bool = True
+    # In place of the task's own delay, from a retry policy.
+    retry_delay: timedelta | None = None
     started_at: datetime | None = None
     xcoms: dict[str, XCom] = field(default_factory=dict)
     # Each declared outlet gets an event on success, whether or not it is listed here.
     events: tuple[OutletEvent, ...] = ()
+    # Tasks downstream that a branch or short circuit leaves out. It counts only on success.
+    skip: tuple[str, ...] = ()
+    trigger: RunToTrigger | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallbackOrder:
+    """Call what a DAG, or a task whose worker could not, has for this state. The reply is ignored."""
+
+    kind: Literal["callback"] = "callback"
+    dag_id: str
+    run_id: str
+    code: str
+    file: str
+    state: Literal["success", "failed", "up_for_retry"]
+    reason: str
+    # The try that the callback is about, or None for the DAG's own callback.
+    attempt: WorkOrder | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,3 +133,8 @@ def xcom_key(order: WorkOrder, name: str) -> str:
 def log_folder(order: WorkOrder) -> str:
     """A try's log is the objects in this folder, in the order of their names."""
     return f"logs/{order.folder}/"
+
+
+def callback_log_folder(dag_id: str, run_id: str) -> str:
+    """No task can have this name."""
+    return f"logs/{dag_id}/{run_id}/@callbacks/"

@@ -11,7 +11,7 @@ from tidegate.model.orders import UNMAPPED, XCom
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 
 RunState = Literal["queued", "running", "success", "failed"]
-RunType = Literal["scheduled", "manual", "asset_triggered", "backfill"]
+RunType = Literal["scheduled", "manual", "asset_triggered", "backfill", "operator_triggered"]
 TaskState = Literal[
     "scheduled", "running", "up_for_retry", "success", "failed", "skipped", "upstream_failed"
 ]
@@ -43,6 +43,10 @@ class Run(Record):
     code: str
     # How often the run has been reopened after it ended.
     generation: int = 0
+    # Once any task has been cleared, only `Board.is_current` tells whether an instance still holds.
+    cleared: bool = False
+    # Why it failed, where its tasks do not say.
+    error: str | None = None
     # The least `depth` among its events.
     depth: int = 0
     backfill: BackfillOrigin | None = None
@@ -194,6 +198,10 @@ class TaskInstance(Record):
     error: str | None = None
     retry_at: datetime | None = None
     xcoms: dict[str, XCom] = field(default_factory=dict)
+    # What it chose to skip, which holds again for tasks that are cleared while it is not.
+    skipped: tuple[str, ...] = ()
+    # What it is waiting for, in words.
+    waiting_for: str | None = None
     past_tries: tuple[PastTry, ...] = ()
 
     @staticmethod
