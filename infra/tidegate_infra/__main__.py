@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tidegate.errors import TidegateError
 from tidegate_infra.synth import synthesize
-from tidegate_infra.targets import TARGETS
+from tidegate_infra.targets import TARGETS, target_for
 
 
 def _context() -> dict[str, str]:
@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("--project", type=Path, default=context.get("project", "."))
     parser.add_argument("--stage", default=context.get("stage"))
     parser.add_argument("--outdir", type=Path, default=os.environ.get("CDK_OUTDIR", "cdk.out"))
-    parser.add_argument("--target", choices=TARGETS, default="lambda")
+    parser.add_argument("--target", choices=TARGETS, default=target_for(os.environ).name)
     given = parser.parse_args()
     if not shutil.which(os.environ.get("JSII_NODE", "node")):
         sys.exit("CDK needs Node.js 20 or newer, and there is no `node` on the PATH.")

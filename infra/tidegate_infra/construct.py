@@ -1,6 +1,6 @@
 """The whole deployment, put together from a construct for each concern."""
 
-from os import PathLike
+import os
 from pathlib import Path
 
 from aws_cdk import CfnOutput, CustomResource, Duration
@@ -17,7 +17,7 @@ from tidegate_infra.names import Names
 from tidegate_infra.outputs import DESCRIPTION_PREFIX
 from tidegate_infra.plan import Plan, make_plan
 from tidegate_infra.storage import Storage
-from tidegate_infra.targets import LAMBDA
+from tidegate_infra.targets import target_for
 from tidegate_infra.triggers import Triggers
 from tidegate_infra.workers import Workers
 
@@ -88,8 +88,8 @@ class Tidegate(Deployment):
         scope: Construct,
         id: str,
         *,
-        project: str | PathLike[str] = ".",
+        project: str | os.PathLike[str] = ".",
         stage: str | None = None,
     ) -> None:
         stage = stage or scope.node.try_get_context("stage")
-        super().__init__(scope, id, make_plan(Path(project), stage, LAMBDA))
+        super().__init__(scope, id, make_plan(Path(project), stage, target_for(os.environ)))

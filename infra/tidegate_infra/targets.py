@@ -3,8 +3,10 @@
 import platform
 import sys
 import sysconfig
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import urlsplit
 
 TargetName = Literal["lambda", "host"]
 
@@ -28,3 +30,9 @@ HOST = Target(
 )
 
 TARGETS: dict[TargetName, Target] = {target.name: target for target in (LAMBDA, HOST)}
+
+
+def target_for(environment: Mapping[str, str]) -> Target:
+    """An emulator on this machine runs the functions with this machine's Python."""
+    endpoint = urlsplit(environment.get("AWS_ENDPOINT_URL", ""))
+    return HOST if endpoint.hostname in ("127.0.0.1", "::1", "localhost") else LAMBDA

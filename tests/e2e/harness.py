@@ -17,7 +17,7 @@ REPOSITORY = Path(__file__).parents[2]
 EXAMPLE = REPOSITORY / "examples"
 TIDEGATE = str(Path(sys.executable).with_name("tidegate"))
 # The first start on a machine builds the bundles.
-START_SECONDS = 400
+START_SECONDS = 240
 ENDED = ("success", "failed")
 
 
@@ -91,6 +91,10 @@ class Stack:
     def deliveries(self, event):
         found = self.api.get(route("assets", "events", event["id"], "deliveries"))["deliveries"]
         return {delivery["dag_id"]: delivery for delivery in found}
+
+    def executions(self):
+        pages = self.client("stepfunctions").get_paginator("list_executions")
+        return pages.paginate(stateMachineArn=self.outputs["MachineArn"]).search("executions[]")
 
     def wait_until(self, look, what, timeout=90):
         return wait_until(look, what, timeout, self.function_logs)

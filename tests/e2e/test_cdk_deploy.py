@@ -1,26 +1,21 @@
 """The stock CDK command line, from the repository's root, against an emulator."""
 
 import os
-import subprocess
 
 from tests.e2e.harness import EXAMPLE, REPOSITORY, START_SECONDS, Stack, tidegate
 from tidegate_cli.aws import Aws
 from tidegate_cli.local import emulator, sandbox
+from tidegate_cli.local.keeper import kept
 from tidegate_cli.target import Target
 
 NAME = "tidegate-example"
 
 
 def cdk(environment, *arguments):
-    done = subprocess.run(
-        ["npx", "--no", "--", "cdk", *arguments, "--no-notices"],
-        cwd=REPOSITORY,
-        env=environment,
-        capture_output=True,
-        text=True,
-        timeout=START_SECONDS,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
+    command = ["npx", "--no", "--", "cdk", *arguments, "--no-notices"]
+    # Kept, so that a time-out ends Node too. What it prints shows when the test fails.
+    with kept(command, cwd=REPOSITORY, env=environment) as process:
+        assert process.wait(START_SECONDS) == 0
 
 
 def test_after_cdk_deploy_an_upload_runs_the_consumer(tmp_path):

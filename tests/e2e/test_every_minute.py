@@ -24,9 +24,12 @@ def test_three_runs_in_a_row_are_each_started_by_their_own_schedule(dev, stack):
     listed = stack.client("scheduler").list_schedules(GroupName=stack.outputs["ScheduleGroup"])
     remaining = {schedule["Name"]: schedule["State"] for schedule in listed["Schedules"]}
     assert remaining["sweep"] == "DISABLED"
+    started = {execution["name"]: execution["startDate"] for execution in stack.executions()}
     for tick, run in runs:
         schedule = schedule_for(tick)
         assert schedule["ScheduleExpression"] == f"at({tick - MINUTE:%Y-%m-%dT%H:%M:%S})"
         assert schedule["Name"] not in remaining, "A schedule that has fired deletes itself."
+        # The firing starts an execution of the same name, whose Wait state takes the last minute.
+        assert started[schedule["Name"]] >= tick - MINUTE
         assert run["run_type"] == "scheduled"
         assert tick <= datetime.fromisoformat(run["queued_at"]) < tick + MINUTE

@@ -4,12 +4,9 @@ from datetime import datetime, timedelta
 def histories(stack, dag_id):
     """The history of each Step Functions execution of a DAG."""
     machine = stack.client("stepfunctions")
-    pages = machine.get_paginator("list_executions").paginate(
-        stateMachineArn=stack.outputs["MachineArn"]
-    )
     return [
         machine.get_execution_history(executionArn=execution["executionArn"])["events"]
-        for execution in pages.search("executions[]")
+        for execution in stack.executions()
         if execution["name"].startswith(dag_id)
     ]
 
