@@ -13,16 +13,17 @@ from tidegate.errors import Invalid, Refused, TidegateError
 from tidegate.model.release import Release
 from tidegate_cli import output
 from tidegate_cli.aws import Aws, DeployedStack, plain_errors
-from tidegate_cli.gateway import Gateway, reachable_url
+from tidegate_cli.gateway import Gateway, Reply, Request, reachable_url
 from tidegate_cli.local import deploy, emulator, presence, sandbox
 from tidegate_cli.local.assembly import assembly_for
 from tidegate_cli.local.changes import Changes
 from tidegate_cli.project import load, require_project, show_problems
-from tidegate_cli.proxy import LoopbackServer, forward_to
+from tidegate_cli.proxy import LoopbackServer, Site, forward_to
 from tidegate_infra.shape import Shape, shape_of
 
 _SWEEP_SECONDS = 2
 _LOOK_SECONDS = 0.2
+_CONCURRENT_REQUESTS = 4
 
 
 @dataclass(frozen=True)
@@ -112,12 +113,24 @@ def local_mode(
         local = LocalDeployment(project, endpoint_url, own, sweep=sweep)
 
         api_url = reachable_url(local.stack.outputs["ApiUrl"], endpoint_url)
-        running.enter_context(server.serving(forward_to(Gateway(api_url, local.aws.session))))
+        api = forward_to(Gateway(api_url, local.aws.session))
+        running.enter_context(server.serving(_few_at_a_time(api)))
         if sweep:
             running.enter_context(_sweeping(local.aws, local.stack.outputs["SchedulerFunction"]))
         dev = presence.Dev(server.url, endpoint_url, local.stack.name)
         running.enter_context(presence.announce(project, dev))
         yield local, dev
+
+
+def _few_at_a_time(site: Site) -> Site:
+    """The emulator starts a process for each concurrent request, and dozens stall a laptop."""
+    places = threading.Semaphore(_CONCURRENT_REQUESTS)
+
+    def queued(request: Request) -> Reply:
+        with places:
+            return site(request)
+
+    return queued
 
 
 @contextmanager
