@@ -32,6 +32,11 @@ XCOM_BYTES = 50 * MIB
 XCOMS_PER_TASK = 250
 # A worker unpacks the last few versions of `dags/` into Lambda's 512 MB of temporary storage.
 CODE_BYTES = 100 * MIB
+# What is kept of one try's log: its start, and its end, where the traceback is.
+LOG_BYTES = 32 * MIB
+LOG_TAIL_BYTES = 64 * KIB
+# The dated runs that a task looks back over, for the last success or for an earlier XCom.
+PRIOR_RUNS = 1_000
 # For one DAG file, as in Airflow, and for the whole folder.
 IMPORT_SECONDS = 30
 LOAD_SECONDS = 600
@@ -55,6 +60,8 @@ CHAIN_DEPTH = 100
 
 # With catchup off, every tick missed by less than this still runs. It spans three sweeps.
 MISSED_TICK_GRACE_SECONDS = 15 * 60
+# `check` counts a catchup's runs this far, so that it stays quick.
+CATCHUP_RUNS_COUNTED = 10_000
 # Ticks of a user's timetable that a worker passes over to reach one moment.
 CUSTOM_TIMETABLE_STEPS = 100_000
 

@@ -1,0 +1,44 @@
+"""A task that keeps what follows it from running for past ticks."""
+
+import os
+from datetime import datetime
+from typing import Any
+
+from tidegate.sdk.context import Context
+from tidegate.sdk.operator import BaseOperator
+
+# The project's `timezone` setting, for a DAG that names no zone.
+TIMEZONE_VARIABLE = "TIDEGATE_TIMEZONE"
+
+
+class LatestOnlyOperator(BaseOperator):
+    """Skips the tasks directly downstream if a later tick is due already."""
+
+    def execute(self, context: Context) -> None:
+        instance, dag = context["ti"], context["dag"]
+        following = _following_tick(dag, context["dag_run"])
+        if following is None or instance.start_date < following:
+            self.log.info("This is the latest run")
+            return
+        self.log.info("The tick of %s is due already, so this is not the latest run", following)
+        downstream = map(dag.get_task, sorted(self.downstream_task_ids))
+        instance.skip([task for task in downstream if not getattr(task, "is_teardown", False)])
+
+
+def _following_tick(dag: Any, run: Any) -> datetime | None:
+    from tidegate.timetables.base import DataInterval, TimeRestriction
+    from tidegate.timetables.resolve import resolve_schedule
+
+    if run.run_type not in ("scheduled", "backfill"):
+        return None
+    zone = os.environ.get(TIMEZONE_VARIABLE, "UTC")
+    timetable = resolve_schedule(dag.schedule, timezone=zone, start_date=dag.start_date).timetable
+    if timetable is None:
+        return None
+    end = run.data_interval_end or run.run_after
+    interval = DataInterval(run.data_interval_start or end, end)
+    following = timetable.next_dagrun_info(
+        last_automated_data_interval=interval,
+        restriction=TimeRestriction(earliest=interval.start, latest=None, catchup=True),
+    )
+    return following.run_after if following else None

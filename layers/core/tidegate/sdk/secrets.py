@@ -1,0 +1,96 @@
+"""Where variables and connections are looked up, and what must not be shown."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Literal, NamedTuple, Protocol
+from urllib.parse import quote, quote_plus
+
+Kind = Literal["variables", "connections"]
+
+# Holds `/tidegate/<stack>`, under which a stack's parameters and secrets lie.
+PREFIX_VARIABLE = "TIDEGATE_SECRETS_PREFIX"
+
+_ENVIRONMENT_PREFIXES = {"variables": "AIRFLOW_VAR_", "connections": "AIRFLOW_CONN_"}
+_SENSITIVE_NAME = re.compile(
+    r"access_key|api_?key|auth_header|authorization|bearer|connection_string|dsn|keyfile_dict"
+    r"|pass(phrase|wd|word)|private_key|prox(y|ies)|secret|service_(account|key)|token|webhook_url"
+)
+# As in Airflow. To hide anything shorter would garble the log, and so give it away.
+_SHORTEST_SECRET = 5
+
+
+class Stored(NamedTuple):
+    text: str
+    # It was kept encrypted, so it is masked whatever its name.
+    secret: bool = False
+
+
+class Vault(Protocol):
+    def find(self, kind: Kind, key: str) -> Stored | None: ...
+
+
+# Not context variables, so that the threads which a task starts see them too.
+_vaults: list[Vault | None] = [None]
+# Kept for the life of the process, since a module may keep a secret from one task to the next.
+_hidden: set[str] = set()
+
+
+@contextmanager
+def reading_from(vault: Vault | None) -> Iterator[None]:
+    _vaults.append(vault)
+    try:
+        yield
+    finally:
+        _vaults.pop()
+
+
+def environment_name(kind: Kind, key: str) -> str:
+    return _ENVIRONMENT_PREFIXES[kind] + key.upper()
+
+
+def look_up(kind: Kind, key: str) -> str | None:
+    """The environment comes first, since asking it costs nothing."""
+    if (text := os.environ.get(environment_name(kind, key))) is not None:
+        return text
+    vault = _vaults[-1]
+    stored = vault.find(kind, key) if vault else None
+    if stored and stored.secret:
+        mask_secret(stored.text)
+    return stored.text if stored else None
+
+
+def mask_secret(secret: object, name: str | None = None) -> None:
+    """Hide a value in logs. With a name, only if that name or a key inside it is sensitive."""
+    sensitive = name is None or bool(_SENSITIVE_NAME.search(re.sub(r"\W", "_", name.lower())))
+    if isinstance(secret, Mapping):
+        for key, value in secret.items():
+            mask_secret(value, None if sensitive and name else str(key))
+    elif isinstance(secret, list | tuple | set):
+        for value in secret:
+            mask_secret(value, name)
+    elif isinstance(secret, str):
+        if sensitive:
+            _hide(secret)
+        if secret.lstrip().startswith(("{", "[")):
+            with suppress(ValueError):
+                mask_secret(json.loads(secret), name)
+    elif sensitive and type(secret) is int:
+        _hide(str(secret))
+
+
+def _hide(text: str) -> None:
+    # A log is stored in whole lines, and a value is often shown escaped.
+    raw = text.encode(errors="replace")
+    escaped = (repr(text)[1:-1], json.dumps(text)[1:-1], quote(raw, safe=""), quote_plus(raw))
+    if len(text) >= _SHORTEST_SECRET:
+        forms = (form.strip() for form in (*text.splitlines(), *escaped))
+        _hidden.update(form for form in forms if len(form) >= _SHORTEST_SECRET)
+
+
+def masked(text: str) -> str:
+    for secret in sorted(_hidden, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
