@@ -1,5 +1,7 @@
 """One folder holds every mistake, since a check must report them all at once."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from tests.unit.loading.projects import IMPORTS, load, one_task_dag
@@ -16,6 +18,24 @@ ERRORS = {
     "twin_2.py": (one_task_dag("twin"), 2, "dags/twin_1.py:2"),
     "id.py": (IMPORTS + "@dag('a b')\ndef d(): ...\nd()\n", 2, "only letters"),
     "cron.py": (one_task_dag("cron", "schedule='61 * * * *'"), 2, "61 * * * *"),
+    "never.py": (one_task_dag("never", "schedule='0 0 30 2 *'"), 2, "never fires"),
+    "zone.py": (
+        one_task_dag("zone", "schedule=CronTriggerTimetable('@daily', timezone='Mars/Base')"),
+        2,
+        "Mars/Base",
+    ),
+    "country.py": (
+        one_task_dag("c", "schedule=CalendarTimetable('@daily', timezone='UTC', holidays='XX')"),
+        2,
+        "XX",
+    ),
+    "crowd.py": (one_task_dag("crowd", "max_active_runs=1001"), 2, "limit is 1,000"),
+    "broken_timetable.py": (
+        IMPORTS + "from airflow.timetables.base import Timetable\nclass Broken(Timetable):\n"
+        "    def next_dagrun_info(self, **_): return 1 / 0\nDAG('broken', schedule=Broken())\n",
+        5,
+        "ZeroDivisionError",
+    ),
     "number.py": (one_task_dag("number", "schedule=5"), 2, "not 5"),
     "continuous.py": (one_task_dag("on", "schedule='@continuous'"), 2, "max_active_runs=1"),
     "default.py": (one_task_dag("past", "default_args={'depends_on_past': True}"), 2, "depends_on"),
@@ -71,6 +91,21 @@ WARNINGS = {
         3,
         "the tick before",
     ),
+    "no_window.py": (
+        IMPORTS + "with DAG('zero', schedule=CronTriggerTimetable('@daily', timezone='UTC')):\n"
+        "    task(lambda data_interval_start, data_interval_end: 1, task_id='t')()\n",
+        3,
+        "interval=",
+    ),
+    "catchup.py": (
+        one_task_dag(
+            "catchup",
+            "schedule='@daily', catchup=True, "
+            "start_date=__import__('datetime').datetime(2026, 1, 1)",
+        ),
+        2,
+        "starts 31 runs",
+    ),
     "loop.py": (
         one_task_dag("loop", "schedule=Asset('x')", "outlets=Asset('x')"),
         2,
@@ -82,7 +117,8 @@ WARNINGS = {
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
     files = {name: case[0] for name, case in (ERRORS | WARNINGS).items()}
-    return load(tmp_path_factory.mktemp("project"), files | {"twin_1.py": one_task_dag("twin")})
+    files["twin_1.py"] = one_task_dag("twin")
+    return load(tmp_path_factory.mktemp("project"), files, now=datetime(2026, 1, 31, 9, tzinfo=UTC))
 
 
 @pytest.mark.parametrize("file", [*ERRORS, *WARNINGS])

@@ -106,6 +106,13 @@ def test_the_same_files_give_the_same_bytes_in_another_folder(release, tmp_path)
     assert load(tmp_path, FILES, SETTINGS).release.pack() == release.pack()
 
 
+def test_ticks_that_wait_for_assets_take_their_events_together(tmp_path):
+    schedule = "AssetAndTimeSchedule(timetable=CronTriggerTimetable('@daily', timezone='UTC'), "
+    result = load(tmp_path, {"d.py": one_task_dag("d", f"schedule={schedule}assets=Asset('a'))")})
+    assets = result.release.manifest.dags["d"].assets
+    assert (assets.gates_ticks, assets.batch) == (True, True)
+
+
 def test_separate_cycles_are_each_found():
     edges = {"a": "b", "b": "ac", "c": "d", "d": "c", "e": "a"}
     assert order_and_cycles(edges)[1] == [list("aba"), list("cdc")]

@@ -82,7 +82,7 @@ class _Loader:
             if task.dag is None:
                 problems.warn(task.location, f"Task {task.task_id} is in no DAG, so it never runs.")
         dags = defined_dags(request.root, definitions)
-        manifest, graphs = compile_dags(dags, request.code, request.settings, problems)
+        manifest, graphs = compile_dags(dags, request.code, request.settings, request.now, problems)
         if not dags and not problems.errors and not request.crashed:
             problems.warn(
                 Location(str(request.root), 1),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 from tidegate import limits
 from tidegate.errors import Invalid
@@ -31,10 +32,14 @@ class _Accepted:
 
 
 def compile_dags(
-    dags: Iterable[tuple[str, DAG]], code: str, settings: Settings, problems: Problems
+    dags: Iterable[tuple[str, DAG]],
+    code: str,
+    settings: Settings,
+    now: datetime,
+    problems: Problems,
 ) -> tuple[Manifest, list[Graph]]:
     """A DAG that is wrong in itself is reported and left out."""
-    accepted = _accept(dags, settings, problems)
+    accepted = _accept(dags, settings, now, problems)
     catalog = Catalog(problems)
     for each in accepted:
         catalog.add_dag(each.dag, each.schedule.consumed)
@@ -53,7 +58,7 @@ def compile_dags(
 
 
 def _accept(
-    dags: Iterable[tuple[str, DAG]], settings: Settings, problems: Problems
+    dags: Iterable[tuple[str, DAG]], settings: Settings, now: datetime, problems: Problems
 ) -> list[_Accepted]:
     seen: dict[str, DAG] = {}
     accepted = []
@@ -66,12 +71,12 @@ def _accept(
             problems.error(dag.location, f"Too many DAGs. The limit is {limits.DAGS:,} a stack.")
         tasks = _ordered_tasks(dag, problems)
         try:
-            schedule = schedule_of(dag, settings)
+            schedule = schedule_of(dag, settings, now)
+            warn_of_surprises(dag, schedule, now, problems)
         except Exception as error:  # A custom timetable is user code.
             where = problems.origin(error, dag.location)
             problems.error(where, f"DAG {dag.dag_id}: {describe(error)}")
             continue
-        warn_of_surprises(dag, schedule.time, problems)
         if tasks is not None:
             accepted.append(_Accepted(file, dag, schedule, tasks))
     return sorted(accepted, key=lambda each: each.dag.dag_id)
@@ -158,7 +163,7 @@ def _spec(accepted: _Accepted, graph: Graph, settings: Settings) -> DagSpec:
         assets=accepted.schedule.assets,
         max_active_runs=dag.max_active_runs,
         start_paused=settings.start_paused if paused is None else bool(paused),
-        timezone=accepted.schedule.timezone,
+        timezone=accepted.schedule.resolved.timezone,
         display_name=None if dag.dag_display_name == dag.dag_id else _text(dag.dag_display_name),
         description=_text(dag.description),
         tags=tuple(sorted(map(str, dag.tags))),

@@ -1,6 +1,7 @@
 """What the loader and its child process tell each other, and the files that carry it."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from tidegate.loading.result import Problem
@@ -24,6 +25,7 @@ class Request:
     settings: Settings
     extra_path: tuple[Path, ...]
     import_seconds: float
+    now: datetime
 
 
 @dataclass(frozen=True)

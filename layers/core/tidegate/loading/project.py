@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from tidegate import limits
@@ -30,8 +31,12 @@ def load_project(
     extra_path: Sequence[Path] = (),
     *,
     import_seconds: float = limits.IMPORT_SECONDS,
+    now: datetime | None = None,
 ) -> LoadResult:
-    """`extra_path` holds the project's requirements. `import_seconds` is for each file."""
+    """`extra_path` holds the project's requirements. `import_seconds` is for each file.
+
+    `now` bears on errors and warnings, and never on the release.
+    """
     root = project.resolve() / DAGS_FOLDER
     if not root.is_dir():
         return _failure(f"{project} has no {DAGS_FOLDER}/ folder. `tidegate init` writes one.")
@@ -52,6 +57,7 @@ def load_project(
         settings=settings,
         extra_path=tuple(path.resolve() for path in extra_path),
         import_seconds=import_seconds,
+        now=now or datetime.now(UTC),
     )
     problems = Problems(root)
     answer = _ask_until_answered(request, problems)

@@ -1,32 +1,34 @@
 """From a DAG's `schedule=` to what the manifest holds."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.model.conditions import AllOf, AnyOf, Condition, OnAsset
+from tidegate.model.conditions import AllOf, AnyOf, Condition, OnAsset, joins
 from tidegate.model.manifest import AssetSchedule, asset_id
-from tidegate.model.ticks import TimeSchedule
+from tidegate.model.ticks import CUSTOM, Due, TimeSchedule, Watermark
+from tidegate.scheduling.ticks import answer
 from tidegate.sdk.assets import Asset, AssetAll, AssetCondition, BaseAsset
 from tidegate.sdk.dag import DAG
-from tidegate.sdk.unsupported import not_supported
 from tidegate.settings import Settings
-from tidegate.timetables import ContinuousTimetable
-from tidegate.timetables.resolve import resolve_schedule
+from tidegate.timetables.resolve import ResolvedSchedule, resolve_schedule
 
 
 @dataclass(frozen=True)
 class Schedule:
-    timezone: str
-    time: TimeSchedule | None = None
+    resolved: ResolvedSchedule
     assets: AssetSchedule | None = None
     consumed: tuple[Asset, ...] = ()
 
+    @property
+    def time(self) -> TimeSchedule | None:
+        return self.resolved.time
 
-def schedule_of(dag: DAG, settings: Settings) -> Schedule:
-    """Raises `Invalid`."""
+
+def schedule_of(dag: DAG, settings: Settings, now: datetime) -> Schedule:
+    """Raises `Invalid`. The result does not depend on `now`, which only tries a timetable out."""
     for name, value in (("start_date", dag.start_date), ("end_date", dag.end_date)):
         if value is not None and not isinstance(value, datetime):
             raise Invalid(
@@ -41,13 +43,27 @@ def schedule_of(dag: DAG, settings: Settings) -> Schedule:
         catchup=dag.catchup,
         catchup_from=settings.catchup_from,
     )
-    if resolved.needs_both:
-        raise Invalid(not_supported("AssetAndTimeSchedule"))
-    if isinstance(resolved.timetable, ContinuousTimetable) and dag.max_active_runs != 1:
-        raise Invalid("A continuous schedule needs max_active_runs=1.")
+    _check_active_runs(dag, resolved)
+    if resolved.timetable and resolved.time and resolved.time.timetable == CUSTOM:
+        first_question = Due(watermark=Watermark(active_since=now), now=now, limit=1)
+        answer(resolved.timetable, resolved.time, first_question)
     if resolved.assets is None:
-        return Schedule(resolved.timezone, resolved.time)
-    return Schedule(resolved.timezone, resolved.time, *_on_assets(resolved.assets, resolved.batch))
+        return Schedule(resolved)
+    assets, consumed = _on_assets(resolved.assets, resolved.batch)
+    if resolved.needs_both:
+        assets = replace(assets, batch=True, gates_ticks=True)
+    return Schedule(resolved, assets, consumed)
+
+
+def _check_active_runs(dag: DAG, resolved: ResolvedSchedule) -> None:
+    most = resolved.timetable.active_runs_limit if resolved.timetable else None
+    if most is not None and dag.max_active_runs > most:
+        raise Invalid(f"This schedule limits the runs at a time. Set max_active_runs={most}.")
+    if dag.max_active_runs > limits.ACTIVE_RUNS_PER_DAG:
+        raise Invalid(
+            f"max_active_runs is {dag.max_active_runs:,}. "
+            f"The limit is {limits.ACTIVE_RUNS_PER_DAG:,}."
+        )
 
 
 def _on_assets(given: object, batch: bool | None) -> tuple[AssetSchedule, tuple[Asset, ...]]:
@@ -64,10 +80,9 @@ def _on_assets(given: object, batch: bool | None) -> tuple[AssetSchedule, tuple[
             f"The limit is {limits.ASSETS_PER_CONDITION:,}."
         )
     condition = _condition(expression)
-    joins = _joins(condition)
-    if joins and batch is False:
+    if joins(condition) and batch is False:
         raise Invalid("A condition with & takes events together. Remove batch_asset_events=False.")
-    return AssetSchedule(condition=condition, batch=joins or bool(batch)), consumed
+    return AssetSchedule(condition=condition, batch=joins(condition) or bool(batch)), consumed
 
 
 def _condition(expression: BaseAsset) -> Condition:
@@ -78,9 +93,3 @@ def _condition(expression: BaseAsset) -> Condition:
     if len(parts) == 1:
         return parts[0]
     return AllOf(parts) if isinstance(expression, AssetAll) else AnyOf(parts)
-
-
-def _joins(condition: Condition) -> bool:
-    if isinstance(condition, AnyOf):
-        return any(map(_joins, condition.parts))
-    return isinstance(condition, AllOf)

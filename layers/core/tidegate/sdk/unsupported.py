@@ -34,7 +34,6 @@ _ADVICE = {
         "executor executor_config queue resources run_as_user"
     ),
     "Grant access with IAM policies.": "access_control AssetAccessControl publishers",
-    "Schedule on the assets alone, or use AssetOrTimeSchedule.": "AssetAndTimeSchedule",
     "Use schedule=.": "schedule_interval timetable",
     "Use max_active_tasks=.": "concurrency",
     "Remove it: a task gets the context values that it names.": "provide_context",
