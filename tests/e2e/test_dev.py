@@ -1,5 +1,7 @@
 """`tidegate dev` itself. These tests edit and stop their stacks, so they do not share one."""
 
+import json
+import re
 import signal
 import socket
 import subprocess
@@ -28,10 +30,13 @@ def project(tmp_path):
     return project
 
 
-def edit(dev, change, until="Reloaded"):
-    before = dev.output().count(until)
+def edit(dev, change, expected="Reloaded"):
+    before = len(dev.output())
     change()
-    dev.wait_until(lambda: dev.output().count(until) > before, repr(until), timeout=240)
+    outcome = dev.wait_until(
+        lambda: re.search("Reloaded|last good version", dev.output()[before:]), "a reload", 240
+    )
+    assert outcome[0] == expected, dev.output()
 
 
 def answer_of(stack, dag_id):
@@ -76,7 +81,7 @@ def test_edits_add_change_and_retire_dags_and_keep_their_history(project):
         assert [run["state"] for run in stack.runs("retired")] == ["success"]
         assert dev.output().count("Deploying") == 1
 
-        edit(dev, lambda: write_dag(project, "kept", "5 +"), until="last good version")
+        edit(dev, lambda: write_dag(project, "kept", "5 +"), expected="last good version")
 
         assert "dags/kept.py:3: SyntaxError" in dev.output()
         assert answer_of(stack, "kept") == 4
@@ -89,14 +94,20 @@ def test_a_new_watcher_updates_the_stack_and_keeps_the_buckets_other_notificatio
     ):
         stack, sqs = dev.stack, client("sqs", aws.url)
         assert answer_of(stack, "kept") == 1
-        queue = sqs.create_queue(QueueName="theirs")["QueueUrl"]
+        from_s3 = {
+            "Effect": "Allow",
+            "Principal": {"Service": "s3.amazonaws.com"},
+            "Action": "sqs:SendMessage",
+            "Resource": "*",
+        }
+        policy = json.dumps({"Version": "2012-10-17", "Statement": [from_s3]})
+        queue = sqs.create_queue(QueueName="theirs", Attributes={"Policy": policy})["QueueUrl"]
         arn = sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["QueueArn"])["Attributes"]
         theirs = {"Id": "theirs", "QueueArn": arn["QueueArn"], "Events": ["s3:ObjectCreated:*"]}
         stack.s3.create_bucket(Bucket="existing")
         stack.s3.put_bucket_notification_configuration(
             Bucket="existing",
             NotificationConfiguration={"QueueConfigurations": [theirs]},
-            SkipDestinationValidation=True,
         )
 
         edit(dev, lambda: write_dag(project, "watching", 6, "Asset('s3://existing/', watch=True)"))
