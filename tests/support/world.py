@@ -8,6 +8,7 @@ from tidegate.control import dags, events, runs
 from tidegate.control.registration import register
 from tidegate.control.sweep import sweep
 from tidegate.memory.clock import VirtualClock
+from tidegate.memory.machine import WorkerCrash
 from tidegate.memory.stack import MemoryStack
 from tidegate.model import codec
 from tidegate.model.conditions import AllOf, AnyOf, OnAsset
@@ -23,7 +24,7 @@ from tidegate.model.manifest import (
     TaskRef,
     TaskSpec,
 )
-from tidegate.model.orders import WorkOrder
+from tidegate.model.orders import CallbackOrder, WorkOrder
 from tidegate.model.release import Release
 from tidegate.model.runs import Progress, Run, RunEvents, TaskInstance
 from tidegate.scheduling.board import Board
@@ -32,6 +33,22 @@ from tidegate.timetables.resolve import resolve_schedule
 START = datetime(2026, 3, 2, 0, 0, 30, tzinfo=UTC)
 SUCCESS = {"state": "success"}
 FAILURE = {"state": "failed", "error": "ValueError: on purpose"}
+
+
+def returning(length):
+    return {**SUCCESS, "xcoms": {"return_value": {"text": "[]", "length": length}}}
+
+
+def crash(error):
+    def raising(order):
+        raise WorkerCrash(error)
+
+    return raising
+
+
+def in_turn(*outcomes):
+    left = iter(outcomes)
+    return lambda order: outcome(order) if callable(outcome := next(left)) else outcome
 
 
 def asset(name):
@@ -105,13 +122,21 @@ class World(MemoryStack):
         super().__init__(VirtualClock(now), self._work, store)
         self.script = defaultdict(lambda: SUCCESS)
         self.orders = []
+        self.callbacks = []
         self.deploy(*dags, **settings)
 
     def _work(self, payload):
+        if payload["kind"] == "callback":
+            self.callbacks.append(codec.from_plain(CallbackOrder, payload))
+            return {}
         order = codec.from_plain(WorkOrder, payload)
         self.orders.append(order)
         outcome = self.script[order.task_id]
         return outcome(order) if callable(outcome) else outcome
+
+    @property
+    def ran(self):
+        return [order.task_id for order in self.orders]
 
     def tasks_take(self, **duration):
         self.machine.work_takes = timedelta(**duration)

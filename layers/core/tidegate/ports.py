@@ -95,6 +95,9 @@ class Executions(Protocol):
 
     def is_running(self, name: str) -> bool: ...
 
+    def stop(self, name: str) -> None:
+        """Does nothing if it has ended."""
+
     def resume(self, token: str) -> None:
         """Does nothing if the execution has moved on."""
 

@@ -1,8 +1,5 @@
-import pytest
-
 from tests.support.world import FAILURE, World, all_of, any_of, dag, task
 from tidegate import limits
-from tidegate.errors import Invalid
 from tidegate.model.events import QueuedEvent
 from tidegate.model.jobs import Job
 from tidegate.model.strands import Strand
@@ -98,15 +95,6 @@ def test_a_repeated_dedup_key_returns_the_first_event():
     world = World(dag("consumer", on="a"))
     assert world.emit("a", dedup_key="batch 7") == world.emit("a", dedup_key="batch 7")
     assert len(world.runs("consumer")) == 1
-
-
-def test_extra_is_accepted_up_to_its_limit():
-    world = World(dag("consumer", on="a"))
-    filler = "x" * (limits.EXTRA_BYTES - len('{"k":""}'))
-    world.emit("a", extra={"k": filler})
-    with pytest.raises(Invalid, match="limit is 64 KiB"):
-        world.emit("a", extra={"k": filler + "x"})
-    assert len(world.events("a")) == 1
 
 
 def test_an_event_is_judged_by_whether_the_dag_was_paused_when_it_happened():

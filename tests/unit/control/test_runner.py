@@ -2,30 +2,13 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.world import FAILURE, SUCCESS, World, asset, dag, task
+from tests.support.world import FAILURE, SUCCESS, World, asset, crash, dag, in_turn, task
 from tidegate import limits
 from tidegate.control.machine import answer_machine
-from tidegate.memory.machine import WorkerCrash
 from tidegate.model import codec
 from tidegate.model.strands import Report, Strand
 
 DIAMOND = (task("top"), task("left", "top"), task("right", "top"), task("join", "left", "right"))
-
-
-def crash(error):
-    def raising(order):
-        raise WorkerCrash(error)
-
-    return raising
-
-
-def in_turn(*outcomes):
-    left = iter(outcomes)
-    return lambda order: outcome(order) if callable(outcome := next(left)) else outcome
-
-
-def ran(world):
-    return [order.task_id for order in world.orders]
 
 
 def test_branches_run_side_by_side_and_the_join_runs_once_after_both():
@@ -33,7 +16,7 @@ def test_branches_run_side_by_side_and_the_join_runs_once_after_both():
     world.tasks_take(minutes=1)
     run = world.trigger("d")
     world.pass_time(minutes=3)
-    assert sorted(ran(world)) == ["join", "left", "right", "top"]
+    assert sorted(world.ran) == ["join", "left", "right", "top"]
     assert world.instance(run, "left").start_date == world.instance(run, "right").start_date
     assert world.latest(run).state == "success"
 
@@ -59,7 +42,7 @@ def test_no_more_tasks_run_at_once_than_max_active_tasks():
     run = world.trigger("d")
     assert len(world.orders) == 60
     world.pass_time(minutes=2)
-    assert len(world.orders) == len(set(ran(world))) == 70
+    assert len(world.orders) == len(set(world.ran)) == 70
     assert world.latest(run).state == "success"
 
 
@@ -139,7 +122,7 @@ def test_a_repeated_step_replays_its_decision_and_starts_the_children_a_crash_le
     with pytest.raises(ConnectionError):
         answer_machine(world.through(executions=Unreachable()), report)
     world.pass_time(minutes=3)
-    assert sorted(ran(world)) == ["join", "left", "right", "top"]
+    assert sorted(world.ran) == ["join", "left", "right", "top"]
     assert len(world.events("out")) == 1
     assert world.latest(run).state == "success"
 
@@ -149,7 +132,7 @@ def test_a_long_chain_is_handed_from_execution_to_execution():
     chain = [task("t0"), *(task(f"t{n}", f"t{n - 1}") for n in range(1, length))]
     world = World(dag("d", *chain))
     run = world.trigger("d")
-    assert ran(world) == [each.task_id for each in chain]
+    assert world.ran == [each.task_id for each in chain]
     assert world.latest(run).state == "success"
     assert len(world.machine.steps) == 3
     assert max(world.machine.steps.values()) == limits.STEPS_PER_EXECUTION + 1
@@ -161,7 +144,7 @@ def test_a_pause_holds_back_the_next_task_of_a_running_run():
     run = world.trigger("d")
     world.pause("d")
     world.pass_time(hours=1)
-    assert ran(world) == ["top"]
+    assert world.ran == ["top"]
     world.unpause("d")
     world.pass_time(minutes=2)
     assert world.latest(run).state == "success"

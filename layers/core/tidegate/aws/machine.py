@@ -26,6 +26,11 @@ class StepFunctions:
             return False
         return bool(execution["status"] == "RUNNING")
 
+    def stop(self, name: str) -> None:
+        states = client("stepfunctions")
+        with suppress(states.exceptions.ExecutionDoesNotExist):
+            states.stop_execution(executionArn=self.arn(name), cause="Its wait is over.")
+
     def resume(self, token: str) -> None:
         states = client("stepfunctions")
         errors = states.exceptions

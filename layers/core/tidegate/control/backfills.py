@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from tidegate import limits
-from tidegate.control import timetables
+from tidegate.control import runs, timetables
 from tidegate.control.dags import Dag, read_dag
-from tidegate.control.events import check_size
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import AlreadyExists, Invalid, NotFound
@@ -72,9 +71,9 @@ def preview(services: Services, request: BackfillRequest) -> Preview:
         for tick, run in zip(first, runs_at(reads, request.dag_id, first), strict=True)
         if fills(request.reprocess_behavior, run.state if run else None)
     ]
-    runs = len(ticks) + slots - len(first)
-    downstream = consequences(dag.manifest, request.dag_id, runs, request.downstream)
-    return Preview(ticks=ticks, slots=slots, runs=runs, downstream=downstream)
+    count = len(ticks) + slots - len(first)
+    downstream = consequences(dag.manifest, request.dag_id, count, request.downstream)
+    return Preview(ticks=ticks, slots=slots, runs=count, downstream=downstream)
 
 
 def _count_slots(tx: Transaction, dag: Dag, request: BackfillRequest) -> int:
@@ -84,7 +83,14 @@ def _count_slots(tx: Transaction, dag: Dag, request: BackfillRequest) -> int:
         raise Invalid(f"DAG {request.dag_id!r} {why}, so there is nothing to backfill.")
     if not 1 <= request.max_active_runs <= limits.ACTIVE_RUNS_PER_DAG:
         raise Invalid(f"max_active_runs must be from 1 to {limits.ACTIVE_RUNS_PER_DAG:,}.")
-    check_size("dag_run_conf", request.dag_run_conf, limits.CONF_BYTES)
+    runs.check_run_conf(tx, dag, "dag_run_conf", request.dag_run_conf)
+    in_order = not request.run_backwards and request.reprocess_behavior != "none"
+    tasks = tx.services.catalog.graph(dag.spec.graph).tasks
+    if not in_order and any(task.depends_on_past for task in tasks):
+        raise Invalid(
+            f"DAG {request.dag_id!r} has a task with depends_on_past, so its backfill must run "
+            "forwards, with reprocess_behavior 'failed' or 'completed'."
+        )
     question = CountBetween(
         start=request.from_date, end=request.to_date, now=tx.now, cap=limits.RUNS_PER_BACKFILL
     )

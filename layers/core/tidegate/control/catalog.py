@@ -17,6 +17,7 @@ class Deployed:
     number: int
     digest: str
     manifest: Manifest
+    max_workers: int | None = None
 
 
 class Catalog:
@@ -32,7 +33,8 @@ class Catalog:
     def resolve(self, pointer: CurrentRelease | None) -> Deployed:
         if pointer is None:
             return Deployed(0, "", Manifest(code="", dags={}))
-        return Deployed(pointer.version, pointer.manifest, self.manifest(pointer.manifest))
+        manifest = self.manifest(pointer.manifest)
+        return Deployed(pointer.version, pointer.manifest, manifest, pointer.max_workers)
 
     def _fetch_manifest(self, digest: str) -> Manifest:
         return codec.decode(Manifest, self._blobs.get(manifest_key(digest)))

@@ -69,6 +69,10 @@ def _active_since(state: DagState, moment: datetime) -> DagState:
     return replace(state, watermark=watermark, next_tick=None, tick_held=False)
 
 
+def with_pause(state: DagState, now: datetime) -> DagState:
+    return replace(state, pauses=(*state.pauses, Pause(start=now))[-_PAUSES_KEPT:], next_tick=None)
+
+
 def set_paused(services: Services, dag_id: str, paused: bool) -> Dag:
     """A paused DAG starts no run and no task. Tasks that are running finish."""
 
@@ -78,8 +82,7 @@ def set_paused(services: Services, dag_id: str, paused: bool) -> Dag:
         if paused == state.paused:
             return dag
         if paused:
-            pauses = (*state.pauses, Pause(start=tx.now))[-_PAUSES_KEPT:]
-            state = replace(state, pauses=pauses, next_tick=None)
+            state = with_pause(state, tx.now)
         else:
             pauses = (*state.pauses[:-1], replace(state.pauses[-1], end=tx.now))
             state = _active_since(replace(state, pauses=pauses, unblocked_at=tx.now), tx.now)

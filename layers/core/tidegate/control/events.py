@@ -47,7 +47,6 @@ def check_size(name: str, value: dict[str, Any], limit: int) -> None:
 
 def emit(services: Services, new: NewEvent) -> AssetEvent:
     """Record one event. A repeat returns the first."""
-    check_size("extra", new.extra, limits.EXTRA_BYTES)
     return transact(services, partial(_record, new=new))
 
 

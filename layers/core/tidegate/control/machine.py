@@ -1,11 +1,11 @@
-"""The three things that the state machine asks of the runner."""
+"""What the state machine asks of the runner."""
 
 from typing import Any
 
-from tidegate.control import outbox, runner, strands
+from tidegate.control import errands, outbox, runner, strands
 from tidegate.control.services import Services
 from tidegate.model import codec
-from tidegate.model.strands import Cursor, Report
+from tidegate.model.strands import Cursor, ErrandReport, Report
 
 
 def answer_machine(services: Services, state: dict[str, Any]) -> dict[str, Any]:
@@ -14,6 +14,8 @@ def answer_machine(services: Services, state: dict[str, Any]) -> dict[str, Any]:
         return {}
     if state.get("timer"):
         instruction = outbox.run_timer(services, state["timer"])
+    elif state.get("errand"):
+        instruction = errands.advance(services, codec.from_plain(ErrandReport, state))
     else:
         instruction = runner.advance(services, codec.from_plain(Report, state))
     plain: dict[str, Any] = codec.to_plain(instruction)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
+from tidegate.control import errands
 from tidegate.control.services import Services, log
 from tidegate.control.transaction import Transaction, transact
 from tidegate.control.work import perform
@@ -26,6 +27,8 @@ def take(services: Services, batch: Iterable[Job]) -> None:
         try:
             if job.due_at > services.clock.now():
                 _arm_or_leave(services, job)
+            elif isinstance(job.work, jobs.Errand):
+                errands.send(services, job)
             else:
                 perform(services, job.work)
                 with suppress(Conflict):

@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 
 from pydantic import ValidationError
 
 from tidegate import limits
 from tidegate.control.events import NewEvent, check_size
+from tidegate.control.transaction import Transaction
 from tidegate.errors import Invalid, TidegateError
 from tidegate.model import codec
 from tidegate.model.events import Source
-from tidegate.model.manifest import TaskSpec
+from tidegate.model.manifest import Graph, TaskSpec
 from tidegate.model.orders import STORED_OUTCOME, Outcome, WorkOrder, outcome_key, xcom_key
 from tidegate.model.runs import Run
-from tidegate.model.strands import Crash, Result
+from tidegate.model.strands import Crash, Instruction, Result
 from tidegate.ports import Blobs
+from tidegate.scheduling import timers
 
 _ERROR_CHARS = 1_000
+_THROTTLE_PAUSE_SECONDS = (1, 8)
 # They are kept in the task instance's item, which holds 400 KB.
 _XCOM_INDEX_BYTES = 200 * limits.KIB
 
@@ -32,7 +36,12 @@ def outcome_of_crash(crash: Crash) -> Outcome:
     return Outcome(state="failed", error=error[:_ERROR_CHARS])
 
 
-def checked_outcome(blobs: Blobs, order: WorkOrder, result: Result) -> Outcome:
+def back_off(tx: Transaction) -> Instruction:
+    pause = timedelta(seconds=tx.services.random.uniform(*_THROTTLE_PAUSE_SECONDS))
+    return Instruction(do="sleep", until=timers.whole_second(tx.now + pause))
+
+
+def checked_outcome(blobs: Blobs, graph: Graph, order: WorkOrder, result: Result) -> Outcome:
     """The worker's outcome, or a failure that says what is wrong with it."""
     try:
         if result.payload == STORED_OUTCOME:
@@ -40,6 +49,8 @@ def checked_outcome(blobs: Blobs, order: WorkOrder, result: Result) -> Outcome:
         else:
             outcome = codec.from_plain(Outcome, result.payload)
         _check(outcome, order)
+        if outcome.state == "success":
+            _check_against_graph(outcome, graph, graph.task(order.task_id))
     except ValidationError:
         return Outcome(state="failed", error="The worker returned something other than an outcome.")
     except TidegateError as error:
@@ -54,6 +65,22 @@ def _check(outcome: Outcome, order: WorkOrder) -> None:
         raise Invalid("The task pushed too many XComs. Return them as one value.")
     if any(xcom.key not in (None, xcom_key(order, name)) for name, xcom in outcome.xcoms.items()):
         raise Invalid("The task named an XCom that is not its own.")
+
+
+def _check_against_graph(outcome: Outcome, graph: Graph, task: TaskSpec) -> None:
+    if outcome.skip and (strangers := set(outcome.skip) - graph.descendants([task.task_id])):
+        raise Invalid(f"A task may skip only what is downstream of it, not {min(strangers)!r}.")
+    for name in () if task.expansion else sorted(graph.mapped_over.get(task.task_id, ())):
+        length = outcome.xcoms[name].length if name in outcome.xcoms else None
+        if length is None:
+            raise Invalid(
+                f"A task is mapped over its XCom {name!r}, which must be a list or a dict."
+            )
+        if not 0 <= length <= limits.INSTANCES_PER_TASK:
+            raise Invalid(
+                f"A task is mapped over its XCom {name!r}, which has {length:,} items. "
+                f"The limit is {limits.INSTANCES_PER_TASK:,}. Return batches."
+            )
 
 
 def outlet_events(

@@ -13,12 +13,13 @@ from tidegate.errors import Refused
 from tidegate.model import codec
 from tidegate.model.dags import CurrentRelease, DagState
 from tidegate.model.events import KnownAsset
-from tidegate.model.jobs import ApplyRelease, Job
+from tidegate.model.jobs import ApplyRelease, Job, OfferSlots
 from tidegate.model.manifest import MANIFEST_FORMAT, AssetRef, Manifest
 from tidegate.model.release import Release, manifest_key
+from tidegate.scheduling.pools import worker_limit
 
 
-def register(services: Services, release: Release) -> None:
+def register(services: Services, release: Release, account_concurrency: int = 1_000) -> None:
     """Returns once every DAG is in line with the release and has its next wake-up committed."""
     if release.manifest.format > MANIFEST_FORMAT:
         raise Refused("This release was built by a newer Tidegate than the stack runs.")
@@ -30,7 +31,12 @@ def register(services: Services, release: Release) -> None:
     def flip(tx: Transaction) -> tuple[ApplyRelease, Job]:
         old = tx.get(CurrentRelease.at())
         version = old.version if old else 0
-        tx.put(CurrentRelease(version=version, manifest=digest, registered_at=tx.now))
+        workers = worker_limit(release.manifest.max_workers, account_concurrency)
+        tx.put(
+            CurrentRelease(
+                version=version, manifest=digest, registered_at=tx.now, max_workers=workers
+            )
+        )
         work = ApplyRelease(manifest=digest, previous=old.manifest if old else None)
         given_up_at = tx.now + timedelta(seconds=limits.LAMBDA_SECONDS)
         return work, tx.later(work, at=given_up_at, streamed=False)
@@ -47,6 +53,9 @@ def apply_release(services: Services, work: ApplyRelease) -> None:
     for asset in new.assets:
         if asset.ref not in known:
             transact(services, partial(_remember, ref=asset.ref))
+    for name, size in old.pools.items():
+        if new.pools.get(name) != size:
+            transact(services, partial(Transaction.later, work=OfferSlots(pool=name)))
     # A DAG that went before anything was stored about it leaves nothing to retire.
     gone = services.store.get_many(
         DagState.at(dag_id) for dag_id in old.dags.keys() - new.dags.keys()

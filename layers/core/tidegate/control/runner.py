@@ -10,18 +10,19 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from tidegate import limits
-from tidegate.control import runs, strands
+from tidegate.control import attempts, boards, runs, strands
 from tidegate.control.attempts import Attempt
+from tidegate.control.holdings import Holdings
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
-from tidegate.model.dags import DagState
+from tidegate.model.dags import CurrentRelease, DagState
+from tidegate.model.pools import Pool
 from tidegate.model.record import Key, Record
 from tidegate.model.runs import Progress, Run, TaskInstance
 from tidegate.model.strands import Cursor, Instance, Instruction, Report, Strand
-from tidegate.scheduling.board import Board
 
 # Each takes two items of the transaction. Any more are claimed by one further strand.
-_CLAIMS_PER_STEP = 24
+_CLAIMS_PER_STEP = 16
 # An await is renewed after this long, which keeps it within any limit on time-outs.
 _LONGEST_AWAIT = timedelta(days=7)
 
@@ -49,7 +50,7 @@ def _advance(tx: Transaction, report: Report) -> Instruction:
         tx.then(partial(strands.start, tx.services, strands.hand_over(tx, strand), report))
         return Instruction(do="succeed")
     if run is None or run.state != "running":
-        tx.delete(strand)
+        tx.delete(Holdings(tx, strand).commit())
         return _last_instruction(tx, cursor, run)
     return _Step(tx, run, strand).take(report)
 
@@ -60,6 +61,8 @@ def _read(tx: Transaction, cursor: Cursor) -> Strand | None:
         Run.at(dag_id, run_id),
         Progress.at(dag_id, run_id),
         DagState.at(dag_id),
+        CurrentRelease.at(),
+        *(Pool.at(name) for name in cursor.pools),
     ]
     if cursor.instance:
         keys.append(TaskInstance.at(dag_id, run_id, *cursor.instance))
@@ -84,41 +87,40 @@ class _Step:
         self._tx = tx
         self._run = run
         self._strand = strand
-        self._graph = tx.services.catalog.graph(run.graph)
-        self._board = Board(self._graph, self._progress.board)
+        self._board = boards.load(tx, run)
+        self._holdings = Holdings(tx, strand)
+        self._deployed = tx.services.catalog.resolve(tx.get(CurrentRelease.at()))
         self._spawned: list[Strand] = []
 
-    @property
-    def _progress(self) -> Progress:
-        return self._tx.require(Progress.at(self._run.dag_id, self._run.run_id))
-
     def _attempt(self, instance: Instance) -> Attempt:
-        return Attempt(self._tx, self._run, self._graph, self._board, instance)
+        return Attempt(
+            self._tx, self._run, self._board, instance, self._strand, self._holdings, self._deployed
+        )
 
     def take(self, report: Report) -> Instruction:
-        tx, strand = self._tx, self._strand
-        instance, instruction = strand.instance, None
-        if instance and (attempt := self._attempt(instance)).belongs_to(strand.number):
-            instruction = attempt.go_on(report, strand.deaths)
-        self._board.settle()
-        claimable = self._claimable()
-        if instruction is None:
-            instance = claimable.pop(0) if claimable else None
-            instruction = self._begin(instance) if instance else None
-        self._spawn(claimable)
-        tx.put(replace(self._progress, board=self._board.text))
+        tx, run, board, number = self._tx, self._run, self._board, self._strand.number
+        instance = attempts.owned_by(tx, run, board, self._strand)
+        instruction = self._attempt(instance).go_on(report) if instance else None
+        boards.settle(tx, run, board)
+        if instruction is None and (instance := next(iter(self._startable()), None)):
+            attempts.claim(tx, run, board, instance, number)
+            self._holdings.end_turn()
+            instruction = self._attempt(instance).begin()
+        self._spawn(self._startable())
+        boards.store(tx, run, board)
+        strand = self._holdings.commit()
 
-        if (state := self._board.run_state) != "running":
-            self._run = runs.end_run(tx, self._run, state)
-        elif instruction is None and strand.number == self._progress.root:
+        if (state := board.run_state) != "running":
+            run = runs.end_run(tx, run, state)
+        elif instruction is None and number == boards.progress_of(tx, run).root:
             instruction = Instruction(do="await")
         if instruction is None:
             tx.delete(strand)
-            return _last_instruction(tx, strand.cursor, self._run)
-        return self._remember(instruction, instance, report)
+            return _last_instruction(tx, strand.cursor, run)
+        return self._remember(replace(strand, instance=instance), instruction, report)
 
-    def _claimable(self) -> list[Instance]:
-        startable = self._board.startable()
+    def _startable(self) -> list[Instance]:
+        startable = self._board.startable(self._deployed.manifest.pools)
         dag = self._tx.get(DagState.at(self._run.dag_id))
         if startable and dag and dag.paused:
             # An unpause in this moment would look for ready tasks before these are stored.
@@ -130,26 +132,19 @@ class _Step:
         )
         return startable
 
-    def _begin(self, instance: Instance) -> Instruction:
-        attempt = self._attempt(instance)
-        attempt.claim(self._strand.number)
-        return attempt.begin()
-
     def _spawn(self, instances: list[Instance]) -> None:
-        dag_id, run_id = self._run.dag_id, self._run.run_id
+        tx, run = self._tx, self._run
         for instance in instances[:_CLAIMS_PER_STEP]:
-            self._spawned.append(strands.add_strand(self._tx, dag_id, run_id, instance))
-            self._attempt(instance).claim(self._spawned[-1].number)
+            self._spawned.append(strands.add_strand(tx, run.dag_id, run.run_id, instance))
+            attempts.claim(tx, run, self._board, instance, self._spawned[-1].number)
         if len(instances) > _CLAIMS_PER_STEP:
-            self._spawned.append(strands.add_strand(self._tx, dag_id, run_id))
+            self._spawned.append(strands.add_strand(tx, run.dag_id, run.run_id))
         for strand in self._spawned:
-            self._tx.then(partial(strands.start, self._tx.services, strand))
+            tx.then(partial(strands.start, tx.services, strand))
 
-    def _remember(
-        self, instruction: Instruction, instance: Instance | None, report: Report
-    ) -> Instruction:
-        now, strand = self._tx.now, self._strand
-        strand = replace(strand, step=strand.step + 1, instance=instance)
+    def _remember(self, strand: Strand, instruction: Instruction, report: Report) -> Instruction:
+        now = self._tx.now
+        strand = replace(strand, step=strand.step + 1)
         instruction = replace(instruction, cursor=strand.cursor)
         if instruction.do == "await":
             until = min(instruction.until or now + _LONGEST_AWAIT, now + _LONGEST_AWAIT)
@@ -162,7 +157,8 @@ class _Step:
                 spawned=tuple(spawned.number for spawned in self._spawned),
                 deaths=0 if report.result or report.crash else strand.deaths,
                 token=None,
-                woken=False,
+                # What it waits for may have come before the subscription, so it looks once more.
+                woken=self._holdings.newly_subscribed,
                 check_at=_expected_back(instruction, now) + strands.PATIENCE,
             )
         )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from tidegate import limits
 from tidegate.control import strands, timetables
@@ -13,9 +13,11 @@ from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import AlreadyExists, NotFound, Refused
 from tidegate.model.dags import ActiveRun, DagState
-from tidegate.model.jobs import CloseRun, Evaluate
-from tidegate.model.runs import DateClaim, Progress, Run, RunState, RunType, WaitingRun
+from tidegate.model.jobs import CloseRun, Errand, Evaluate, ReportFailure, TimeOutRun
+from tidegate.model.orders import CallbackOrder
+from tidegate.model.runs import DateClaim, Progress, Run, RunType, WaitingRun
 from tidegate.model.ticks import LastComplete, Manual, Tick
+from tidegate.scheduling.params import check_conf
 from tidegate.scheduling.run_ids import check_custom_run_id, dated_run_id
 
 
@@ -34,34 +36,45 @@ class RunRequest:
 
 def trigger(services: Services, dag_id: str, request: RunRequest) -> Run:
     """Queue a manual run. It starts when its time has come and its DAG has room."""
-    check_size("conf", request.conf, limits.CONF_BYTES)
+    return transact(
+        services, lambda tx: add_queued(tx, requested_run(tx, dag_id, request, "manual"))
+    )
+
+
+def requested_run(tx: Transaction, dag_id: str, request: RunRequest, run_type: RunType) -> Run:
     if request.run_id is not None:
-        check_custom_run_id(request.run_id)
+        check_custom_run_id(request.run_id, run_type)
+    dag = read_dag(tx, dag_id)
+    if dag.state.retired:
+        raise Refused(f"DAG {dag_id!r} is retired: no deployed file defines it.")
+    check_run_conf(tx, dag, "conf", request.conf)
+    run_after = request.run_after or tx.now
+    run = replace(
+        new_run(
+            dag, run_type, request.run_id or dated_run_id(run_type, run_after), run_after, tx.now
+        ),
+        conf=request.conf,
+        note=request.note,
+        triggered_by=request.triggered_by,
+    )
+    if request.logical_date:
+        return _dated_as_requested(tx.services, dag, run, request.logical_date, request)
+    return _dated_last(tx, dag, run) if request.last_interval and dag.spec.time else run
 
-    def decide(tx: Transaction) -> Run:
-        dag = read_dag(tx, dag_id)
-        if dag.state.retired:
-            raise Refused(f"DAG {dag_id!r} is retired: no deployed file defines it.")
-        run_after = request.run_after or tx.now
-        run_id = request.run_id or dated_run_id("manual", run_after)
-        run = replace(
-            new_run(dag, "manual", run_id, run_after, tx.now),
-            conf=request.conf,
-            note=request.note,
-            triggered_by=request.triggered_by,
-        )
-        if request.logical_date:
-            run = _dated_as_requested(services, dag, run, request.logical_date, request)
-        elif request.last_interval and dag.spec.time:
-            run = _dated_last(tx, dag, run)
-        if rival := rival_of(tx, run):
-            same = "id" if rival == run_id else "logical date"
-            raise AlreadyExists(f"DAG {dag_id!r} already has a run with this {same}: {rival}.")
-        add_run(tx, run)
-        queue_run(tx, run)
-        return run
 
-    return transact(services, decide)
+def check_run_conf(tx: Transaction, dag: Dag, name: str, conf: dict[str, Any]) -> None:
+    check_size(name, conf, limits.CONF_BYTES)
+    if params := tx.services.catalog.graph(dag.spec.graph).params:
+        check_conf(params, conf)
+
+
+def add_queued(tx: Transaction, run: Run) -> Run:
+    if rival := rival_of(tx, run):
+        same = "id" if rival == run.run_id else "logical date"
+        raise AlreadyExists(f"DAG {run.dag_id!r} already has a run with this {same}: {rival}.")
+    add_run(tx, run)
+    queue_run(tx, run)
+    return run
 
 
 def _dated_as_requested(
@@ -142,27 +155,47 @@ def queue_run(tx: Transaction, run: Run) -> None:
     tx.later(Evaluate(dag_id=run.dag_id), at=max(waiting.run_after, tx.now))
 
 
-def reopen(tx: Transaction, run: Run, latest: Dag | None) -> Run:
-    """An ended run, to be run again from its first task: on `latest`, or on the code it had."""
-    tx.put(replace(tx.require(Progress.at(run.dag_id, run.run_id)), board=""))
-    run = replace(run, state="queued", generation=run.generation + 1, queued_at=tx.now)
-    run = replace(run, start_date=None, end_date=None)
-    return replace(run, graph=latest.spec.graph, code=latest.manifest.code) if latest else run
+def reopened(run: Run, now: datetime) -> Run:
+    """An ended run, queued to go on. A backfill that it was part of no longer counts it."""
+    run = replace(run, state="queued", generation=run.generation + 1, queued_at=now, cleared=True)
+    return replace(run, start_date=None, end_date=None, error=None, backfill=None)
 
 
 def start_run(tx: Transaction, state: DagState, run: Run, backfill_id: int | None) -> DagState:
     """Give the run one of its DAG's places. The caller writes the state that this returns."""
     tx.put(replace(run, state="running", start_date=tx.now))
     root = strands.add_strand(tx, run.dag_id, run.run_id)
-    tx.put(replace(tx.require(Progress.at(run.dag_id, run.run_id)), root=root.number))
+    progress = tx.require(Progress.at(run.dag_id, run.run_id))
+    tx.put(replace(progress, root=root.number, observed=state.observed))
+    if timeout := tx.services.catalog.graph(run.graph).timeout:
+        work = TimeOutRun(dag_id=run.dag_id, run_id=run.run_id, generation=run.generation)
+        tx.later(work, at=tx.now + timeout)
     tx.then(partial(strands.start, tx.services, root))
     place = ActiveRun(run_id=run.run_id, generation=run.generation, backfill_id=backfill_id)
     return replace(state, active=(*state.active, place))
 
 
-def end_run(tx: Transaction, run: Run, state: RunState) -> Run:
+def end_run(
+    tx: Transaction, run: Run, state: Literal["success", "failed"], *, announce: bool = True
+) -> Run:
+    """`announce` is false where a person ended it: they need no alert, and no callback is due."""
     ended = replace(run, state=state, end_date=tx.now)
     tx.put(ended)
+    tx.check(tx.require(Progress.at(run.dag_id, run.run_id)))
+    graph = tx.services.catalog.graph(run.graph)
+    if announce and state == "failed":
+        tx.later(ReportFailure(dag_id=run.dag_id, run_id=run.run_id))
+    if announce and state in graph.callbacks:
+        reason = run.error or ("success" if state == "success" else "task_failure")
+        order = CallbackOrder(
+            dag_id=run.dag_id,
+            run_id=run.run_id,
+            code=run.code,
+            file=graph.file,
+            state=state,
+            reason=reason,
+        )
+        tx.later(Errand(order=order))
     tx.later(CloseRun(dag_id=run.dag_id, run_id=run.run_id, generation=run.generation, state=state))
     return ended
 

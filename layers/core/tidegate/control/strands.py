@@ -70,6 +70,15 @@ def wake_stored(tx: Transaction, key: Key[Strand]) -> None:
         wake(tx, strand)
 
 
+def interrupt(tx: Transaction, strand: Strand) -> None:
+    """Have the strand take a step now. A Wait state cannot be cut short, so its execution goes."""
+    if strand.instruction and strand.instruction.do == "sleep":
+        tx.then(partial(start, tx.services, hand_over(tx, strand)))
+        tx.then(partial(tx.services.executions.stop, strand.execution))
+    else:
+        wake(tx, strand)
+
+
 def park(services: Services, cursor: Cursor, token: str) -> None:
     """Keep the token of an execution that now waits. What it waits for may have come already."""
 

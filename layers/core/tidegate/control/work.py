@@ -7,7 +7,17 @@ from itertools import islice
 from typing import Any
 
 from tidegate import limits
-from tidegate.control import events, runs, strands
+from tidegate.control import (
+    attempts,
+    boards,
+    clearing,
+    events,
+    failures,
+    pools,
+    runs,
+    strands,
+    topics,
+)
 from tidegate.control.deliveries import deliver
 from tidegate.control.evaluation import evaluate
 from tidegate.control.isolation import each
@@ -16,7 +26,10 @@ from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model import jobs
 from tidegate.model.backfills import Backfill, HeldJob
+from tidegate.model.dags import DagState
 from tidegate.model.jobs import Job
+from tidegate.model.record import Key
+from tidegate.model.runs import Run
 from tidegate.model.strands import Strand
 
 
@@ -30,8 +43,24 @@ def _start_strand(services: Services, work: jobs.StartStrand) -> None:
 
 def _close_run(services: Services, work: jobs.CloseRun) -> None:
     evaluate(services, work.dag_id, ended=work)
+    _interrupt_strands(services, work)
+    reads = Transaction(services)
+    reads.fetch([DagState.at(work.dag_id), Run.at(work.dag_id, work.run_id)])
+    run = reads.get(Run.at(work.dag_id, work.run_id))
+    if run and reads.require(DagState.at(work.dag_id)).observed:
+        topics.notify(services, boards.topics_of(run))
+
+
+def _interrupt_strands(services: Services, work: jobs.CloseRun | jobs.InterruptStrands) -> None:
+    def interrupt(tx: Transaction, key: Key[Strand]) -> None:
+        # The strand is read first, so that what is read after it is no older.
+        if strand := tx.get(key):
+            run = tx.get(Run.at(work.dag_id, work.run_id))
+            if not run or run.ended or not attempts.owned_by(tx, run, boards.load(tx, run), strand):
+                strands.interrupt(tx, strand)
+
     for strand in services.store.query(Strand.of_run(work.dag_id, work.run_id)):
-        transact(services, partial(strands.wake_stored, key=strand.key))
+        transact(services, partial(interrupt, key=strand.key))
 
 
 def _release_backfill(services: Services, work: jobs.ReleaseBackfill) -> None:
@@ -69,6 +98,11 @@ _DOERS: dict[type, Callable[[Services, Any], object]] = {
     jobs.Resume: lambda services, work: runs.resume_runs(services, work.dag_id),
     jobs.StartStrand: _start_strand,
     jobs.CloseRun: _close_run,
+    jobs.TimeOutRun: clearing.time_out,
+    jobs.ReportFailure: failures.report,
+    jobs.InterruptStrands: _interrupt_strands,
+    jobs.OfferSlots: lambda services, work: pools.offer_slots(services, work.pool),
+    jobs.Notify: lambda services, work: topics.notify(services, work.topics),
     jobs.ReleaseBackfill: _release_backfill,
     jobs.ApplyRelease: apply_release,
     jobs.Alert: lambda services, work: services.alerts.send(work.subject, work.message),

@@ -20,6 +20,8 @@ class CurrentRelease(Record):
 
     manifest: str
     registered_at: datetime
+    # The manifest's, or else what the account's Lambda concurrency allowed at the time.
+    max_workers: int | None = None
 
     @staticmethod
     def at() -> Key[CurrentRelease]:
@@ -87,6 +89,9 @@ class DagState(Record):
     timetable_retry_at: datetime | None = None
     # Its one unfinished backfill.
     backfill_id: int | None = None
+    failures_in_a_row: int = 0
+    # A task has waited for one of its runs, so its runs announce their tasks' ends.
+    observed: bool = False
     rate: RunRate | None = None
 
     @staticmethod

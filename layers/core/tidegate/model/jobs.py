@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
+from tidegate.model.orders import CallbackOrder
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 from tidegate.model.runs import RunState
+from tidegate.model.topics import Topic
 
 # How long the stream or a wake-up has to finish a job before the sweep takes it over.
 _HEAD_START = timedelta(seconds=30)
@@ -67,6 +69,50 @@ class CloseRun:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TimeOutRun:
+    kind: Literal["time_out_run"] = "time_out_run"
+    dag_id: str
+    run_id: str
+    generation: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportFailure:
+    kind: Literal["report_failure"] = "report_failure"
+    dag_id: str
+    run_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class InterruptStrands:
+    """End the waits of a run's tasks that have been cleared or marked."""
+
+    kind: Literal["interrupt_strands"] = "interrupt_strands"
+    dag_id: str
+    run_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfferSlots:
+    kind: Literal["offer_slots"] = "offer_slots"
+    pool: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notify:
+    kind: Literal["notify"] = "notify"
+    topics: tuple[Topic, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Errand:
+    """Have a worker run user code that is no task."""
+
+    kind: Literal["errand"] = "errand"
+    order: CallbackOrder
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReleaseBackfill:
     """Let the consumers of a `once` backfill take its events."""
 
@@ -97,6 +143,12 @@ Work = (
     | Resume
     | StartStrand
     | CloseRun
+    | TimeOutRun
+    | ReportFailure
+    | InterruptStrands
+    | OfferSlots
+    | Notify
+    | Errand
     | ReleaseBackfill
     | ApplyRelease
     | Alert

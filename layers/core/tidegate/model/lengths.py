@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,3 +31,11 @@ class Combined:
 
 
 Length = Fixed | OfXCom | Combined
+
+
+def sources(length: Length) -> Iterator[OfXCom]:
+    if isinstance(length, OfXCom):
+        yield length
+    elif isinstance(length, Combined):
+        for part in length.parts:
+            yield from sources(part)

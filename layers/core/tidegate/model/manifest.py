@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, Literal
 
 from tidegate.model.conditions import Condition, leaves
-from tidegate.model.lengths import Length
+from tidegate.model.lengths import Length, sources
 from tidegate.model.ticks import TimeSchedule
 
 MANIFEST_FORMAT = 1
@@ -172,8 +173,50 @@ class Graph:
                 children[parent].append(task.task_id)
         return children
 
+    @cached_property
+    def dependents(self) -> dict[str, set[str]]:
+        """The tasks whose fate can change with each task's."""
+        found = {task_id: set(children) for task_id, children in self.downstream.items()}
+        for task in self.tasks:
+            given = sources(task.expansion) if task.expansion else ()
+            for other in (*task.setups, *(source.task_id for source in given)):
+                found[other].add(task.task_id)
+        return found
+
+    @cached_property
+    def mapped_over(self) -> dict[str, set[str]]:
+        """The names of each task's XComs that some task is mapped over."""
+        found: dict[str, set[str]] = {}
+        for task in self.tasks:
+            for source in sources(task.expansion) if task.expansion else ():
+                found.setdefault(source.task_id, set()).add(source.name)
+        return found
+
+    @cached_property
+    def leaves(self) -> list[str]:
+        """The tasks that decide the run's state. A teardown's parents stand in for it."""
+        ignored = {t.task_id for t in self.tasks if t.is_teardown and not t.on_failure_fail_dagrun}
+        ends = [task for task, children in self.downstream.items() if ignored.issuperset(children)]
+        return [task for task in ends if task not in ignored] or ends
+
     def task(self, task_id: str) -> TaskSpec:
         return self.tasks[self.positions[task_id]]
+
+    def descendants(self, task_ids: Iterable[str]) -> set[str]:
+        return _reachable(task_ids, self.downstream.__getitem__)
+
+    def ancestors(self, task_ids: Iterable[str]) -> set[str]:
+        return _reachable(task_ids, lambda task_id: self.task(task_id).upstream)
+
+
+def _reachable(start: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+    found: set[str] = set()
+    to_visit = list(start)
+    while to_visit:
+        new = set(neighbours(to_visit.pop())) - found
+        found |= new
+        to_visit += new
+    return found
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -87,7 +87,7 @@ class Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class CallbackOrder:
-    """Call what a DAG, or a task whose worker could not, has for this state. The reply is ignored."""
+    """Call what a DAG, or a task whose worker could not, has for this state."""
 
     kind: Literal["callback"] = "callback"
     dag_id: str

@@ -50,6 +50,8 @@ class Run(Record):
     # The least `depth` among its events.
     depth: int = 0
     backfill: BackfillOrigin | None = None
+    # `depends_on_past` does not hold it back.
+    first_of_backfill: bool = False
     # Who asked for it, if someone did.
     triggered_by: str | None = None
 
@@ -157,6 +159,8 @@ class Progress(Record):
     strands: int = 0
     # The strand whose execution is the run's own.
     root: int = 0
+    # Something waits for a task of this run, so each task's end is announced.
+    observed: bool = False
 
     @staticmethod
     def at(dag_id: str, run_id: str) -> Key[Progress]:

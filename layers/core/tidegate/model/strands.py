@@ -12,9 +12,11 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from tidegate.model import codec
-from tidegate.model.orders import UNMAPPED, WorkOrder
+from tidegate.model.orders import UNMAPPED, CallbackOrder, WorkOrder
+from tidegate.model.pools import PoolWaiter
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 from tidegate.model.runs import run_partition
+from tidegate.model.topics import Topic
 
 
 class Instance(NamedTuple):
@@ -39,6 +41,7 @@ class Cursor:
     step: int = 0
     # Only so that the runner can read all it needs in one request.
     instance: Instance | None = None
+    pools: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,12 +51,14 @@ class Instruction:
     do: Literal["work", "sleep", "await", "succeed", "fail"]
     cursor: Cursor | None = None
     worker: str | None = None
-    order: WorkOrder | None = None
+    order: WorkOrder | CallbackOrder | None = None
     until: datetime | None = None
     # The longest await, in seconds.
     timeout: int | None = None
     # In place of a cursor, for an execution that only waits out the last minute of a timer job.
     timer: str | None = None
+    # Likewise, for one that takes an `Errand` job to a worker.
+    errand: str | None = None
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,13 @@ class Report:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ErrandReport:
+    errand: str
+    result: Result | None = None
+    crash: Crash | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Strand(Record):
     """Exists for as long as the strand is unfinished, so that the sweep can find a dead one."""
 
@@ -97,6 +109,10 @@ class Strand(Record):
     # The last step's decision, which a repeat of that step replays.
     instruction: Instruction | None = None
     spawned: tuple[int, ...] = ()
+    # The pools in which it has slots. In the last, it may only be in line.
+    pools: tuple[str, ...] = ()
+    waiter: PoolWaiter | None = None
+    topics: tuple[Topic, ...] = ()
     token: str | None = None
     # Something that it may be waiting for has happened since its last step.
     woken: bool = False
@@ -132,4 +148,5 @@ class Strand(Record):
             handover=self.handover,
             step=self.step,
             instance=self.instance,
+            pools=self.pools,
         )

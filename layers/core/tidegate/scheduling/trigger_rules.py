@@ -20,6 +20,8 @@ class Mark(StrEnum):
     FAILED = "F"
     SKIPPED = "K"
     UPSTREAM_FAILED = "U"
+    # The run is dated outside the task's dates, so it has no such instance.
+    LEFT_OUT = "X"
 
     @property
     def final(self) -> bool:
@@ -85,3 +87,8 @@ def verdict(rule: str, upstream: str) -> Mark:
         return _RUN
     clauses = _RULES[rule](Tally.of(upstream))
     return next((mark for holds, mark in clauses if holds), Mark.PENDING)
+
+
+def teardown_verdict(upstream: str, setups: str) -> Mark:
+    """`all_done_setup_success`: there is something to tear down only if a setup succeeded."""
+    return verdict("one_success", setups) if Tally.of(upstream).finished else Mark.PENDING

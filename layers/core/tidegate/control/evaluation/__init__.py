@@ -9,13 +9,13 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from tidegate.control import queues
+from tidegate.control import dags, queues
 from tidegate.control.catalog import Deployed
 from tidegate.control.evaluation import assets, backfill, ticks
 from tidegate.control.evaluation.dag_pass import RUNS_PER_COMMIT, DagPass
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
-from tidegate.model.jobs import CloseRun
+from tidegate.model.jobs import Alert, CloseRun
 from tidegate.model.runs import Progress, Run, WaitingRun
 
 
@@ -62,6 +62,18 @@ def _free_place(this: DagPass, ended: CloseRun) -> None:
                 this.state = replace(this.state, unblocked_at=this.tx.now)
             active = tuple(other for other in this.state.active if other != place)
             this.state = replace(this.state, active=active)
+            _count_failure(this, failed=ended.state == "failed")
+
+
+def _count_failure(this: DagPass, failed: bool) -> None:
+    if not (most := this.spec.max_consecutive_failures):
+        return
+    failures = this.state.failures_in_a_row + 1 if failed else 0
+    if failures >= most and not this.state.paused:
+        this.state, failures = dags.with_pause(this.state, this.tx.now), 0
+        message = f"{most} runs in a row failed, which is its max_consecutive_failed_dag_runs."
+        this.tx.later(Alert(subject=f"{this.spec.dag_id} has been paused", message=message))
+    this.state = replace(this.state, failures_in_a_row=failures)
 
 
 def _start_queued_runs(this: DagPass) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tidegate.control import backfills, runs
+from tidegate.control import backfills, boards, runs
 from tidegate.control.evaluation.dag_pass import DagPass
 from tidegate.errors import TidegateError
 from tidegate.model.backfills import Backfill, BackfillOrigin
@@ -64,7 +64,10 @@ def _fill(this: DagPass, backfill: Backfill, room: int) -> Backfill:
 def _start(this: DagPass, backfill: Backfill, tick: Tick, existing: Run | None) -> bool:
     tx, request = this.tx, backfill.request
     if existing:
-        run = runs.reopen(tx, existing, this.dag if request.run_on_latest_version else None)
+        tx.put(replace(boards.progress_of(tx, existing), board=""))
+        run = runs.reopened(existing, tx.now)
+        if request.run_on_latest_version:
+            run = replace(run, graph=this.spec.graph, code=this.dag.manifest.code)
     else:
         run = runs.run_for_tick(this.dag, "backfill", tick, tx.now)
         # Under another timetable, a run for another date may have been due at the same moment.
@@ -76,6 +79,7 @@ def _start(this: DagPass, backfill: Backfill, tick: Tick, existing: Run | None) 
         run_type="backfill",
         conf=request.dag_run_conf or run.conf,
         triggered_by=request.triggered_by,
+        first_of_backfill=backfill.cursor is None,
         backfill=BackfillOrigin(id=backfill.id, downstream=request.downstream),
     )
     this.start(run, backfill.id)

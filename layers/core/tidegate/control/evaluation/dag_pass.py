@@ -11,8 +11,8 @@ from tidegate.errors import TidegateError
 from tidegate.model.jobs import Alert, Evaluate
 from tidegate.model.runs import Run
 
-# A run takes up to seven items of a transaction, and the events of a batch take forty.
-RUNS_PER_COMMIT = 7
+# A run takes up to eight items of a transaction, and the events of a batch take forty.
+RUNS_PER_COMMIT = 6
 _TIMETABLE_RETRY = timedelta(minutes=5)
 
 

@@ -1,0 +1,124 @@
+from datetime import timedelta
+
+import pytest
+
+from tests.support.world import FAILURE, SUCCESS, World, dag, in_turn, returning, task
+from tidegate.control import clearing
+from tidegate.control.clearing import Selection
+from tidegate.errors import NotFound
+from tidegate.model.lengths import OfXCom
+from tidegate.model.strands import Instance, Strand
+
+CHAIN = (task("a"), task("b", "a", outlets=["out"]), task("c", "b"))
+
+
+def clear(world, run, latest=False, **selection):
+    cleared = clearing.clear(world.services, "d", run.run_id, Selection(**selection), latest=latest)
+    world.settle()
+    return cleared
+
+
+def test_clearing_a_failed_task_with_its_downstream_finishes_the_run():
+    world = World(dag("d", *CHAIN))
+    world.script["b"] = in_turn(FAILURE, SUCCESS)
+    run = world.trigger("d")
+    assert clear(world, run, tasks=("b",), downstream=True) == [Instance("b"), Instance("c")]
+    assert world.ran == ["a", "b", "b", "c"]
+    assert world.latest(run).state == "success"
+    assert [past.state for past in world.instance(run, "b").past_tries] == ["failed"]
+    assert world.dag_state("d").active == ()
+
+
+def test_a_cleared_task_counts_on_and_gets_its_retries_anew():
+    world = World(dag("d", task("work", retries=1, retry_delay=timedelta())))
+    world.script["work"] = FAILURE
+    clear(world, world.trigger("d"))
+    assert [(o.try_number, o.max_tries) for o in world.orders] == [(1, 2), (2, 2), (3, 4), (4, 4)]
+
+
+def test_the_outcome_of_a_try_that_was_cleared_while_it_ran_is_ignored():
+    world = World(dag("d", *CHAIN[:2]))
+    world.tasks_take(minutes=2)
+    run = world.trigger("d")
+    world.pass_time(minutes=3)
+    clear(world, run, tasks=("b",))
+    world.pass_time(minutes=1, seconds=30)
+    assert (world.events("out"), world.latest(run).state) == ([], "running")
+    world.pass_time(minutes=1)
+    assert (len(world.events("out")), world.latest(run).state) == (1, "success")
+
+
+def test_a_cleared_run_waits_for_room_like_any_other():
+    world = World(dag("d", max_active_runs=1))
+    first = world.trigger("d", run_id="first")
+    world.tasks_take(minutes=1)
+    world.trigger("d", run_id="second")
+    clear(world, first)
+    assert world.latest(first).state == "queued"
+    world.pass_time(minutes=2)
+    assert world.states("d") == ["success"] * 2
+
+
+def test_a_branch_that_is_not_cleared_has_still_chosen():
+    world = World(dag("d", task("branch"), task("yes", "branch"), task("no", "branch")))
+    world.script["branch"] = {**SUCCESS, "skip": ["no"]}
+    run = world.trigger("d")
+    clear(world, run, tasks=("yes", "no"))
+    assert world.ran == ["branch", "yes", "yes"]
+
+
+def test_one_mapped_instance_is_cleared_alone_and_a_whole_task_is_expanded_anew():
+    world = World(
+        dag("d", task("list"), task("each", "list", expansion=OfXCom("list", "return_value")))
+    )
+    world.script["list"] = in_turn(returning(3), returning(2))
+    run = world.trigger("d")
+    clear(world, run, tasks=(Instance("each", 1),))
+    assert [order.map_index for order in world.orders[4:]] == [1]
+    clear(world, run)
+    assert list(world.marks(run)) == ["list", ("each", 0), ("each", 1)]
+
+
+def test_clearing_on_the_latest_version_runs_the_new_code_and_new_tasks():
+    world = World(dag("d", *CHAIN[:2]), code=b"old")
+    run = world.trigger("d")
+    world.deploy(dag("d", *CHAIN), code=b"new")
+    clear(world, run, latest=True, tasks=("b",))
+    assert [(o.task_id, o.code == run.code) for o in world.orders[2:]] == [
+        ("b", False),
+        ("c", False),
+    ]
+
+
+def test_marking_a_task_successful_lets_its_downstream_run_and_publishes_nothing():
+    world = World(dag("d", *CHAIN))
+    world.script["b"] = FAILURE
+    run = world.trigger("d")
+    clearing.mark_tasks(world.services, "d", run.run_id, Selection(tasks=("b",)), "success")
+    world.settle()
+    assert world.ran == ["a", "b", "c"]
+    assert (world.latest(run).state, world.events("out")) == ("success", [])
+
+
+def test_cancelling_ends_a_wait_at_once_and_alerts_nobody():
+    world = World(dag("d", task("a", retries=1, retry_delay=timedelta(days=1)), *CHAIN[1:]))
+    world.script["a"] = FAILURE
+    run = world.trigger("d")
+    clearing.mark_run(world.services, "d", run.run_id, "failed")
+    world.settle()
+    assert world.marks(run) == {"a": "failed", "b": "skipped", "c": "skipped"}
+    assert world.all(Strand) == world.alerts.sent == []
+    assert "running" not in world.machine.statuses.values()
+
+
+def test_a_queued_run_can_be_cancelled():
+    world = World(dag("d", start_paused=True))
+    clearing.mark_run(world.services, "d", world.trigger("d").run_id, "failed")
+    world.unpause("d")
+    assert (world.states("d"), world.ran) == (["failed"], [])
+
+
+def test_an_unknown_task_is_named():
+    world = World(dag("d"))
+    with pytest.raises(NotFound, match="no task 'wrok'"):
+        clear(world, world.trigger("d"), tasks=("wrok",))
