@@ -17,11 +17,21 @@ from tidegate import limits
 from tidegate.control.services import Services, log
 from tidegate.errors import AlreadyExists, Invalid, NotFound, TidegateError
 from tidegate.ports import Conflict
-from tidegate_functions.api import assets, dags, events, instances, logs, monitor, runs, xcoms
+from tidegate_functions.api import (
+    assets,
+    backfills,
+    dags,
+    events,
+    instances,
+    logs,
+    monitor,
+    runs,
+    xcoms,
+)
 from tidegate_functions.api.routing import PREFIX
 
 # The first route that fits is taken, so `/xcomEntries` must come before `/<map_index>`.
-_RESOURCES = (dags, runs, logs, xcoms, instances, events, assets, monitor)
+_RESOURCES = (dags, runs, logs, xcoms, instances, events, assets, backfills, monitor)
 _STATUSES = {NotFound: 404, AlreadyExists: 409, Invalid: 422}
 _JSON = "application/json"
 _XCOM_KEY = re.compile(r"(/taskInstances/[^/]+/xcomEntries/)(.+)", re.S)

@@ -8,6 +8,25 @@ from pydantic import BaseModel
 from tidegate.control.views.dags import DagView, next_run_after
 from tidegate.model.conditions import Condition, OnAsset
 from tidegate.model.manifest import DagSpec, Graph, Manifest, TaskSpec
+from tidegate.model.ticks import Tick
+
+
+class PlannedRun(BaseModel):
+    run_after: datetime
+    logical_date: datetime
+    data_interval_start: datetime
+    data_interval_end: datetime
+    partition_key: str | None = None
+    partition_date: datetime | None = None
+
+    @classmethod
+    def of(cls, tick: Tick) -> Self:
+        return cls(
+            run_after=tick.run_after,
+            logical_date=tick.logical_date,
+            data_interval_start=tick.interval_start,
+            data_interval_end=tick.interval_end,
+        )
 
 
 class Tag(BaseModel):
@@ -37,6 +56,8 @@ class Dag(BaseModel):
     next_dagrun_logical_date: datetime | None
     next_dagrun_data_interval_start: datetime | None
     next_dagrun_data_interval_end: datetime | None
+    # Beyond Airflow: why its timetable last gave no answer.
+    timetable_error: str | None
     timetable_partitioned: bool = False
     max_consecutive_failed_dag_runs: int = 0
     has_task_concurrency_limits: bool = False
@@ -75,6 +96,7 @@ class Dag(BaseModel):
             next_dagrun_logical_date=tick.logical_date if tick else None,
             next_dagrun_data_interval_start=tick.interval_start if tick else None,
             next_dagrun_data_interval_end=tick.interval_end if tick else None,
+            timetable_error=state.timetable_error,
             **more,
         )
 

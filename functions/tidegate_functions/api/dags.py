@@ -5,12 +5,13 @@ from typing import Annotated, Literal
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
 
+from tidegate import limits
 from tidegate.control.dags import set_paused
 from tidegate.control.views.dags import Dags, DagView, next_run_after
 from tidegate.control.views.paging import Page, Selection, page_of
 from tidegate.errors import NotFound, Refused
 from tidegate.model.manifest import DagSpec, TaskSpec
-from tidegate_functions.api.dag_bodies import Dag, DagDetails, Task
+from tidegate_functions.api.dag_bodies import Dag, DagDetails, PlannedRun, Task
 from tidegate_functions.api.filters import fits
 from tidegate_functions.api.lists import Collection, ListQuery, Orders, paging, sorts
 from tidegate_functions.api.routing import Name, Router
@@ -35,6 +36,12 @@ class DagCollection(Collection):
 class TaskCollection(BaseModel):
     tasks: list[Task]
     total_entries: int
+
+
+class NextRuns(BaseModel):
+    next_runs: list[PlannedRun]
+    timezone: str
+    is_paused: bool
 
 
 class DagPatch(BaseModel, extra="forbid"):
@@ -115,6 +122,19 @@ def patch_dag(dag_id: Name, body: DagPatch, query: Annotated[MaskQuery, Query()]
 @router.get(f"{DAG}/details", summary="Get a DAG's details")
 def get_details(dag_id: Name) -> DagDetails:
     return DagDetails.in_full(_view(dag_id))
+
+
+@router.get(f"{DAG}/nextRuns", summary="List the coming ticks of a DAG's time schedule")
+def list_next_runs(
+    dag_id: Name, limit: Annotated[int, Query(ge=0, le=limits.PREVIEW_SLOTS)] = 5
+) -> NextRuns:
+    dags = Dags(router.services)
+    dag = dags.get(dag_id)
+    return NextRuns(
+        next_runs=[PlannedRun.of(tick) for tick in dags.coming(dag, limit)],
+        timezone=dag.spec.timezone,
+        is_paused=dag.state.paused,
+    )
 
 
 @router.get(f"{DAG}/tasks", summary="List a DAG's tasks")

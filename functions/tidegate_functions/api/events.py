@@ -7,7 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field, model_validator
 
 from tidegate import limits
-from tidegate.control.events import NewEvent, emit
+from tidegate.control.events import NewEvent, check_size, emit
 from tidegate.control.views import events
 from tidegate.control.views.assets import Assets, AssetView
 from tidegate.control.views.events import EventScope, EventView
@@ -162,10 +162,12 @@ class UpstreamQuery(BaseModel):
 
 @router.post(EVENTS, summary="Record an asset event")
 def post_event(body: PostedEvent) -> Event:
+    check_size("extra", body.extra or {}, limits.EXTRA_BYTES)
     new = NewEvent(
         asset=body.asset(Assets(router.services)).spec.ref,
         extra={**(body.extra or {}), "from_rest_api": True},
-        dedup_key=body.dedup_key,
+        # Apart from the keys of watchers, so that a caller cannot suppress their events.
+        dedup_key=body.dedup_key and f"api:{body.dedup_key}",
     )
     return _with_runs(emit(router.services, new))
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
-from typing import Annotated
+from typing import Annotated, overload
 
 from pydantic import BaseModel, BeforeValidator
 
@@ -32,6 +32,10 @@ def zone_of(dags: Dags, dag_id: str | None) -> tzinfo:
     return zone(dags.spec(dag_id).timezone) if dag_id else UTC
 
 
+@overload
+def in_utc(moment: datetime, local: tzinfo) -> datetime: ...
+@overload
+def in_utc(moment: None, local: tzinfo) -> None: ...
 def in_utc(moment: datetime | None, local: tzinfo) -> datetime | None:
     try:
         return utc(moment, local) if moment else None

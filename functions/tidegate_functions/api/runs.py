@@ -120,11 +120,15 @@ class NewDagRun(BaseModel, extra="forbid"):
     conf: dict[str, Any] | None = None
     note: str | None = Field(default=None, max_length=limits.NOTE_CHARS)
     partition_key: None = None
+    # Beyond Airflow. With no logical_date, a timed DAG's run gets its last complete interval.
+    last_interval: bool = False
 
     @model_validator(mode="after")
     def _whole_interval(self) -> Self:
         if (self.data_interval_start is None) != (self.data_interval_end is None):
             raise ValueError("give both data_interval_start and data_interval_end, or neither")
+        if self.last_interval and self.data_interval_start:
+            raise ValueError("give last_interval or a data interval, not both")
         return self
 
     def request(self, local: tzinfo, caller: str | None) -> RunRequest:
@@ -139,6 +143,7 @@ class NewDagRun(BaseModel, extra="forbid"):
             conf=self.conf or {},
             note=self.note,
             triggered_by=caller,
+            last_interval=self.last_interval,
         )
 
 

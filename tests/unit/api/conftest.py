@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlencode
 
 import pytest
 
+from tests.support.world import World
 from tidegate.control.registration import register
 from tidegate.memory.clock import VirtualClock
 from tidegate.memory.stack import MemoryStack
@@ -53,11 +54,11 @@ ASSETS = (
 class Api:
     caller = "arn:aws:sts::123456789012:assumed-role/analyst/kim@example.com"
 
-    def __init__(self):
+    def __init__(self, stack=None):
         # What each task answers, try by try. Any other try succeeds.
         self.outcomes = {}
         self.clock = VirtualClock(datetime(2026, 3, 1, 12, tzinfo=UTC))
-        self.stack = MemoryStack(self.clock, self._work)
+        self.stack = stack or MemoryStack(self.clock, self._work)
         self.services = self.stack.services
 
     def _work(self, order):
@@ -121,3 +122,9 @@ def api():
     api = Api()
     api.deploy(*DAGS)
     return api
+
+
+@pytest.fixture
+def serve():
+    """Makes the API over a `World` with the given DAGs."""
+    return lambda *dags, **settings: Api(World(*dags, **settings))

@@ -64,6 +64,13 @@ class Dags:
             for dag, graph in zip(dags, graphs, strict=True)
         ]
 
+    def coming(self, dag: Dag, limit: int) -> tuple[Tick, ...]:
+        """The ticks after now, also of a DAG that is paused. A custom timetable takes a worker."""
+        if not (dag.spec.time and dag.state.watermark and limit):
+            return ()
+        question = Coming(watermark=dag.state.watermark, now=self._reads.now, limit=limit)
+        return timetables.ask(self._services, dag, question).ticks
+
     def _next_tick(self, dag: Dag) -> Tick | None:
         due, schedule, watermark = next_run_after(dag), dag.spec.time, dag.state.watermark
         if not (due and schedule and watermark) or schedule.timetable == CUSTOM:
