@@ -8,22 +8,49 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tidegate.sdk import macros as macros
     from tidegate.sdk.asset_decorator import asset as asset
     from tidegate.sdk.assets import Asset as Asset
     from tidegate.sdk.assets import AssetAll as AssetAll
     from tidegate.sdk.assets import AssetAny as AssetAny
     from tidegate.sdk.assets import AssetWatcher as AssetWatcher
     from tidegate.sdk.assets import Dataset as Dataset
+    from tidegate.sdk.branching import BaseBranchOperator as BaseBranchOperator
+    from tidegate.sdk.branching import BranchMixIn as BranchMixIn
+    from tidegate.sdk.branching import SkipMixin as SkipMixin
     from tidegate.sdk.buckets import bucket as bucket
+    from tidegate.sdk.connections import BaseHook as BaseHook
+    from tidegate.sdk.connections import Connection as Connection
     from tidegate.sdk.context import Context as Context
     from tidegate.sdk.context import get_current_context as get_current_context
+    from tidegate.sdk.context import get_parsing_context as get_parsing_context
     from tidegate.sdk.dag import DAG as DAG
     from tidegate.sdk.dag import dag as dag
+    from tidegate.sdk.dependencies import EdgeModifier as EdgeModifier
+    from tidegate.sdk.dependencies import Label as Label
+    from tidegate.sdk.dependencies import chain as chain
+    from tidegate.sdk.dependencies import chain_linear as chain_linear
+    from tidegate.sdk.dependencies import cross_downstream as cross_downstream
+    from tidegate.sdk.groups import TaskGroup as TaskGroup
+    from tidegate.sdk.groups import task_group as task_group
+    from tidegate.sdk.notifier import BaseNotifier as BaseNotifier
     from tidegate.sdk.operator import BaseOperator as BaseOperator
+    from tidegate.sdk.params import Param as Param
+    from tidegate.sdk.params import ParamsDict as ParamsDict
+    from tidegate.sdk.retry_policy import ExceptionRetryPolicy as ExceptionRetryPolicy
+    from tidegate.sdk.retry_policy import RetryAction as RetryAction
+    from tidegate.sdk.retry_policy import RetryDecision as RetryDecision
+    from tidegate.sdk.retry_policy import RetryPolicy as RetryPolicy
+    from tidegate.sdk.retry_policy import RetryRule as RetryRule
     from tidegate.sdk.states import DagRunState as DagRunState
     from tidegate.sdk.states import TaskInstanceState as TaskInstanceState
     from tidegate.sdk.states import TriggerRule as TriggerRule
+    from tidegate.sdk.states import WeightRule as WeightRule
+    from tidegate.sdk.task_decorator import setup as setup
     from tidegate.sdk.task_decorator import task as task
+    from tidegate.sdk.task_decorator import teardown as teardown
+    from tidegate.sdk.templates import literal as literal
+    from tidegate.sdk.variables import Variable as Variable
     from tidegate.sdk.xcom_arg import XComArg as XComArg
     from tidegate.timetables import AssetAndTimeSchedule as AssetAndTimeSchedule
     from tidegate.timetables import AssetOrTimeSchedule as AssetOrTimeSchedule
@@ -40,12 +67,27 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "sdk.asset_decorator": ("asset",),
     "sdk.assets": ("Asset", "AssetAll", "AssetAny", "AssetWatcher", "Dataset"),
+    "sdk.branching": ("BaseBranchOperator", "BranchMixIn", "SkipMixin"),
     "sdk.buckets": ("bucket",),
-    "sdk.context": ("Context", "get_current_context"),
+    "sdk.connections": ("BaseHook", "Connection"),
+    "sdk.context": ("Context", "get_current_context", "get_parsing_context"),
     "sdk.dag": ("DAG", "dag"),
+    "sdk.dependencies": ("EdgeModifier", "Label", "chain", "chain_linear", "cross_downstream"),
+    "sdk.groups": ("TaskGroup", "task_group"),
+    "sdk.notifier": ("BaseNotifier",),
     "sdk.operator": ("BaseOperator",),
-    "sdk.states": ("DagRunState", "TaskInstanceState", "TriggerRule"),
-    "sdk.task_decorator": ("task",),
+    "sdk.params": ("Param", "ParamsDict"),
+    "sdk.retry_policy": (
+        "ExceptionRetryPolicy",
+        "RetryAction",
+        "RetryDecision",
+        "RetryPolicy",
+        "RetryRule",
+    ),
+    "sdk.states": ("DagRunState", "TaskInstanceState", "TriggerRule", "WeightRule"),
+    "sdk.task_decorator": ("setup", "task", "teardown"),
+    "sdk.templates": ("literal",),
+    "sdk.variables": ("Variable",),
     "sdk.xcom_arg": ("XComArg",),
     "timetables": (
         "AssetAndTimeSchedule",
@@ -67,6 +109,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "macros":
+        return import_module(f"{__name__}.sdk.macros")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

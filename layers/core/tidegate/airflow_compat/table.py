@@ -4,44 +4,106 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-# A module of ours stands for all that it exports, and `module:name` for one name.
-_EVERYTHING = ("tidegate",)
-_ASSETS = tuple(
-    f"tidegate.sdk.assets:{name}"
-    for name in ("Asset", "AssetAll", "AssetAny", "AssetWatcher", "BaseAsset", "Dataset")
-)
-_DAG = ("tidegate:DAG", "tidegate:dag")
-_DECORATORS = ("tidegate:dag", "tidegate:task")
-_OPERATOR = ("tidegate:BaseOperator",)
-_CONTEXT = ("tidegate:Context", "tidegate:get_current_context")
+# A module of ours stands for all that it exports, and `module:a b` for those names.
+_EVERYTHING = ("tidegate", "tidegate:macros")
+_ASSETS = ("tidegate.sdk.assets:Asset AssetAll AssetAny AssetWatcher BaseAsset Dataset",)
+_DAG = ("tidegate:DAG dag",)
+_DECORATORS = ("tidegate:dag task task_group setup teardown",)
+_CHAINS = ("tidegate:chain chain_linear cross_downstream",)
+_OPERATOR = ("tidegate:BaseOperator", *_CHAINS)
+_CONTEXT = ("tidegate:Context get_current_context get_parsing_context",)
+_LABELS = ("tidegate:Label EdgeModifier",)
+_GROUPS = ("tidegate:TaskGroup",)
+_PARAMS = ("tidegate:Param ParamsDict",)
+_BRANCHES = ("tidegate:BaseBranchOperator BranchMixIn",)
 _EXCEPTIONS = ("tidegate.sdk.exceptions",)
-_EMPTY = ("tidegate.operators:EmptyOperator",)
-_PYTHON = ("tidegate.operators:PythonOperator", "tidegate:get_current_context")
 _TIMETABLES = ("tidegate.timetables",)
+_TIMEZONE = ("tidegate.sdk.timezone",)
+_MACROS = ("tidegate.sdk.macros",)
+_WEEK_DAY = ("tidegate.operators:WeekDay",)
+# These serve for annotations.
+_INSTANCE = ("tidegate.runtime.views:TaskInstanceView",)
+_RUN = ("tidegate.runtime.views:DagRunView",)
+
+_OPERATORS = {
+    "bash": ("tidegate.operators:BashOperator",),
+    "branch": _BRANCHES,
+    "datetime": ("tidegate.operators:BranchDateTimeOperator",),
+    "empty": ("tidegate.operators:EmptyOperator",),
+    "latest_only": ("tidegate.operators:LatestOnlyOperator",),
+    "python": (
+        "tidegate.operators:PythonOperator BranchPythonOperator ShortCircuitOperator",
+        "tidegate:get_current_context",
+    ),
+    "trigger_dagrun": ("tidegate.operators:TriggerDagRunOperator",),
+    "weekday": ("tidegate.operators:BranchDayOfWeekOperator",),
+}
+_OLD_OPERATOR_MODULES = {
+    "bash_operator": "bash",
+    "branch_operator": "branch",
+    "dagrun_operator": "trigger_dagrun",
+    "dummy": "empty",
+    "dummy_operator": "empty",
+    "latest_only_operator": "latest_only",
+    "python_operator": "python",
+}
 
 MODULES: dict[str, tuple[str, ...]] = {
-    "airflow": ("tidegate:DAG", "tidegate:Asset", "tidegate:Dataset", "tidegate:XComArg"),
+    **{f"airflow.providers.standard.operators.{name}": ours for name, ours in _OPERATORS.items()},
+    **{f"airflow.operators.{name}": ours for name, ours in _OPERATORS.items()},
+    **{f"airflow.operators.{old}": _OPERATORS[new] for old, new in _OLD_OPERATOR_MODULES.items()},
+    "airflow": ("tidegate:DAG Asset Dataset XComArg",),
     "airflow.datasets": _ASSETS,
     "airflow.decorators": _DECORATORS,
     "airflow.exceptions": _EXCEPTIONS,
-    "airflow.models": ("tidegate:DAG", *_OPERATOR),
+    "airflow.hooks.base": ("tidegate:BaseHook",),
+    "airflow.hooks.base_hook": ("tidegate:BaseHook",),
+    "airflow.macros": _MACROS,
+    "airflow.models": (
+        "tidegate:DAG BaseOperator Connection Param SkipMixin Variable",
+        *_INSTANCE,
+        *_RUN,
+    ),
     "airflow.models.baseoperator": _OPERATOR,
+    "airflow.models.connection": ("tidegate:Connection",),
     "airflow.models.dag": _DAG,
+    "airflow.models.dagrun": _RUN,
+    "airflow.models.param": _PARAMS,
+    "airflow.models.skipmixin": ("tidegate:SkipMixin",),
+    "airflow.models.taskinstance": _INSTANCE,
+    "airflow.models.variable": ("tidegate:Variable",),
     "airflow.models.xcom_arg": ("tidegate:XComArg",),
-    "airflow.operators.empty": _EMPTY,
-    "airflow.operators.python": _PYTHON,
-    "airflow.providers.common.compat.sdk": (*_EVERYTHING, *_EXCEPTIONS),
-    "airflow.providers.standard.operators.empty": _EMPTY,
-    "airflow.providers.standard.operators.python": _PYTHON,
-    "airflow.sdk": _EVERYTHING,
+    "airflow.notifications.basenotifier": ("tidegate:BaseNotifier",),
+    "airflow.providers.common.compat.sdk": (*_EVERYTHING, *_EXCEPTIONS, *_INSTANCE),
+    "airflow.providers.common.compat.sdk.timezone": _TIMEZONE,
+    "airflow.providers.standard.utils.skipmixin": ("tidegate:SkipMixin",),
+    "airflow.providers.standard.utils.weekday": _WEEK_DAY,
+    "airflow.sdk": (*_EVERYTHING, *_INSTANCE),
+    "airflow.sdk.bases.branch": _BRANCHES,
+    "airflow.sdk.bases.hook": ("tidegate:BaseHook",),
+    "airflow.sdk.bases.notifier": ("tidegate:BaseNotifier",),
     "airflow.sdk.bases.operator": _OPERATOR,
+    "airflow.sdk.bases.skipmixin": ("tidegate:SkipMixin",),
     "airflow.sdk.definitions.asset": _ASSETS,
     "airflow.sdk.definitions.asset.decorators": ("tidegate:asset",),
+    "airflow.sdk.definitions.connection": ("tidegate:Connection",),
     "airflow.sdk.definitions.context": _CONTEXT,
     "airflow.sdk.definitions.dag": _DAG,
     "airflow.sdk.definitions.decorators": _DECORATORS,
+    "airflow.sdk.definitions.edges": _LABELS,
+    "airflow.sdk.definitions.param": _PARAMS,
+    "airflow.sdk.definitions.retry_policy": (
+        "tidegate:ExceptionRetryPolicy RetryAction RetryDecision RetryPolicy RetryRule",
+    ),
+    "airflow.sdk.definitions.taskgroup": _GROUPS,
+    "airflow.sdk.definitions.template": ("tidegate:literal",),
+    "airflow.sdk.definitions.variable": ("tidegate:Variable",),
+    "airflow.sdk.definitions.xcom_arg": ("tidegate:XComArg",),
     "airflow.sdk.exceptions": _EXCEPTIONS,
+    "airflow.sdk.execution_time.macros": _MACROS,
+    "airflow.sdk.timezone": _TIMEZONE,
     "airflow.task.trigger_rule": ("tidegate:TriggerRule",),
+    "airflow.task.weight_rule": ("tidegate:WeightRule",),
     "airflow.timetables.assets": _TIMETABLES,
     "airflow.timetables.base": _TIMETABLES,
     "airflow.timetables.datasets": _TIMETABLES,
@@ -50,8 +112,18 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.timetables.simple": _TIMETABLES,
     "airflow.timetables.trigger": _TIMETABLES,
     "airflow.utils.context": ("tidegate:Context",),
-    "airflow.utils.state": ("tidegate:DagRunState", "tidegate:TaskInstanceState"),
+    "airflow.utils.dag_parsing_context": ("tidegate:get_parsing_context",),
+    "airflow.utils.dates": ("tidegate.sdk.timezone:days_ago",),
+    "airflow.utils.edgemodifier": _LABELS,
+    "airflow.utils.helpers": _CHAINS,
+    "airflow.utils.state": ("tidegate.sdk.states:DagRunState State TaskInstanceState",),
+    "airflow.utils.task_group": _GROUPS,
+    "airflow.utils.template": ("tidegate:literal",),
+    "airflow.utils.timezone": _TIMEZONE,
     "airflow.utils.trigger_rule": ("tidegate:TriggerRule",),
+    "airflow.utils.types": ("tidegate.sdk.states:DagRunType",),
+    "airflow.utils.weekday": _WEEK_DAY,
+    "airflow.utils.weight_rule": ("tidegate:WeightRule",),
 }
 
 # Names that Airflow has changed. The old one works wherever the new one does.
@@ -60,7 +132,10 @@ _RENAMED = {
     "AssetAny": "DatasetAny",
     "AssetOrTimeSchedule": "DatasetOrTimeSchedule",
     "AssetTriggeredTimetable": "DatasetTriggeredTimetable",
+    "EmptyOperator": "DummyOperator",
 }
+# Ours, where Airflow has another name.
+_THEIRS = {"DagRunView": "DagRun", "TaskInstanceView": "TaskInstance"}
 
 
 def is_airflow(module: str) -> bool:
@@ -78,8 +153,10 @@ def names_in(module: str) -> dict[str, tuple[str, str]]:
     names = {}
     for entry in MODULES.get(module, ()):
         ours, _, only = entry.partition(":")
-        for name in [only] if only else import_module(ours).__all__:
-            names[name] = names[_RENAMED.get(name, name)] = (ours, name)
+        for name in only.split() or import_module(ours).__all__:
+            names[_THEIRS.get(name, name)] = (ours, name)
+            if name in _RENAMED:
+                names[_RENAMED[name]] = (ours, name)
     return names
 
 

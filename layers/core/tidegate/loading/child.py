@@ -14,6 +14,7 @@ from tidegate.loading.exchange import ANSWER, CURRENT_FILE, LAST_WORDS, REQUEST,
 from tidegate.loading.folder import may_define_dags
 from tidegate.loading.problems import Problems, describe
 from tidegate.loading.source_check import source_errors
+from tidegate.loading.stand_ins import standing_in
 from tidegate.model import codec
 from tidegate.sdk.dag_files import defined_dags, import_dag_file
 from tidegate.sdk.definitions import Definitions, Location, call_stack, collecting
@@ -59,23 +60,36 @@ class _Loader:
 
     def run(self, file: str) -> None:
         top = Location(str(self._request.root / file), 1)
-        uncalled = self._definitions.uncalled
-        known = len(uncalled)
+        definitions = self._definitions
+        uncalled, stand_ins = len(definitions.uncalled), definitions.stand_ins
+        dags, strays = len(definitions.dags), len(definitions.strays)
+        failure = None
         try:
-            with collecting(self._definitions), redirect_stdout(_Output(self._problems, top)):
+            with (
+                collecting(definitions),
+                standing_in(self._faulted),
+                redirect_stdout(_Output(self._problems, top)),
+            ):
                 import_dag_file(self._request.root, file)
         except BaseException as error:
-            origin = self._problems.origin(error, top)
-            if not (isinstance(error, UnsupportedImport | SyntaxError) and origin in self._faulted):
-                self._problems.error(origin, describe(error))
-            # The file may have been about to call them.
-            while len(uncalled) > known:
-                uncalled.popitem()
+            failure = error
+        incomplete = definitions.stand_ins > stand_ins
+        if incomplete:
+            # These lack tasks, and what went wrong may only follow from the refused import.
+            del definitions.dags[dags:], definitions.strays[strays:]
+        elif failure:
+            origin = self._problems.origin(failure, top)
+            known = isinstance(failure, UnsupportedImport | SyntaxError) and origin in self._faulted
+            if not known:
+                self._problems.error(origin, describe(failure))
+        # The file may have been about to call them.
+        while (failure or incomplete) and len(definitions.uncalled) > uncalled:
+            definitions.uncalled.popitem()
 
     def answer(self) -> Answer:
         request, problems, definitions = self._request, self._problems, self._definitions
-        for location, message in definitions.refusals:
-            problems.error(location, message)
+        for refusal in definitions.refusals:
+            problems.error(*refusal)
         for location, name in definitions.uncalled.values():
             problems.warn(location, f"The @dag function {name} is never called. Add {name}().")
         for task in definitions.strays:

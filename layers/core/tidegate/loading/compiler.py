@@ -1,9 +1,9 @@
 """From `DAG` objects to the manifest and the graphs."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from tidegate import limits
 from tidegate.errors import Invalid
@@ -12,15 +12,15 @@ from tidegate.loading.cycles import order_and_cycles
 from tidegate.loading.problems import Problems, describe
 from tidegate.loading.schedules import Schedule, schedule_of
 from tidegate.loading.surprises import warn_of_surprises
+from tidegate.loading.tasks import check_task, limited_pools, task_specs
 from tidegate.model import codec
-from tidegate.model.manifest import DagSpec, Graph, Manifest, TaskRef, TaskSpec
+from tidegate.model.manifest import DagSpec, Graph, Manifest, ParamSpec, TaskRef
 from tidegate.sdk.asset_decorator import AssetOperator
 from tidegate.sdk.dag import DAG
 from tidegate.sdk.operator import BaseOperator
-from tidegate.sdk.unsupported import not_supported
+from tidegate.sdk.params import param_specs
 from tidegate.settings import Settings
-
-_TEMPLATE = re.compile(r"\{\{.*\}\}|\{%.*%\}", re.S)
+from tidegate.timetables.zones import utc, zone
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class _Accepted:
     dag: DAG
     schedule: Schedule
     ordered_tasks: list[BaseOperator]
+    params: dict[str, ParamSpec]
 
 
 def compile_dags(
@@ -46,13 +47,15 @@ def compile_dags(
     for each in accepted:
         _look_up_inlets(each.dag, catalog, problems)
     catalog.check()
-    graphs = [_graph(each, catalog) for each in accepted]
+    graphs = [_graph(each, catalog, settings) for each in accepted]
     specs = [_spec(each, graph, settings) for each, graph in zip(accepted, graphs, strict=True)]
     manifest = Manifest(
         code=code,
         dags={spec.dag_id: spec for spec in specs},
         assets=catalog.specs(),
         max_runs_per_hour=settings.max_runs_per_hour,
+        pools=limited_pools(settings),
+        max_workers=settings.max_workers,
     )
     return manifest, graphs
 
@@ -69,7 +72,7 @@ def _accept(
             continue
         if len(seen) == limits.DAGS + 1:
             problems.error(dag.location, f"Too many DAGs. The limit is {limits.DAGS:,} a stack.")
-        tasks = _ordered_tasks(dag, problems)
+        tasks = _ordered_tasks(dag, settings, problems)
         try:
             schedule = schedule_of(dag, settings, now)
             warn_of_surprises(dag, schedule, now, problems)
@@ -78,11 +81,11 @@ def _accept(
             problems.error(where, f"DAG {dag.dag_id}: {describe(error)}")
             continue
         if tasks is not None:
-            accepted.append(_Accepted(file, dag, schedule, tasks))
+            accepted.append(_Accepted(file, dag, schedule, tasks, _params(dag, schedule, problems)))
     return sorted(accepted, key=lambda each: each.dag.dag_id)
 
 
-def _ordered_tasks(dag: DAG, problems: Problems) -> list[BaseOperator] | None:
+def _ordered_tasks(dag: DAG, settings: Settings, problems: Problems) -> list[BaseOperator] | None:
     if len(dag.task_dict) > limits.TASKS_PER_DAG:
         problems.error(
             dag.location,
@@ -91,10 +94,7 @@ def _ordered_tasks(dag: DAG, problems: Problems) -> list[BaseOperator] | None:
         )
         return None
     for task in dag.tasks:
-        try:
-            _check_task(task)
-        except Invalid as error:
-            problems.error(task.location, str(error))
+        check_task(task, dag, settings, problems)
     order, cycles = order_and_cycles({t.task_id: sorted(t.upstream_task_ids) for t in dag.tasks})
     for cycle in cycles:
         path = " >> ".join(reversed(cycle))
@@ -102,13 +102,17 @@ def _ordered_tasks(dag: DAG, problems: Problems) -> list[BaseOperator] | None:
     return None if cycles else [dag.task_dict[task_id] for task_id in order]
 
 
-def _check_task(task: BaseOperator) -> None:
-    if type(task).execute is BaseOperator.execute:
-        raise Invalid(f"{task.operator_name} must define execute(self, context).")
-    for value in task.template_values():
-        if isinstance(value, str) and (template := _TEMPLATE.search(value)):
-            shown = f"The template {template[0][:80]} in task {task.task_id}"
-            raise Invalid(not_supported("templates", shown))
+def _params(dag: DAG, schedule: Schedule, problems: Problems) -> dict[str, ParamSpec]:
+    try:
+        specs = param_specs(dag.params)
+    except Invalid as error:
+        problems.error(dag.location, str(error), "params")
+        return {}
+    for name, spec in specs.items():
+        if not spec.has_default and (schedule.time or schedule.assets):
+            message = f"DAG {dag.dag_id} has a schedule, so its param {name} needs a default."
+            problems.error(dag.location, message, "params")
+    return specs
 
 
 def _look_up_inlets(dag: DAG, catalog: Catalog, problems: Problems) -> None:
@@ -126,29 +130,29 @@ def _look_up_inlets(dag: DAG, catalog: Catalog, problems: Problems) -> None:
                 catalog.add_reader(inlet, TaskRef(dag_id=dag.dag_id, task_id=task.task_id))
 
 
-def _graph(accepted: _Accepted, catalog: Catalog) -> Graph:
-    tasks = tuple(
-        TaskSpec(
-            task_id=task.task_id,
-            operator=task.operator_name,
-            upstream=tuple(sorted(task.upstream_task_ids)),
-            trigger_rule=str(task.trigger_rule),
-            retries=task.retries,
-            retry_delay=task.retry_delay,
-            retry_backoff=task.retry_exponential_backoff,
-            max_retry_delay=task.max_retry_delay,
-            outlets=tuple(dict.fromkeys(map(catalog.ref, task.outlets))),
-            inlets=tuple(dict.fromkeys(map(catalog.ref, task.inlets))),
-        )
-        for task in accepted.ordered_tasks
-    )
+def _graph(accepted: _Accepted, catalog: Catalog, settings: Settings) -> Graph:
     dag = accepted.dag
+    naive_zone = getattr(dag.start_date, "tzinfo", None) or zone(settings.timezone)
+
+    def in_utc(date: datetime | None) -> datetime | None:
+        return None if date is None else utc(date, naive_zone)
+
+    callbacks: dict[Literal["success", "failed"], object] = {
+        "success": dag.on_success_callback,
+        "failed": dag.on_failure_callback,
+    }
     return Graph(
         dag_id=dag.dag_id,
         file=accepted.file,
-        tasks=tasks,
+        tasks=task_specs(dag, accepted.ordered_tasks, catalog, in_utc),
         max_active_tasks=dag.max_active_tasks,
         doc=_text(dag.doc_md),
+        params=accepted.params,
+        start_date=in_utc(dag.start_date),
+        end_date=in_utc(dag.end_date),
+        timeout=dag.dagrun_timeout,
+        fail_fast=dag.fail_fast,
+        callbacks=tuple(state for state, given in callbacks.items() if given),
     )
 
 
@@ -162,6 +166,7 @@ def _spec(accepted: _Accepted, graph: Graph, settings: Settings) -> DagSpec:
         time=accepted.schedule.time,
         assets=accepted.schedule.assets,
         max_active_runs=dag.max_active_runs,
+        max_consecutive_failures=dag.max_consecutive_failed_dag_runs,
         start_paused=settings.start_paused if paused is None else bool(paused),
         timezone=accepted.schedule.resolved.timezone,
         display_name=None if dag.dag_display_name == dag.dag_id else _text(dag.dag_display_name),

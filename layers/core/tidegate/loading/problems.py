@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tidegate.errors import TidegateError
+from tidegate.loading.argument_lines import line_of
 from tidegate.loading.result import DAGS_FOLDER, Problem
 from tidegate.sdk.definitions import Location
 
@@ -17,7 +18,8 @@ class Problems:
         self.errors: set[Problem] = set()
         self.warnings: set[Problem] = set()
 
-    def error(self, location: Location, message: str) -> None:
+    def error(self, location: Location, message: str, argument: str | None = None) -> None:
+        location = line_of(argument, location) if argument else location
         self.errors.add(Problem(self._shown(location.file), location.line, message))
 
     def warn(self, location: Location, message: str) -> None:

@@ -20,6 +20,7 @@ from tidegate.model import codec
 from tidegate.model.release import Release, zip_files
 from tidegate.sdk.buckets import BUCKETS_VARIABLE
 from tidegate.sdk.definitions import Location
+from tidegate.sdk.unsupported import not_supported
 from tidegate.settings import Settings
 
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
@@ -60,12 +61,23 @@ def load_project(
         now=now or datetime.now(UTC),
     )
     problems = Problems(root)
+    problems.errors.update(_plugins(project))
     answer = _ask_until_answered(request, problems)
     if answer is None:
         return LoadResult(errors=tuple(sorted(problems.errors)))
     errors = tuple(sorted({*problems.errors, *answer.errors}))
     release = None if errors else Release.of(answer.manifest, answer.graphs, code)
     return LoadResult(errors, tuple(sorted(answer.warnings)), answer.graphs, release)
+
+
+def _plugins(project: Path) -> list[Problem]:
+    """Airflow would load these, so to pass over them would change what the DAGs do."""
+    message = not_supported("plugins", "The plugins/ folder")
+    return [
+        Problem(path.relative_to(project).as_posix(), 1, message)
+        for path in project.glob("plugins/**/*.py")
+        if path.is_file() and path.stat().st_size
+    ]
 
 
 def _failure(message: str) -> LoadResult:

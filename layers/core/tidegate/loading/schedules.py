@@ -12,8 +12,10 @@ from tidegate.model.ticks import CUSTOM, Due, TimeSchedule, Watermark
 from tidegate.scheduling.ticks import answer
 from tidegate.sdk.assets import Asset, AssetAll, AssetCondition, BaseAsset
 from tidegate.sdk.dag import DAG
+from tidegate.sdk.values import moment, optional
 from tidegate.settings import Settings
 from tidegate.timetables.resolve import ResolvedSchedule, resolve_schedule
+from tidegate.timetables.zones import utc, zone
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,16 @@ class Schedule:
 
 def schedule_of(dag: DAG, settings: Settings, now: datetime) -> Schedule:
     """Raises `Invalid`. The result does not depend on `now`, which only tries a timetable out."""
-    for name, value in (("start_date", dag.start_date), ("end_date", dag.end_date)):
-        if value is not None and not isinstance(value, datetime):
-            raise Invalid(
-                f"{name} must be a datetime, such as datetime(2026, 1, 1), not {value!r}."
-            )
+    for name in ("start_date", "end_date"):
+        optional(moment, name, getattr(dag, name))
+    default_zone = zone(settings.timezone)
+    of_tasks = [task.start_date for task in dag.tasks if task.start_date]
+    earliest = min(of_tasks, key=lambda date: utc(date, default_zone), default=None)
     resolved = resolve_schedule(
         dag.schedule,
         timezone=settings.timezone,
         semantics=settings.schedule_semantics,
-        start_date=dag.start_date,
+        start_date=dag.start_date or earliest,
         end_date=dag.end_date,
         catchup=dag.catchup,
         catchup_from=settings.catchup_from,

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from tidegate.airflow_compat import table
 from tidegate.loading.problems import describe
+from tidegate.sdk.context import UNSUPPORTED_KEYS
 from tidegate.sdk.unsupported import not_supported
 
 
@@ -17,11 +18,21 @@ def source_errors(source: bytes) -> list[tuple[int, str]]:
         tree = ast.parse(source)
     except (SyntaxError, ValueError) as error:
         return [(getattr(error, "lineno", None) or 1, describe(error))]
-    return [
+    return [*_unsupported_uses(tree)] + [
         (node.lineno, not_supported(name))
         for node in _required_imports(tree)
         for name in _unsupported_names(node)
     ]
+
+
+def _unsupported_uses(tree: ast.AST) -> Iterator[tuple[int, str]]:
+    """What would fail only once a task runs."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Subscript(slice=ast.Constant(value=str(key))) if key in UNSUPPORTED_KEYS:
+                yield node.lineno, not_supported(key, f"The context value {key}")
+            case ast.Call(func=ast.Attribute(value=ast.Name(id="self"), attr="defer")):
+                yield node.lineno, not_supported("defer", "self.defer()")
 
 
 def _required_imports(tree: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:

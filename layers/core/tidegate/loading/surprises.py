@@ -13,8 +13,8 @@ from tidegate.model.ticks import CountDue, Watermark
 from tidegate.scheduling.ticks import answer
 from tidegate.sdk.dag import DAG
 from tidegate.sdk.definitions import is_library_file
-from tidegate.sdk.operator import OTHER_ARGUMENTS, BaseOperator
-from tidegate.sdk.values import keywords
+from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.task_arguments import OTHER_ARGUMENTS, parameters_of
 
 _START, _END = "data_interval_start", "data_interval_end"
 _BOUND = re.compile(rf"\b(?:{_START}|{_END})\b")
@@ -31,9 +31,7 @@ def warn_of_surprises(dag: DAG, schedule: Schedule, now: datetime, problems: Pro
 
 
 def _unused_defaults(dag: DAG) -> list[str]:
-    classes = {base for task in dag.tasks for base in type(task).__mro__ if base is not object}
-    constructors = [vars(base)["__init__"] for base in classes if "__init__" in vars(base)]
-    taken = {name for constructor in constructors for name in keywords(constructor)}
+    taken = {name for task in dag.tasks for name in parameters_of(task.operator_class)}
     return [name for name in dag.default_args if name not in taken and name not in OTHER_ARGUMENTS]
 
 
@@ -76,7 +74,7 @@ def _bounds_read_by(task: BaseOperator) -> set[str]:
     """As a parameter, a key of the context, an attribute of the run, or in a template."""
     templates = [value for value in task.template_values() if isinstance(value, str)]
     functions = [getattr(task, name, None) for name in ("function", "python_callable")]
-    texts = [*templates, *_texts_in([*functions, type(task).execute])]
+    texts = [*templates, *_texts_in([*functions, task.operator_class.execute])]
     return {bound for text in texts for bound in _BOUND.findall(text)}
 
 

@@ -1,6 +1,22 @@
 """Ready-made tasks."""
 
+from tidegate.operators.bash import BashOperator
+from tidegate.operators.branch import BranchPythonOperator, ShortCircuitOperator
 from tidegate.operators.empty import EmptyOperator
+from tidegate.operators.latest_only import LatestOnlyOperator
 from tidegate.operators.python import PythonOperator
+from tidegate.operators.time_branch import BranchDateTimeOperator, BranchDayOfWeekOperator, WeekDay
+from tidegate.operators.trigger_dagrun import TriggerDagRunOperator
 
-__all__ = ["EmptyOperator", "PythonOperator"]
+__all__ = [
+    "BashOperator",
+    "BranchDateTimeOperator",
+    "BranchDayOfWeekOperator",
+    "BranchPythonOperator",
+    "EmptyOperator",
+    "LatestOnlyOperator",
+    "PythonOperator",
+    "ShortCircuitOperator",
+    "TriggerDagRunOperator",
+    "WeekDay",
+]

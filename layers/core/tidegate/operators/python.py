@@ -15,7 +15,7 @@ from tidegate.sdk.xcom_arg import Placeholder
 class PythonOperator(BaseOperator):
     """Calls `python_callable` with its arguments, and with the context values that it names."""
 
-    template_fields: Sequence[str] = ("op_args", "op_kwargs")
+    template_fields: Sequence[str] = ("templates_dict", "op_args", "op_kwargs")
 
     def __init__(
         self,
@@ -23,6 +23,8 @@ class PythonOperator(BaseOperator):
         python_callable: Callable[..., Any],
         op_args: Iterable[Any] | None = None,
         op_kwargs: Mapping[str, Any] | None = None,
+        templates_dict: dict[str, Any] | None = None,
+        templates_exts: Sequence[str] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -33,45 +35,54 @@ class PythonOperator(BaseOperator):
         self.op_kwargs: Any = (
             op_kwargs if isinstance(op_kwargs, Placeholder) else dict(op_kwargs or {})
         )
-        if not isinstance(op_args, Placeholder) and not isinstance(op_kwargs, Placeholder):
-            self._check_call()
-
-    def _check_call(self) -> None:
-        """Find now what would fail on every try."""
-        signature = inspect.signature(self.python_callable)
-        try:
-            given = signature.bind_partial(*self.op_args, **self._wanted(self.op_kwargs)).arguments
-        except TypeError as error:
-            refuse(f"Task {self.task_id} cannot be called like this: {error}.")
-            return
-        for name, parameter in signature.parameters.items():
-            variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-            if variadic or name in given or name in KEYS:
-                continue
-            if name in UNSUPPORTED_KEYS and parameter.default in (None, parameter.empty):
-                refuse(not_supported(name, f"The context value {name}"))
-            elif parameter.default is parameter.empty:
-                refuse(
-                    f"Task {self.task_id} needs a value for {name}, which is not in the context."
-                )
-
-    def _wanted(self, offered: Mapping[str, Any]) -> dict[str, Any]:
-        parameters = inspect.signature(self.python_callable).parameters
-        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-            return dict(offered)
-        return {name: value for name, value in offered.items() if name in parameters}
+        self.templates_dict = templates_dict
+        if templates_exts:
+            self.template_ext = templates_exts
+        # A subclass may give the function more when it runs.
+        plain = type(self).execute.__module__.startswith("tidegate.")
+        if plain and isinstance(self.op_args, list) and isinstance(self.op_kwargs, dict):
+            check_call(self.task_id, python_callable, self.op_args, self.op_kwargs)
 
     def execute(self, context: Context) -> Any:
-        signature = inspect.signature(self.python_callable)
-        offered = self._wanted(context)
+        context["templates_dict"] = self.templates_dict
+        function = self.python_callable
+        signature = inspect.signature(function)
+        offered = _wanted(function, context)
         for name in signature.bind_partial(*self.op_args).arguments:
             offered.pop(name, None)
         # Airflow has no `conf` in its context, so a parameter of that name keeps its own default.
         if (conf := signature.parameters.get("conf")) and conf.default not in (None, conf.empty):
             offered.pop("conf", None)
-        result = self.python_callable(*self.op_args, **offered | self._wanted(self.op_kwargs))
+        result = function(*self.op_args, **offered | _wanted(function, self.op_kwargs))
         if inspect.iscoroutine(result):
             import asyncio  # Slow to import, and seldom needed.
 
             return asyncio.run(result)
         return result
+
+
+def check_call(
+    task_id: str, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> None:
+    """Find now what would fail on every try."""
+    signature = inspect.signature(function)
+    try:
+        given = signature.bind_partial(*args, **_wanted(function, kwargs)).arguments
+    except TypeError as error:
+        refuse(f"Task {task_id} cannot be called like this: {error}.")
+        return
+    for name, parameter in signature.parameters.items():
+        variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if variadic or name in given or name in KEYS or name == "templates_dict":
+            continue
+        if name in UNSUPPORTED_KEYS and parameter.default in (None, parameter.empty):
+            refuse(not_supported(name, f"The context value {name}"))
+        elif parameter.default is parameter.empty:
+            refuse(f"Task {task_id} needs a value for {name}, which is not in the context.")
+
+
+def _wanted(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return dict(offered)
+    return {name: value for name, value in offered.items() if name in parameters}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from tidegate.errors import Refused
 from tidegate.sdk.unsupported import not_supported
@@ -11,20 +11,18 @@ from tidegate.sdk.unsupported import not_supported
 UNSUPPORTED_KEYS = frozenset(
     {
         "asset_state_store",
-        "conn",
         "inlet_events",
-        "macros",
         "prev_data_interval_end_success",
         "prev_data_interval_start_success",
         "prev_end_date_success",
         "prev_start_date_success",
         "task_state_store",
-        "var",
     }
 )
 KEYS = frozenset(
     {
         "conf",
+        "conn",
         "dag",
         "dag_run",
         "data_interval_end",
@@ -33,6 +31,7 @@ KEYS = frozenset(
         "ds_nodash",
         "inlets",
         "logical_date",
+        "macros",
         "map_index_template",
         "outlet_events",
         "outlets",
@@ -49,6 +48,7 @@ KEYS = frozenset(
         "ts",
         "ts_nodash",
         "ts_nodash_with_tz",
+        "var",
     }
 )
 
@@ -58,6 +58,16 @@ class Context(dict[str, Any]):
         if key in UNSUPPORTED_KEYS:
             raise KeyError(not_supported(key, f"The context value {key}"))
         raise KeyError(key)
+
+
+class ParsingContext(NamedTuple):
+    dag_id: str | None = None
+    task_id: str | None = None
+
+
+def get_parsing_context() -> ParsingContext:
+    """It never names a DAG: a worker imports a file once, for all the DAGs in it."""
+    return ParsingContext()
 
 
 # Not a context variable, so that the threads which a task starts see it too.

@@ -5,18 +5,30 @@ from __future__ import annotations
 import functools
 import inspect
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, tzinfo
+from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from tidegate.errors import Invalid, NotFound
 from tidegate.sdk.definitions import Location, caller, collected
+from tidegate.sdk.params import Param, ParamsDict
 from tidegate.sdk.unsupported import OtherArguments
-from tidegate.sdk.values import identifier, keywords, whole_number
+from tidegate.sdk.values import (
+    Callbacks,
+    callback_list,
+    duration,
+    identifier,
+    keywords,
+    optional,
+    whole_number,
+)
 from tidegate.sdk.xcom_arg import DagParam
 
 if TYPE_CHECKING:
+    from tidegate.sdk.groups import TaskGroup
     from tidegate.sdk.operator import BaseOperator
 
 _OTHER_ARGUMENTS = OtherArguments(
@@ -24,23 +36,12 @@ _OTHER_ARGUMENTS = OtherArguments(
     refused={
         "access_control": None,
         "allowed_run_types": None,
-        "dagrun_timeout": None,
         "deadline": None,
         "disable_bundle_versioning": False,
-        "fail_fast": False,
-        "jinja_environment_kwargs": None,
-        "max_consecutive_failed_dag_runs": 0,
-        "on_failure_callback": None,
         "on_pause": "drop",
-        "on_success_callback": None,
-        "render_template_as_native_obj": False,
         "rerun_with_latest_version": False,
         "sla_miss_callback": None,
         "task_group": None,
-        "template_searchpath": None,
-        "template_undefined": None,
-        "user_defined_filters": None,
-        "user_defined_macros": None,
     },
 )
 
@@ -65,9 +66,20 @@ class DAG:
         end_date: datetime | None = None,
         catchup: bool = False,
         default_args: dict[str, Any] | None = None,
-        params: dict[str, Any] | None = None,
+        params: Mapping[str, Any] | None = None,
         max_active_runs: int = 16,
         max_active_tasks: int = 16,
+        max_consecutive_failed_dag_runs: int = 0,
+        dagrun_timeout: timedelta | None = None,
+        fail_fast: bool = False,
+        on_success_callback: Callbacks = None,
+        on_failure_callback: Callbacks = None,
+        template_searchpath: str | Iterable[str] | None = None,
+        template_undefined: type | None = None,
+        user_defined_macros: dict[str, Any] | None = None,
+        user_defined_filters: dict[str, Any] | None = None,
+        jinja_environment_kwargs: dict[str, Any] | None = None,
+        render_template_as_native_obj: bool = False,
         is_paused_upon_creation: bool | None = None,
         tags: Iterable[str] | None = None,
         doc_md: str | None = None,
@@ -83,15 +95,33 @@ class DAG:
         self.start_date = start_date or self.default_args.get("start_date")
         self.end_date = end_date or self.default_args.get("end_date")
         self.catchup = catchup
-        self.params = {**(params or {}), **self.default_args.pop("params", {})}
+        self.params = ParamsDict(params or {})
+        self.params.update(self.default_args.pop("params", {}))
         self.max_active_runs = whole_number("max_active_runs", max_active_runs, least=1)
         self.max_active_tasks = whole_number("max_active_tasks", max_active_tasks, least=1)
+        self.max_consecutive_failed_dag_runs = whole_number(
+            "max_consecutive_failed_dag_runs", max_consecutive_failed_dag_runs, least=0
+        )
+        self.dagrun_timeout = optional(duration, "dagrun_timeout", dagrun_timeout)
+        self.fail_fast = bool(fail_fast)
+        self.on_success_callback = callback_list("on_success_callback", on_success_callback)
+        self.on_failure_callback = callback_list("on_failure_callback", on_failure_callback)
+        paths = template_searchpath or []
+        self.template_searchpath = (
+            [str(paths)] if isinstance(paths, str | Path) else list(map(str, paths))
+        )
+        self.template_undefined = template_undefined
+        self.user_defined_macros = user_defined_macros
+        self.user_defined_filters = user_defined_filters
+        self.jinja_environment_kwargs = jinja_environment_kwargs
+        self.render_template_as_native_obj = render_template_as_native_obj
         self.is_paused_upon_creation = is_paused_upon_creation
         self.tags = {tags} if isinstance(tags, str) else set(tags or ())
         self.doc_md = doc_md
         self.dag_display_name = dag_display_name or dag_id
         self.auto_register = auto_register
         self.task_dict: dict[str, BaseOperator] = {}
+        self.task_group_dict: dict[str, TaskGroup] = {}
         self.location = caller()
         self._suffixes: Counter[str] = Counter()
         collected().add_dag(self)
@@ -121,6 +151,42 @@ class DAG:
 
         return functools.partial(task, dag=self)
 
+    @property
+    def roots(self) -> list[BaseOperator]:
+        return [task for task in self.tasks if not task.upstream_task_ids]
+
+    @property
+    def leaves(self) -> list[BaseOperator]:
+        return [task for task in self.tasks if not task.downstream_task_ids]
+
+    @property
+    def fileloc(self) -> str:
+        return self.location.file
+
+    @property
+    def folder(self) -> str:
+        return str(Path(self.fileloc).parent)
+
+    @property
+    def timezone(self) -> tzinfo:
+        """That of its start date, as in Airflow."""
+        return getattr(self.start_date, "tzinfo", None) or UTC
+
+    def param(self, name: str, default: Any = ...) -> DagParam:
+        """Stands for a param in a task's arguments, and declares it if it has a default."""
+        if default is not ...:
+            self.params[name] = default
+        elif name not in self.params:
+            self.params[name] = Param()
+        return DagParam(name)
+
+    def test(self, **kwargs: Any) -> Any:
+        """Run the DAG once in this process, with no AWS."""
+        return import_module("tidegate.testing.in_process").test_dag(self, **kwargs)
+
+    def set_dependency(self, upstream_task_id: str, downstream_task_id: str) -> None:
+        self.get_task(upstream_task_id).set_downstream(self.get_task(downstream_task_id))
+
     def has_task(self, task_id: str) -> bool:
         return task_id in self.task_dict
 
@@ -135,7 +201,8 @@ class DAG:
                 f"Task {task.task_id} belongs to {task.dag}, so it cannot join {self}. "
                 "Connect DAGs with an asset."
             )
-        if self.task_dict.setdefault(task.task_id, task) is not task:
+        taken = task.task_id in self.task_group_dict
+        if taken or self.task_dict.setdefault(task.task_id, task) is not task:
             raise Invalid(f"DAG {self.dag_id} already has a task {task.task_id}. Rename one.")
         task.dag = self
 
@@ -143,13 +210,16 @@ class DAG:
         for task in tasks:
             self.add_task(task)
 
-    def unused_task_id(self, wanted: str) -> str:
+    def uses_id(self, name: str) -> bool:
+        return name in self.task_dict or name in self.task_group_dict
+
+    def unused_id(self, wanted: str) -> str:
         """The id itself, or else the first free one of `id__1`, `id__2` and so on."""
-        if wanted not in self.task_dict:
+        if not self.uses_id(wanted):
             return wanted
         stem, separator, number = wanted.rpartition("__")
         stem = stem if separator and number.isdecimal() else wanted
-        while wanted in self.task_dict:
+        while self.uses_id(wanted):
             self._suffixes[stem] += 1
             wanted = f"{stem}__{self._suffixes[stem]}"
         return wanted
@@ -181,8 +251,8 @@ def _dag_factory(
         call.apply_defaults()
         with DAG(**accepted) as built:
             built.location = location
-            for name in keywords(function):
-                built.params[name], call.arguments[name] = call.arguments[name], DagParam(name)
+            for name in [name for name in call.arguments if name in keywords(function)]:
+                call.arguments[name] = built.param(name, call.arguments[name])
             function(*call.args, **call.kwargs)
         return built
 

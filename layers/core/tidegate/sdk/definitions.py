@@ -53,7 +53,10 @@ class Definitions:
     uncalled: dict[object, tuple[Location, str]] = field(default_factory=dict)
     # Tasks that were made outside any DAG. One may still adopt them.
     strays: list[BaseOperator] = field(default_factory=list)
-    refusals: list[tuple[Location, str]] = field(default_factory=list)
+    # Each with the name of the argument at fault, if there is one.
+    refusals: list[tuple[Location, str, str | None]] = field(default_factory=list)
+    # How often something stood in for a name that is refused.
+    stand_ins: int = 0
 
     def add_dag(self, dag: DAG) -> None:
         modules = [frame.f_globals for frame in call_stack() if frame.f_code.co_name == "<module>"]
@@ -77,9 +80,9 @@ def collected() -> Definitions:
     return _active.get() or Definitions()
 
 
-def refuse(message: str, location: Location | None = None) -> None:
+def refuse(message: str, location: Location | None = None, argument: str | None = None) -> None:
     """Under the loader the file carries on, so that one check shows all of its problems."""
     definitions = _active.get()
     if definitions is None:
         raise Invalid(message)
-    definitions.refusals.append((location or caller(), message))
+    definitions.refusals.append((location or caller(), message, argument))

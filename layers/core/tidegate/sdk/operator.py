@@ -6,77 +6,56 @@ import copy
 import functools
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import timedelta
-from typing import Any, Self
+from contextvars import ContextVar
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
 
 from tidegate.errors import Invalid
-from tidegate.sdk.assets import Asset
+from tidegate.sdk import templates
 from tidegate.sdk.context import Context
-from tidegate.sdk.dag import DAG, current_dag
+from tidegate.sdk.dag import DAG
 from tidegate.sdk.definitions import Location, caller, collected
-from tidegate.sdk.dependencies import Node
-from tidegate.sdk.states import TriggerRule
-from tidegate.sdk.unsupported import OtherArguments, refused_method
-from tidegate.sdk.values import duration, identifier, keywords, whole_number
-from tidegate.sdk.xcom_arg import RETURN_KEY, Placeholder, XComArg, contents, replace_contents
-
-OTHER_ARGUMENTS = OtherArguments(
-    cosmetic=(
-        "allow_nested_operators",
-        "doc",
-        "doc_json",
-        "doc_md",
-        "doc_rst",
-        "doc_yaml",
-        "logger_name",
-        "map_index_template",
-        "show_return_value_in_logs",
-        "task_display_name",
-        # These only qualify an argument that is refused.
-        "email_on_failure",
-        "email_on_retry",
-        "ignore_first_depends_on_past",
-    ),
-    refused={
-        "depends_on_past": False,
-        "email": None,
-        "end_date": None,
-        "execution_timeout": None,
-        "executor": "lambda",
-        "executor_config": None,
-        "max_active_tis_per_dag": None,
-        "max_active_tis_per_dagrun": None,
-        "on_execute_callback": None,
-        "on_failure_callback": None,
-        "on_retry_callback": None,
-        "on_skipped_callback": None,
-        "on_success_callback": None,
-        "pool": "default_pool",
-        "pool_slots": 1,
-        "post_execute": None,
-        "pre_execute": None,
-        "priority_weight": 1,
-        "queue": "default",
-        "render_template_as_native_obj": False,
-        "resources": None,
-        "retry_policy": None,
-        "run_as_user": None,
-        "sla": None,
-        "start_date": None,
-        "task_group": None,
-        "templates_dict": None,
-        "templates_exts": None,
-        "wait_for_downstream": False,
-        "wait_for_past_depends_before_skipping": False,
-        "weight_rule": "downstream",
-    },
+from tidegate.sdk.expansion import Expansion
+from tidegate.sdk.groups import TaskGroup, placement
+from tidegate.sdk.params import ParamsDict
+from tidegate.sdk.scopes import Scoping, current_scope
+from tidegate.sdk.states import TriggerRule, WeightRule
+from tidegate.sdk.task_arguments import (
+    asset_list,
+    backoff_factor,
+    check_other_arguments,
+    default_args_for,
+    known_trigger_rule,
+    known_weight_rule,
+    parameters_of,
+)
+from tidegate.sdk.unsupported import refused_method
+from tidegate.sdk.values import (
+    Callbacks,
+    callback_list,
+    duration,
+    identifier,
+    keywords,
+    moment,
+    optional,
+    whole_number,
+)
+from tidegate.sdk.xcom_arg import (
+    RETURN_KEY,
+    Placeholder,
+    XComArg,
+    contents,
+    replace_contents,
+    sources_in,
 )
 
+if TYPE_CHECKING:
+    from tidegate.sdk.mapped import PartialOperator
 
-def default_args_for(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The defaults of a task that is being made with these arguments."""
-    dag = arguments.get("dag") or current_dag()
-    return {**(dag.default_args if dag else {}), **(arguments.get("default_args") or {})}
+DEFAULT_POOL = "default_pool"
+
+# True while a worker builds one instance of a mapped task, which must not join the DAG.
+building_instance: ContextVar[bool] = ContextVar("building_instance", default=False)
 
 
 def _taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
@@ -89,21 +68,25 @@ def _taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
         defaults = default_args_for(kwargs)
         own = {name: defaults[name] for name in keywords(init) & defaults.keys()}
         init(self, **own | kwargs)
-        if type(self).__init__ is construct:
-            self.set_upstream([arg for arg in self.template_values() if isinstance(arg, XComArg)])
+        if type(self).__init__ is construct and not building_instance.get():
+            self.set_upstream(sources_in(list(self.template_values())))
 
     return construct
 
 
-class BaseOperator(Node):
+class BaseOperator(Scoping):
     """One task of a DAG. A subclass does its work in `execute`."""
 
-    # The attributes that may hold the results of other tasks.
+    # The attributes that may hold templates, and the results of other tasks.
     template_fields: Sequence[str] = ()
+    # A value with one of these endings names a file that holds the template.
+    template_ext: Sequence[str] = ()
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if "__init__" in vars(cls):
+        # The constructor may also be that of a mixin, which nothing has wrapped.
+        owner = next(base for base in cls.__mro__ if "__init__" in vars(base))
+        if owner is cls or not issubclass(owner, BaseOperator):
             cls.__init__ = _taking_default_args(cls.__init__)  # type: ignore[method-assign]
 
     @_taking_default_args
@@ -112,65 +95,133 @@ class BaseOperator(Node):
         *,
         task_id: str,
         dag: DAG | None = None,
+        task_group: TaskGroup | None = None,
         owner: str = "airflow",
+        task_display_name: str | None = None,
         retries: int | None = 0,
         retry_delay: timedelta | float = timedelta(minutes=5),
         retry_exponential_backoff: float = 0,
         max_retry_delay: timedelta | float | None = None,
+        retry_policy: Any = None,
+        execution_timeout: timedelta | None = None,
         trigger_rule: str = TriggerRule.ALL_SUCCESS,
+        depends_on_past: bool = False,
+        start_date: datetime | None = None,
+        end_date: datetime | None = None,
+        pool: str | None = None,
+        pool_slots: int = 1,
+        priority_weight: int = 1,
+        weight_rule: str = WeightRule.DOWNSTREAM,
+        max_active_tis_per_dag: int | None = None,
+        max_active_tis_per_dagrun: int | None = None,
+        on_execute_callback: Callbacks = None,
+        on_success_callback: Callbacks = None,
+        on_failure_callback: Callbacks = None,
+        on_retry_callback: Callbacks = None,
+        on_skipped_callback: Callbacks = None,
+        pre_execute: Callable[[Context], object] | None = None,
+        post_execute: Callable[[Context, Any], object] | None = None,
         inlets: Any = None,
         outlets: Any = None,
-        params: dict[str, Any] | None = None,
+        params: Mapping[str, Any] | None = None,
         default_args: dict[str, Any] | None = None,
         do_xcom_push: bool = True,
         multiple_outputs: bool = False,
+        map_index_template: str | None = None,
+        render_template_as_native_obj: bool | None = None,
         **other: Any,
     ) -> None:
-        self.task_id = identifier("task_id", task_id)
+        self.dag, self.task_group = placement(dag, task_group)
+        task_id = identifier("task_id", task_id)
+        self.task_id = identifier(
+            "task_id", self.task_group.child_id(task_id) if self.task_group else task_id
+        )
         self.owner = owner
+        self.task_display_name = task_display_name or self.task_id
         self.retries = whole_number("retries", retries or 0, least=0)
         self.retry_delay = duration("retry_delay", retry_delay)
-        self.retry_exponential_backoff = _backoff(retry_exponential_backoff)
-        self.max_retry_delay = (
-            None if max_retry_delay is None else duration("max_retry_delay", max_retry_delay)
+        self.retry_exponential_backoff = backoff_factor(retry_exponential_backoff)
+        self.max_retry_delay = optional(duration, "max_retry_delay", max_retry_delay)
+        self.retry_policy = retry_policy
+        self.execution_timeout = optional(duration, "execution_timeout", execution_timeout)
+        self.trigger_rule = known_trigger_rule(trigger_rule)
+        self.depends_on_past = bool(depends_on_past)
+        self.start_date = optional(moment, "start_date", start_date)
+        self.end_date = optional(moment, "end_date", end_date)
+        self.pool = pool or DEFAULT_POOL
+        self.pool_slots = whole_number("pool_slots", pool_slots, least=1)
+        self.priority_weight = whole_number("priority_weight", priority_weight, least=None)
+        self.weight_rule = known_weight_rule(weight_rule)
+        self.max_active_tis_per_dag = _cap("max_active_tis_per_dag", max_active_tis_per_dag)
+        self.max_active_tis_per_dagrun = _cap(
+            "max_active_tis_per_dagrun", max_active_tis_per_dagrun
         )
-        self.trigger_rule = _trigger_rule(trigger_rule)
-        self.inlets = _assets("inlets", inlets)
-        self.outlets = _assets("outlets", outlets)
-        self.params = dict(params or {})
+        self.on_execute_callback = callback_list("on_execute_callback", on_execute_callback)
+        self.on_success_callback = callback_list("on_success_callback", on_success_callback)
+        self.on_failure_callback = callback_list("on_failure_callback", on_failure_callback)
+        self.on_retry_callback = callback_list("on_retry_callback", on_retry_callback)
+        self.on_skipped_callback = callback_list("on_skipped_callback", on_skipped_callback)
+        self._pre_execute_hook = pre_execute
+        self._post_execute_hook = post_execute
+        self.inlets = asset_list("inlets", inlets)
+        self.outlets = asset_list("outlets", outlets)
+        self.params = ParamsDict(params or {})
         self.do_xcom_push = do_xcom_push
         self.multiple_outputs = multiple_outputs
+        self.map_index_template = map_index_template
+        self.render_template_as_native_obj = render_template_as_native_obj
+        self.is_setup = self.is_teardown = self.on_failure_fail_dagrun = False
         self.upstream_task_ids: set[str] = set()
         self.downstream_task_ids: set[str] = set()
+        self.mapped_group = self.task_group.mapped_group if self.task_group else None
+        # What it is mapped over, by itself or with its group.
+        self.expansion: Expansion | None = (
+            self.mapped_group.expansion if self.mapped_group else None
+        )
         self.location: Location = caller()
-        self.dag = dag or current_dag()
+        self.doc_md = other.get("doc_md")
+        defaults = default_args_for(
+            {"dag": dag, "task_group": task_group, "default_args": default_args}
+        )
+        # A subclass may have a parameter of its own that is named like a refused one.
+        own = parameters_of(type(self))
+        defaults = {name: value for name, value in defaults.items() if name not in own}
+        check_other_arguments(other, defaults, keywords(BaseOperator.__init__), self.dag)
+        if not building_instance.get():
+            self._join()
+
+    def _join(self) -> None:
         if self.dag:
             self.dag.add_task(self)
         else:
             collected().strays.append(self)
-        self._check_other_arguments({**(default_args or {}), **other}, other)
-
-    def _check_other_arguments(self, own: dict[str, Any], explicit: dict[str, Any]) -> None:
-        given = default_args_for({"dag": self.dag}) | own
-        # A default that no operator knows may be meant for a subclass.
-        given = {name: given[name] for name in given if name in explicit or name in OTHER_ARGUMENTS}
-        if not given.get("email_on_failure", True) and not given.get("email_on_retry", True):
-            given.pop("email", None)
-        for bound in ("start_date", "end_date"):
-            if self.dag and given.get(bound) == getattr(self.dag, bound):
-                given.pop(bound, None)
-        supported = keywords(BaseOperator.__init__)
-        inherited = {name: given.pop(name) for name in sorted(given.keys() - own.keys())}
-        if self.dag:
-            OTHER_ARGUMENTS.check("default_args", inherited, supported, self.dag.location)
-        OTHER_ARGUMENTS.check("a task", given, supported)
+        if self.task_group:
+            self.task_group.children[self.task_id] = self
+        if scope := current_scope():
+            scope.add_task(self)
 
     def __repr__(self) -> str:
         return f"<Task({self.operator_name}): {self.task_id}>"
 
+    @classmethod
+    def partial(cls, **kwargs: Any) -> PartialOperator:
+        """The arguments that all instances of a mapped task share. Follow it with `expand`."""
+        from tidegate.sdk.mapped import PartialOperator
+
+        return PartialOperator(cls, kwargs)
+
+    @property
+    def operator_class(self) -> type[BaseOperator]:
+        return type(self)
+
+    @property
+    def task_type(self) -> str:
+        return self.operator_class.__name__
+
     @property
     def operator_name(self) -> str:
-        return getattr(self, "custom_operator_name", type(self).__name__)
+        named = getattr(self, "custom_operator_name", None)
+        return str(named or getattr(self.operator_class, "custom_operator_name", self.task_type))
 
     @property
     def dag_id(self) -> str | None:
@@ -192,23 +243,69 @@ class BaseOperator(Node):
     def leaves(self) -> Sequence[BaseOperator]:
         return [self]
 
+    @property
+    def upstream_list(self) -> list[BaseOperator]:
+        return self.get_direct_relatives(upstream=True)
+
+    @property
+    def downstream_list(self) -> list[BaseOperator]:
+        return self.get_direct_relatives()
+
+    def get_direct_relative_ids(self, upstream: bool = False) -> set[str]:
+        return self.upstream_task_ids if upstream else self.downstream_task_ids
+
+    def get_direct_relatives(self, upstream: bool = False) -> list[BaseOperator]:
+        return self._tasks(self.get_direct_relative_ids(upstream))
+
+    def get_flat_relative_ids(self, upstream: bool = False) -> set[str]:
+        """All of its descendants, or ancestors."""
+        found: set[str] = set()
+        waiting = [self]
+        while waiting:
+            new = waiting.pop().get_direct_relative_ids(upstream) - found
+            found |= new
+            waiting += self._tasks(new)
+        return found
+
+    def get_flat_relatives(self, upstream: bool = False) -> list[BaseOperator]:
+        return self._tasks(self.get_flat_relative_ids(upstream))
+
+    def _tasks(self, task_ids: set[str]) -> list[BaseOperator]:
+        return [self.dag.task_dict[each] for each in sorted(task_ids)] if self.dag else []
+
     def template_values(self) -> Iterator[object]:
-        return contents([getattr(self, name, None) for name in self._template_names()])
+        return contents([getattr(self, name, None) for name in self.template_names()])
 
-    def prepared_for(self, context: Context) -> Self:
-        """A copy with its placeholders filled in. The original serves later attempts."""
-
-        def fill(value: object) -> object:
-            return value.resolve(context) if isinstance(value, Placeholder) else value
-
-        prepared = copy.copy(self)
-        for name in self._template_names():
-            setattr(prepared, name, replace_contents(getattr(self, name), fill))
-        return prepared
-
-    def _template_names(self) -> Sequence[str]:
+    def template_names(self) -> Sequence[str]:
         names = self.template_fields
         return [names] if isinstance(names, str) else names
+
+    def prepared_for(self, context: Context) -> BaseOperator:
+        """A copy with its templates and placeholders filled in. This one serves later attempts."""
+        prepared = copy.copy(self)
+        prepared.render_template_fields(context)
+        return prepared
+
+    def render_template_fields(self, context: Context, jinja_env: object = None) -> None:
+        for name in self.template_names():
+            setattr(self, name, self.render_template(getattr(self, name), context))
+
+    # The ids of values that came from other tasks or from mapping: data, and never templates.
+    _data: frozenset[int] = frozenset()
+
+    def render_template(self, content: Any, context: Context, jinja_env: object = None) -> Any:
+        def fill(value: object) -> object:
+            if isinstance(value, Placeholder):
+                return value.resolve(context)
+            return value if id(value) in self._data else templates.render(value, context, self)
+
+        return replace_contents(content, fill)
+
+    def xcom_push(self, context: Context, key: str, value: Any) -> None:
+        context["ti"].xcom_push(key, value)
+
+    def xcom_pull(self, context: Context, task_ids: Any = None, **which: Any) -> Any:
+        return context["ti"].xcom_pull(task_ids, **which)
 
     def pre_execute(self, context: Context) -> None:
         """Runs before `execute`."""
@@ -220,31 +317,11 @@ class BaseOperator(Node):
     def post_execute(self, context: Context, result: Any = None) -> None:
         """Runs after `execute` has succeeded."""
 
-    partial = staticmethod(refused_method("partial"))
-    as_setup = refused_method("as_setup")
-    as_teardown = refused_method("as_teardown")
+    def on_kill(self) -> None:
+        """Stop what `execute` has started."""
+
     defer = refused_method("defer")
 
 
-def _backoff(factor: object) -> float:
-    if not isinstance(factor, int | float) or not 0 <= factor < float("inf"):
-        raise Invalid(f"retry_exponential_backoff must be a factor such as 2, not {factor!r}.")
-    # In Airflow 2 it was a switch, which doubled the delay.
-    return 2.0 if factor is True else float(factor)
-
-
-def _trigger_rule(rule: str) -> TriggerRule:
-    try:
-        return TriggerRule(rule)
-    except ValueError:
-        raise Invalid(f"trigger_rule {rule!r} is not one of {', '.join(TriggerRule)}.") from None
-
-
-def _assets(name: str, given: Any) -> list[Asset]:
-    if given is None:
-        return []
-    assets = list(given) if isinstance(given, list | tuple | set) else [given]
-    for asset in assets:
-        if not isinstance(asset, Asset):
-            raise Invalid(f"{name} takes assets, not {type(asset).__name__}. Write Asset(...).")
-    return assets
+def _cap(name: str, value: object) -> int | None:
+    return None if value is None else whole_number(name, value, least=1)

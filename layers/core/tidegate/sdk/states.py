@@ -19,6 +19,22 @@ class TriggerRule(StrEnum):
     ALWAYS = auto()
 
 
+class WeightRule(StrEnum):
+    DOWNSTREAM = auto()
+    UPSTREAM = auto()
+    ABSOLUTE = auto()
+
+
+class DagRunType(StrEnum):
+    SCHEDULED = auto()
+    MANUAL = auto()
+    BACKFILL_JOB = "backfill"
+    OPERATOR_TRIGGERED = auto()
+    ASSET_TRIGGERED = auto()
+    ASSET_MATERIALIZATION = auto()
+    DATASET_TRIGGERED = ASSET_TRIGGERED
+
+
 class DagRunState(StrEnum):
     QUEUED = auto()
     RUNNING = auto()
@@ -39,3 +55,7 @@ class TaskInstanceState(StrEnum):
     UPSTREAM_FAILED = auto()
     SKIPPED = auto()
     DEFERRED = auto()
+
+
+# The older name. A run's states are among them, and equal as text.
+State = TaskInstanceState

@@ -9,62 +9,53 @@ from tidegate.errors import Invalid
 from tidegate.sdk.definitions import Location, refuse
 
 _ADVICE = {
-    "Call the function from the task, or from a task with trigger_rule='one_failed'.": (
-        "on_success_callback on_failure_callback on_retry_callback on_skipped_callback "
-        "on_execute_callback pre_execute post_execute BaseNotifier notifications"
+    "Send the message from on_failure_callback, or subscribe to the stack's alert topic.": (
+        "email smtp EmailOperator"
     ),
-    "Send the message from a task with trigger_rule='one_failed'.": "email",
-    "Check the time in a task, and raise if it is too late.": (
-        "sla sla_miss_callback deadline DeadlineAlert DeadlineReference dagrun_timeout "
-        "execution_timeout freshness within latest"
+    "Set dagrun_timeout or execution_timeout, with an on_failure_callback.": (
+        "sla sla_miss_callback deadline DeadlineAlert DeadlineReference BaseDeadlineReference "
+        "deadline_reference AsyncCallback SyncCallback"
     ),
-    "Take the value from the task's context, as in `def my_task(ds): ...`.": (
-        "templates template_searchpath template_undefined user_defined_macros macros "
-        "user_defined_filters jinja_environment_kwargs render_template_as_native_obj "
-        "templates_dict templates_exts"
+    "Check the time in a task, and raise if it is too late.": "freshness within latest",
+    "Use 'downstream', 'upstream' or 'absolute', with priority_weight.": (
+        "weight_rule priority_strategy"
     ),
-    "Limit the load with the DAG's max_active_runs and max_active_tasks.": (
-        "pool pool_slots priority_weight weight_rule WeightRule max_active_tis_per_dag "
-        "max_active_tis_per_dagrun task_concurrency"
-    ),
-    "Set max_active_runs=1, so that runs follow one another.": (
-        "depends_on_past wait_for_downstream wait_for_past_depends_before_skipping"
+    "Use max_active_tis_per_dag=.": "task_concurrency",
+    "Use depends_on_past=True, with max_active_runs=1.": (
+        "wait_for_downstream wait_for_past_depends_before_skipping ignore_first_depends_on_past"
     ),
     "Remove it: every task runs in the stack's Lambda worker.": (
         "executor executor_config queue resources run_as_user"
     ),
-    "Grant access with IAM policies.": "access_control AssetAccessControl publishers",
+    "Grant access with IAM policies.": (
+        "access_control AssetAccessControl publishers allowed_run_types"
+    ),
     "Use schedule=.": "schedule_interval timetable",
     "Use max_active_tasks=.": "concurrency",
+    "Use fail_fast=.": "fail_stop",
     "Remove it: a task gets the context values that it names.": "provide_context",
-    "Set it on the DAG.": "start_date end_date",
-    "Use retries=, and raise AirflowFailException where another try cannot help.": (
-        "retry_policy RetryPolicy ExceptionRetryPolicy RetryRule RetryAction"
-    ),
-    "Create the tasks in a loop, or loop inside one task.": (
-        "expand expand_kwargs partial map zip concat map_index_template"
-    ),
-    "Group the tasks in a plain function.": "task_group TaskGroup",
-    "Join the tasks with >>.": "chain chain_linear cross_downstream Label EdgeModifier",
-    "Use an ordinary task, with trigger_rule='all_done' for the clean-up.": (
-        "setup teardown as_setup as_teardown"
-    ),
-    "Raise AirflowSkipException in the tasks that should not run.": (
-        "branch short_circuit run_if skip_if BaseBranchOperator BranchPythonOperator "
-        "ShortCircuitOperator LatestOnlyOperator SkipMixin"
-    ),
+    "Use a TaskGroup.": "subdag subdag_operator SubDagOperator",
     "Use @task, and list the packages in requirements.txt.": (
-        "virtualenv external_python branch_virtualenv branch_external_python docker kubernetes "
-        "PythonVirtualenvOperator ExternalPythonOperator"
+        "virtualenv external_python docker kubernetes kubernetes_cmd PythonVirtualenvOperator "
+        "ExternalPythonOperator"
     ),
-    "Call subprocess.run from a @task.": "bash BashOperator",
+    "Use @task.branch, and list the packages in requirements.txt.": (
+        "branch_virtualenv branch_external_python BranchPythonVirtualenvOperator "
+        "BranchExternalPythonOperator"
+    ),
+    "Split the DAG there, and schedule the rest on an asset that the person posts to.": "hitl",
     "Schedule the DAG on an asset, such as Asset('s3://bucket/key', watch=True).": (
-        "sensor sensors triggers defer BaseSensorOperator PokeReturnValue TriggerDagRunOperator"
+        "sensor sensors triggers defer BaseSensorOperator PokeReturnValue"
     ),
-    "Read the value from SSM Parameter Store or Secrets Manager with boto3.": (
-        "Variable Connection BaseHook var conn"
+    "Put the code in a module under dags/ and import it. A timetable needs no registration.": (
+        "plugins plugins_manager AirflowPlugin"
     ),
-    "Give params= plain default values.": "Param ParamsDict",
+    "Use the callbacks of the DAG and its tasks.": "listeners",
+    "Read it from a Variable, or from the environment.": "configuration conf settings",
+    "There is no Airflow database. Use the task's context, or the HTTP API.": (
+        "session db DagBag DagModel XCom Pool dagbag"
+    ),
+    "Remove it: large values go through S3 by themselves.": "BaseXCom",
     "Set context['outlet_events'][asset].extra.": "Metadata",
     "Name the Asset itself.": "AssetAlias DatasetAlias ref",
     "Use @task(outlets=[...]) in a DAG.": "multi",
@@ -72,12 +63,11 @@ _ADVICE = {
     "Validate the data in the task that produces it.": "checks",
     "Keep the value in S3 from one run to the next.": (
         "prev_data_interval_start_success prev_data_interval_end_success prev_start_date_success "
-        "prev_end_date_success task_state_store asset_state_store include_prior_dates"
+        "prev_end_date_success task_state_store asset_state_store include_prior_dates "
+        "NEVER_EXPIRE ResumableJobMixin"
     ),
-    "Use a fixed date, such as datetime(2026, 1, 1).": "days_ago dates",
-    "Do the work in a @task, with boto3 or the service's own client.": (
-        "providers hooks operators ObjectStoragePath"
-    ),
+    "Read and write the objects with boto3.": "ObjectStoragePath io",
+    "Do the work in a @task, with boto3 or the service's own client.": "providers hooks operators",
 }
 _INSTEAD = {name: advice for advice, names in _ADVICE.items() for name in names.split()}
 
@@ -121,6 +111,8 @@ class OtherArguments:
             if name not in self.refused:
                 nearest = difflib.get_close_matches(name, [*supported, *self.cosmetic], n=1)
                 hint = f"Did you mean {nearest[0]}?" if nearest else "Remove it."
-                refuse(f"{owner} has no argument {name}. {_INSTEAD.get(name, hint)}", location)
+                refuse(
+                    f"{owner} has no argument {name}. {_INSTEAD.get(name, hint)}", location, name
+                )
             elif value and value != self.refused[name]:
-                refuse(not_supported(name, f"The argument {name} of {owner}"), location)
+                refuse(not_supported(name, f"The argument {name} of {owner}"), location, name)

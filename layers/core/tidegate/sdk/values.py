@@ -2,14 +2,21 @@
 
 import json
 import re
-from collections.abc import Callable
-from datetime import timedelta
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
 from functools import cache
 from inspect import signature
-from typing import Any
+from typing import Any, TypeVar
 
 from tidegate import limits
 from tidegate.errors import Invalid
+
+T = TypeVar("T")
+Callbacks = Callable[..., object] | Iterable[Callable[..., object]] | None
+
+
+def optional(check: Callable[[str, object], T], name: str, value: object) -> T | None:
+    return None if value is None else check(name, value)
 
 
 def identifier(name: str, value: object) -> str:
@@ -25,11 +32,12 @@ def identifier(name: str, value: object) -> str:
     return value
 
 
-def whole_number(name: str, value: object, *, least: int) -> int:
+def whole_number(name: str, value: object, *, least: int | None) -> int:
     """Digits count too, since such settings often come from the environment."""
     number = int(value) if isinstance(value, str) and value.strip().isdecimal() else value
-    if not isinstance(number, int) or number < least:
-        raise Invalid(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    if not isinstance(number, int) or (least is not None and number < least):
+        bound = "" if least is None else f" {least} or more,"
+        raise Invalid(f"{name} must be a whole number,{bound} not {value!r}.")
     return number
 
 
@@ -38,6 +46,19 @@ def duration(name: str, value: object) -> timedelta:
     if not isinstance(span, timedelta) or span < timedelta(0):
         raise Invalid(f"{name} must be a timedelta or seconds, and not negative. It is {value!r}.")
     return timedelta(seconds=span.total_seconds())
+
+
+def moment(name: str, value: object) -> datetime:
+    if not isinstance(value, datetime):
+        raise Invalid(f"{name} must be a datetime, such as datetime(2026, 1, 1), not {value!r}.")
+    return value
+
+
+def callback_list(name: str, given: Callbacks) -> list[Callable[..., object]]:
+    callbacks = [given] if callable(given) or not isinstance(given, Iterable) else list(given)
+    if given and not all(map(callable, callbacks)):
+        raise Invalid(f"{name} takes a function or a list of them. Give each without calling it.")
+    return [callback for callback in callbacks if callable(callback)]
 
 
 def json_extra(asset_name: str, extra: dict[str, Any]) -> dict[str, Any]:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from tidegate.errors import Invalid, NotFound
+from tidegate.model.lengths import Combined, Length, OfXCom
 from tidegate.sdk.context import Context
 from tidegate.sdk.dependencies import Node
-from tidegate.sdk.unsupported import refused_method
+from tidegate.sdk.scopes import Scoping
 
 if TYPE_CHECKING:
     from tidegate.sdk.operator import BaseOperator
@@ -21,6 +22,10 @@ _MISSING = object()
 class Placeholder:
     def resolve(self, context: Context) -> Any:
         raise NotImplementedError
+
+    def sources(self) -> list[Node]:
+        """What must run before the value is known."""
+        return []
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class DagParam(Placeholder):
         return f"{{{{ params.{self.name} }}}}"
 
 
-class XComArg(Node, Placeholder):
+class XComArg(Scoping, Placeholder):
     """What a task will return, or push under `key`. Passing it on makes that task upstream."""
 
     def __init__(self, operator: BaseOperator, key: str = RETURN_KEY) -> None:
@@ -49,10 +54,13 @@ class XComArg(Node, Placeholder):
 
     @property
     def leaves(self) -> Sequence[BaseOperator]:
-        return [self.operator]
+        return self.roots
+
+    def sources(self) -> list[Node]:
+        return [self]
 
     def __getitem__(self, key: str) -> XComArg:
-        if not isinstance(key, str) or self.key != RETURN_KEY:
+        if not isinstance(key, str) or self.key != RETURN_KEY or isinstance(self, _Derived):
             raise Invalid(
                 "A task's result takes one text key, as in result['total']. "
                 "Pass it on, and pick it apart in the task that receives it."
@@ -62,20 +70,30 @@ class XComArg(Node, Placeholder):
     def __iter__(self) -> NoReturn:
         raise TypeError(
             f"The result of {self.operator.task_id} is not known until it runs. "
-            "Loop over it, or unpack it, in the task that receives it."
+            "Map a task over it with expand(), or loop in the task that receives it."
         )
 
     def __repr__(self) -> str:
-        # A template, as in Airflow, so that a result formatted into a string does not go unnoticed.
+        # A template, as in Airflow, so that a result can be formatted into a templated field.
         return f"{{{{ ti.xcom_pull(task_ids={self.operator.task_id!r}, key={self.key!r}) }}}}"
 
     def resolve(self, context: Context) -> Any:
-        pull, task_id = context["ti"].xcom_pull, self.operator.task_id
+        source, instance = self.operator, context["ti"]
+        if source.mapped_group and source.mapped_group is context["task"].mapped_group:
+            return self._one_value(instance, map_indexes=instance.map_index)
+        if source.expansion:
+            return instance.xcom_pull(source.task_id, key=self.key, default=[])
+        return self._one_value(instance)
+
+    def _one_value(self, instance: Any, **which: int) -> Any:
+        task_id = self.operator.task_id
+        if self.key != RETURN_KEY:
+            pushed = instance.xcom_pull(task_id, key=self.key, default=_MISSING, **which)
+            if pushed is not _MISSING:
+                return pushed
+        returned = instance.xcom_pull(task_id, **which)
         if self.key == RETURN_KEY:
-            return pull(task_id)
-        if (pushed := pull(task_id, key=self.key, default=_MISSING)) is not _MISSING:
-            return pushed
-        returned = pull(task_id)
+            return returned
         if isinstance(returned, Mapping) and self.key in returned:
             return returned[self.key]
         if returned is None and self.operator.multiple_outputs:
@@ -83,11 +101,124 @@ class XComArg(Node, Placeholder):
             return None
         raise NotFound(f"Task {task_id} gave no value under the key {self.key!r}.")
 
-    map = refused_method("XComArg.map")
-    zip = refused_method("XComArg.zip")
-    concat = refused_method("XComArg.concat")
-    as_setup = refused_method("as_setup")
-    as_teardown = refused_method("as_teardown")
+    def length(self) -> Length:
+        return OfXCom(self.operator.task_id, self.key)
+
+    def items(self, context: Context) -> Sequence[Any]:
+        """The value, as what a task is mapped over."""
+        return items_of(self.resolve(context))
+
+    def map(self, f: Callable[[Any], Any]) -> XComArg:
+        """Each item as `f` turns it. It runs in the task that receives the item."""
+        if not callable(f) or hasattr(f, "expand"):
+            raise Invalid("map() takes a plain function. To map a @task, use its expand().")
+        return _Mapped(self, f)
+
+    def zip(self, *others: XComArg, fillvalue: Any = _MISSING) -> XComArg:
+        return _Zipped([self, *others], fillvalue)
+
+    def concat(self, *others: XComArg) -> XComArg:
+        return _Concatenated([self, *others])
+
+
+class _Derived(XComArg):
+    """A sequence made from the results of tasks. A mapped task computes only its own item."""
+
+    def __init__(self, parts: Sequence[XComArg]) -> None:
+        if not all(isinstance(part, XComArg) for part in parts):
+            raise Invalid("zip() and concat() take the results of tasks.")
+        super().__init__(parts[0].operator)
+        self.parts = parts
+
+    @property
+    def roots(self) -> Sequence[BaseOperator]:
+        return [task for part in self.parts for task in part.roots]
+
+    def __repr__(self) -> str:
+        return f"<sequence from {', '.join(task.task_id for task in self.roots)}>"
+
+    def resolve(self, context: Context) -> list[Any]:
+        return list(self.items(context))
+
+    def _lengths(self) -> tuple[Length, ...]:
+        return tuple(part.length() for part in self.parts)
+
+
+class _Mapped(_Derived):
+    def __init__(self, part: XComArg, function: Callable[[Any], Any]) -> None:
+        super().__init__([part])
+        self._function = function
+
+    def length(self) -> Length:
+        return self.parts[0].length()
+
+    def items(self, context: Context) -> Sequence[Any]:
+        source = self.parts[0].items(context)
+        return _Computed(len(source), lambda index: self._function(source[index]))
+
+
+class _Zipped(_Derived):
+    def __init__(self, parts: Sequence[XComArg], fill: Any) -> None:
+        super().__init__(parts)
+        self._fill = fill
+
+    def length(self) -> Length:
+        return Combined("min" if self._fill is _MISSING else "max", self._lengths())
+
+    def items(self, context: Context) -> Sequence[Any]:
+        sources = [part.items(context) for part in self.parts]
+        return _Computed(
+            (min if self._fill is _MISSING else max)(map(len, sources)),
+            lambda index: tuple(
+                each[index] if index < len(each) else self._fill for each in sources
+            ),
+        )
+
+
+class _Concatenated(_Derived):
+    def length(self) -> Length:
+        return Combined("sum", self._lengths())
+
+    def items(self, context: Context) -> Sequence[Any]:
+        sources = [part.items(context) for part in self.parts]
+        places = [(source, index) for source in sources for index in range(len(source))]
+        return _Computed(len(places), lambda index: places[index][0][places[index][1]])
+
+
+class _Computed(Sequence[Any]):
+    def __init__(self, length: int, item: Callable[[int], Any]) -> None:
+        self._indexes = range(length)
+        self._item = item
+
+    def __len__(self) -> int:
+        return len(self._indexes)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._item(self._indexes[index])
+
+    def __iter__(self) -> Iterator[Any]:
+        # The inherited one would take an IndexError from the user's function for the end.
+        return map(self._item, self._indexes)
+
+
+def items_of(value: object) -> Sequence[Any]:
+    """A dict gives its pairs."""
+    if isinstance(value, Mapping):
+        return list(value.items())
+    if isinstance(value, str | bytes) or not isinstance(value, Sequence):
+        raise Invalid(f"Only a list or a dict can be mapped over, not {type(value).__name__}.")
+    return value
+
+
+def sources_in(value: object) -> list[Node]:
+    placeholders = (each for each in contents(value) if isinstance(each, Placeholder))
+    return [source for placeholder in placeholders for source in placeholder.sources()]
+
+
+def resolved(value: object, context: Context) -> Any:
+    return replace_contents(
+        value, lambda each: each.resolve(context) if isinstance(each, Placeholder) else each
+    )
 
 
 def contents(value: object) -> Iterator[object]:
