@@ -21,6 +21,8 @@ ACTIVE_RUNS_PER_DAG = 1_000
 RUNS_PER_BACKFILL = 100_000
 # The slots that a dry run lists, and for which it looks up existing runs.
 PREVIEW_SLOTS = 2_000
+# The runs that one request clears or marks, a transaction each, within API Gateway's 29 seconds.
+RUNS_PER_CHANGE = 200
 # A pool's holders are listed in one item.
 POOL_SLOTS = 1_000
 # `extra` and `conf` share an item with the rest of their event or run.
@@ -54,6 +56,13 @@ LIST_READS = 5_000
 REPLY_BYTES = 6 * MIB
 LOG_PAGE_BYTES = 2 * MIB
 XCOM_PART_BYTES = 4 * MIB
+
+# An EventBridge or SQS event that is kept whole. It shares an item, which holds 400 KB.
+EVENT_BYTES = 300 * KIB
+# Things that one wait can be woken by. Each takes items of the transaction that parks the task.
+TOPICS_PER_WAIT = 10
+# How long a signal is kept for a task that has yet to wait for it.
+SIGNAL_DAYS = 30
 
 # Runs that triggered one another with no outside event between them. Past this it is a loop.
 CHAIN_DEPTH = 100
