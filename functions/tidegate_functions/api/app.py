@@ -25,13 +25,27 @@ from tidegate_functions.api import (
     instances,
     logs,
     monitor,
+    operating,
+    pools,
     runs,
     xcoms,
 )
 from tidegate_functions.api.routing import PREFIX
 
 # The first route that fits is taken, so `/xcomEntries` must come before `/<map_index>`.
-_RESOURCES = (dags, runs, logs, xcoms, instances, events, assets, backfills, monitor)
+_RESOURCES = (
+    dags,
+    runs,
+    logs,
+    xcoms,
+    instances,
+    operating,
+    events,
+    assets,
+    backfills,
+    pools,
+    monitor,
+)
 _STATUSES = {NotFound: 404, AlreadyExists: 409, Invalid: 422}
 _JSON = "application/json"
 _XCOM_KEY = re.compile(r"(/taskInstances/[^/]+/xcomEntries/)(.+)", re.S)

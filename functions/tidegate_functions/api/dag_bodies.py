@@ -10,6 +10,8 @@ from tidegate.model.conditions import Condition, OnAsset
 from tidegate.model.manifest import DagSpec, Graph, Manifest, TaskSpec
 from tidegate.model.ticks import Tick
 
+DEFAULT_POOL = "default_pool"
+
 
 class PlannedRun(BaseModel):
     run_after: datetime
@@ -52,6 +54,8 @@ class Dag(BaseModel):
     is_backfillable: bool
     max_active_runs: int
     max_active_tasks: int
+    max_consecutive_failed_dag_runs: int
+    has_task_concurrency_limits: bool
     next_dagrun_run_after: datetime | None
     next_dagrun_logical_date: datetime | None
     next_dagrun_data_interval_start: datetime | None
@@ -59,8 +63,6 @@ class Dag(BaseModel):
     # Beyond Airflow: why its timetable last gave no answer.
     timetable_error: str | None
     timetable_partitioned: bool = False
-    max_consecutive_failed_dag_runs: int = 0
-    has_task_concurrency_limits: bool = False
     # A file that does not load stops the deploy.
     has_import_errors: bool = False
     file_token: str = ""
@@ -92,6 +94,10 @@ class Dag(BaseModel):
             is_backfillable=periodic,
             max_active_runs=spec.max_active_runs,
             max_active_tasks=view.graph.max_active_tasks,
+            max_consecutive_failed_dag_runs=spec.max_consecutive_failures,
+            has_task_concurrency_limits=any(
+                task.max_active_per_dag or task.max_active_per_run for task in view.graph.tasks
+            ),
             next_dagrun_run_after=next_run_after(view.dag),
             next_dagrun_logical_date=tick.logical_date if tick else None,
             next_dagrun_data_interval_start=tick.interval_start if tick else None,
@@ -112,8 +118,8 @@ class DagDetails(Dag):
     concurrency: int
     active_runs_count: int
     last_parsed: datetime | None
-    dag_run_timeout: timedelta | None = None
-    params: dict[str, Any] | None = None
+    dag_run_timeout: timedelta | None
+    params: dict[str, Any]
     render_template_as_native_obj: bool = False
     template_search_path: None = None
     default_args: None = None
@@ -125,8 +131,17 @@ class DagDetails(Dag):
         return cls.of(
             view,
             catchup=bool(time and time.catchup),
-            start_date=time and time.start_date,
-            end_date=time and time.end_date,
+            start_date=time.start_date if time else view.graph.start_date,
+            end_date=time.end_date if time else view.graph.end_date,
+            dag_run_timeout=view.graph.timeout,
+            params={
+                name: {
+                    "value": one.default,
+                    "description": one.description,
+                    "schema": one.constraints,
+                }
+                for name, one in view.graph.params.items()
+            },
             timezone=spec.timezone,
             asset_expression=spec.assets and _expression(spec.assets.condition, dag.manifest),
             doc_md=view.graph.doc,
@@ -157,18 +172,20 @@ class Task(BaseModel):
     retries: int
     retry_delay: TimeDelta
     retry_exponential_backoff: float
-    is_mapped: bool = False
-    depends_on_past: bool = False
+    is_mapped: bool
+    depends_on_past: bool
+    pool: str
+    pool_slots: int
+    priority_weight: int
+    execution_timeout: TimeDelta | None
+    start_date: datetime | None
+    end_date: datetime | None
+    # Beyond Airflow.
+    task_group_id: str | None
     wait_for_downstream: bool = False
-    pool: str = "default_pool"
-    pool_slots: int = 1
-    execution_timeout: TimeDelta | None = None
     extra_links: list[str] = []
     owner: None = None
-    start_date: None = None
-    end_date: None = None
     queue: None = None
-    priority_weight: None = None
     weight_rule: None = None
     ui_color: None = None
     ui_fgcolor: None = None
@@ -180,7 +197,7 @@ class Task(BaseModel):
     def of(cls, task: TaskSpec, graph: Graph) -> Self:
         return cls(
             task_id=task.task_id,
-            task_display_name=task.task_id,
+            task_display_name=task.display_name or task.task_id,
             operator_name=task.operator,
             class_ref={"module_path": None, "class_name": task.operator},
             trigger_rule=task.trigger_rule,
@@ -188,6 +205,17 @@ class Task(BaseModel):
             retries=task.retries,
             retry_delay=TimeDelta.of(task.retry_delay),
             retry_exponential_backoff=task.retry_backoff,
+            is_mapped=task.expansion is not None,
+            depends_on_past=task.depends_on_past,
+            pool=task.pool or DEFAULT_POOL,
+            pool_slots=task.pool_slots,
+            priority_weight=task.priority,
+            execution_timeout=TimeDelta.of(timeout)
+            if (timeout := task.execution_timeout)
+            else None,
+            start_date=task.start_date or graph.start_date,
+            end_date=task.end_date or graph.end_date,
+            task_group_id=task.group,
         )
 
 

@@ -22,7 +22,7 @@ DAG = "/dags/<dag_id>"
 
 _TASK_ORDERS: Orders[TaskSpec] = {
     "task_id": lambda task: task.task_id,
-    "task_display_name": lambda task: task.task_id,
+    "task_display_name": lambda task: task.display_name or task.task_id,
     "operator_name": lambda task: task.operator,
     "trigger_rule": lambda task: task.trigger_rule,
     "retries": lambda task: task.retries,

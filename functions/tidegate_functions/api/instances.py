@@ -10,10 +10,12 @@ from pydantic import BaseModel, Field
 from tidegate.control.views import instances
 from tidegate.control.views.dags import Dags
 from tidegate.control.views.instances import InstanceScope, InstanceView
+from tidegate.control.views.paging import Page
 from tidegate.control.views.runs import RunScope
 from tidegate.errors import NotFound
 from tidegate.model.orders import UNMAPPED
 from tidegate.model.strands import Instance
+from tidegate_functions.api.dag_bodies import DEFAULT_POOL
 from tidegate_functions.api.filters import (
     RunDates,
     Span,
@@ -86,19 +88,20 @@ class TaskInstance(BaseModel):
     max_tries: int
     operator: str
     operator_name: str
-    # Beyond Airflow: why the try failed, in one line.
+    pool: str
+    pool_slots: int
+    priority_weight: int
+    rendered_map_index: str | None
+    # Beyond Airflow: why the try failed, and what the instance waits for, in one line each.
     error: str | None
-    pool: str = "default_pool"
-    pool_slots: int = 1
+    waiting_for: str | None
     executor: str | None = None
     executor_config: str = "{}"
-    rendered_map_index: str | None = None
     note: str | None = None
     hostname: None = None
     unixname: None = None
     pid: None = None
     queue: None = None
-    priority_weight: None = None
     trigger: None = None
     triggerer_job: None = None
     dag_version: None = None
@@ -112,7 +115,7 @@ class TaskInstance(BaseModel):
             dag_display_name=dags.display_name(record.dag_id),
             dag_run_id=record.run_id,
             task_id=record.task_id,
-            task_display_name=record.task_id,
+            task_display_name=view.task.display_name or record.task_id,
             map_index=record.map_index,
             state=record.state,
             logical_date=view.run.logical_date,
@@ -127,7 +130,12 @@ class TaskInstance(BaseModel):
             max_tries=record.max_tries - 1,
             operator=view.task.operator,
             operator_name=view.task.operator,
+            pool=view.task.pool or DEFAULT_POOL,
+            pool_slots=view.task.pool_slots,
+            priority_weight=view.task.priority,
+            rendered_map_index=None if record.map_index == UNMAPPED else str(record.map_index),
             error=record.error,
+            waiting_for=record.waiting_for,
         )
 
 
@@ -145,6 +153,7 @@ class MappedQuery(ListQuery, RunDates, StartAndEnd):
     map_index: list[int] = Field(default=[])
     try_number: list[int] = Field(default=[])
     operator: list[str] = Field(default=[])
+    pool: list[str] = Field(default=[])
     operator_name_pattern: str | None = None
     operator_name_prefix_pattern: str | None = None
 
@@ -181,12 +190,13 @@ def list_instances(
             and among(record.state, states)
             and among(record.map_index, query.map_index)
             and among(record.try_number, query.try_number)
+            and among(view.task.pool or DEFAULT_POOL, query.pool)
             and among(operator, query.operator)
             and fits(operator, query.operator_name_pattern, query.operator_name_prefix_pattern)
             and fits(record.dag_id, query.dag_id_pattern, query.dag_id_prefix_pattern)
             and fits(record.run_id, query.run_id_pattern, query.run_id_prefix_pattern)
             and fits(
-                record.task_id,
+                view.task.display_name or record.task_id,
                 query.task_display_name_pattern,
                 query.task_display_name_prefix_pattern,
             )
@@ -209,7 +219,10 @@ def list_mapped(
     of_task = InstanceQuery(task_id=task_id, **query.model_dump())
     found: TaskInstanceCollection = list_instances(dag_id, dag_run_id, of_task)
     if any(instance.map_index == UNMAPPED for instance in found.task_instances):
-        raise NotFound(f"Task {task_id!r} has no mapped instances in this run.")
+        if not _view(dag_id, dag_run_id, task_id, UNMAPPED).task.expansion:
+            raise NotFound(f"Task {task_id!r} is not mapped.")
+        # It has not been expanded yet, or was expanded over nothing.
+        return TaskInstanceCollection(task_instances=[], **paging(Page([], 0)))
     return found
 
 
@@ -222,14 +235,14 @@ def get_instance(dag_id: Name, dag_run_id: Name, task_id: Name) -> TaskInstance:
 def list_tries(
     dag_id: Name, dag_run_id: Name, task_id: Name, map_index: int = UNMAPPED
 ) -> TryCollection:
-    return _tries(_view(dag_id, dag_run_id, task_id, map_index))
+    return _tries(_tried(dag_id, dag_run_id, task_id, map_index))
 
 
 @router.get(f"{INSTANCE}/tries/<try_number>", summary="Get a try")
 def get_try(
     dag_id: Name, dag_run_id: Name, task_id: Name, try_number: Number, map_index: int = UNMAPPED
 ) -> TaskInstance:
-    made = instances.get_try(_view(dag_id, dag_run_id, task_id, map_index), try_number)
+    made = instances.get_try(_tried(dag_id, dag_run_id, task_id, map_index), try_number)
     return TaskInstance.of(made, Dags(router.services))
 
 
@@ -242,19 +255,23 @@ def get_mapped(dag_id: Name, dag_run_id: Name, task_id: Name, map_index: MapInde
 def list_mapped_tries(
     dag_id: Name, dag_run_id: Name, task_id: Name, map_index: MapIndex
 ) -> TryCollection:
-    return _tries(_view(dag_id, dag_run_id, task_id, map_index))
+    return _tries(_tried(dag_id, dag_run_id, task_id, map_index))
 
 
 @router.get(f"{INSTANCE}/<map_index>/tries/<try_number>", summary="Get a mapped instance's try")
 def get_mapped_try(
     dag_id: Name, dag_run_id: Name, task_id: Name, map_index: MapIndex, try_number: Number
 ) -> TaskInstance:
-    made = instances.get_try(_view(dag_id, dag_run_id, task_id, map_index), try_number)
+    made = instances.get_try(_tried(dag_id, dag_run_id, task_id, map_index), try_number)
     return TaskInstance.of(made, Dags(router.services))
 
 
 def _view(dag_id: str, run_id: str, task_id: str, map_index: int) -> InstanceView:
     return instances.get_instance(router.services, dag_id, run_id, Instance(task_id, map_index))
+
+
+def _tried(dag_id: str, run_id: str, task_id: str, map_index: int) -> InstanceView:
+    return instances.get_tried(router.services, dag_id, run_id, Instance(task_id, map_index))
 
 
 def _tries(view: InstanceView) -> TryCollection:

@@ -78,6 +78,9 @@ class DagRun(BaseModel):
     note: str | None
     triggered_by: str
     triggering_user_name: str | None
+    # Beyond Airflow: why it failed, where its tasks do not say, and its backfill.
+    error: str | None
+    backfill_id: int | None
     last_scheduling_decision: None = None
     dag_versions: list[Any] = []
     bundle_version: None = None
@@ -104,6 +107,8 @@ class DagRun(BaseModel):
             note=run.note,
             triggered_by=_TRIGGERED_BY.get(run.run_type, "rest_api"),
             triggering_user_name=run.triggered_by,
+            error=run.error,
+            backfill_id=run.backfill.id if run.backfill else None,
         )
 
 

@@ -59,7 +59,7 @@ class XComEntry(BaseModel):
             dag_display_name=dags.display_name(run.dag_id),
             run_id=run.run_id,
             task_id=record.task_id,
-            task_display_name=record.task_id,
+            task_display_name=xcom.instance.task.display_name or record.task_id,
             map_index=record.map_index,
             logical_date=run.logical_date,
             run_after=run.run_after,

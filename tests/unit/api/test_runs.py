@@ -76,7 +76,7 @@ def test_what_does_not_exist_is_a_404(api):
         {"detail": "There is no DAG 'etk'. Did you mean 'etl'?"},
     )
     assert api.send("GET", f"{RUNS}/none")[0] == 404
-    assert api.send("GET", "/pools") == (404, {"detail": "There is no route GET /api/v2/pools."})
+    assert api.send("GET", "/jobs") == (404, {"detail": "There is no route GET /api/v2/jobs."})
 
 
 @pytest.mark.parametrize(

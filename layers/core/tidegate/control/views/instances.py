@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
+from tidegate.control import boards
 from tidegate.control.runs import require_run
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction
@@ -14,7 +15,7 @@ from tidegate.control.views.runs import RunScope, runs_in
 from tidegate.errors import NotFound
 from tidegate.model.manifest import TaskSpec
 from tidegate.model.orders import UNMAPPED
-from tidegate.model.runs import Progress, Run, TaskInstance, TaskState
+from tidegate.model.runs import PastTry, Progress, Run, TaskInstance, TaskState
 from tidegate.model.strands import Instance
 from tidegate.scheduling.board import Board
 from tidegate.scheduling.trigger_rules import Mark
@@ -52,18 +53,46 @@ class InstanceScope:
 @dataclass(frozen=True)
 class _Place:
     run: Run
-    task: TaskSpec
+    board: Board
     instance: Instance
-    mark: Mark
+
+    @property
+    def task(self) -> TaskSpec:
+        return self.board.graph.task(self.instance.task_id)
+
+    @property
+    def mark(self) -> Mark:
+        if self.instance not in self.board:
+            # A mapped task that is cleared has no instances until it is expanded again.
+            return Mark.PENDING
+        return self.board[self.instance]
 
 
 def get_instance(services: Services, dag_id: str, run_id: str, instance: Instance) -> InstanceView:
     places = _places_in_run(services, dag_id, run_id, instance.task_id)
     if found := [place for place in places if place.instance == instance]:
         return _views(services, found)[0]
+    if not places:
+        raise NotFound(f"This run is dated outside the dates of task {instance.task_id!r}.")
     if instance.map_index == UNMAPPED:
         raise NotFound(f"Task {instance.task_id!r} is mapped. Give a map_index.")
     raise NotFound(f"Task {instance.task_id!r} has no map index {instance.map_index} in this run.")
+
+
+def get_tried(services: Services, dag_id: str, run_id: str, instance: Instance) -> InstanceView:
+    """Also an instance that a clear has taken off the board, whose tries and logs remain."""
+    stored = services.store.get(TaskInstance.at(dag_id, run_id, *instance))
+    views = views_of(services, dag_id, run_id, [instance]) if stored else []
+    return views[0] if views else get_instance(services, dag_id, run_id, instance)
+
+
+def views_of(
+    services: Services, dag_id: str, run_id: str, instances: Sequence[Instance]
+) -> list[InstanceView]:
+    """Without those whose task the run's version of the DAG no longer has."""
+    run, board = _run_and_board(services, dag_id, run_id)
+    known = [each for each in instances if each.task_id in board.graph.positions]
+    return _views(services, [_Place(run, board, each) for each in known])
 
 
 def tries(view: InstanceView) -> list[InstanceView]:
@@ -78,6 +107,7 @@ def tries(view: InstanceView) -> list[InstanceView]:
             start_date=made.start_date,
             end_date=made.end_date,
             error=made.error,
+            waiting_for=None,
         )
         for made in record.past_tries
     ]
@@ -141,37 +171,39 @@ def _views_by_run(
     """Small runs share their requests, and large ones are not read before they are needed."""
     while some := list(islice(runs, _RUNS_AT_ONCE)):
         wanted = [run for run in some if scope.run_id in (None, run.run_id)]
-        boards = services.store.get_many(Progress.at(run.dag_id, run.run_id) for run in wanted)
+        stored = services.store.get_many(Progress.at(run.dag_id, run.run_id) for run in wanted)
         batch: list[Run] = []
         places: list[_Place] = []
         for run in some:
             batch.append(run)
-            if progress := boards.get(Progress.at(run.dag_id, run.run_id)):
-                places += _places(services, run, progress, scope.task_id)
+            if progress := stored.get(Progress.at(run.dag_id, run.run_id)):
+                board = Board(services.catalog.graph(run.graph), progress.board)
+                places += _places(run, board, scope.task_id)
             if len(places) >= _INSTANCES_AT_ONCE or run is some[-1]:
                 views = _views(services, places)
                 yield from ((one, [view for view in views if view.run is one]) for one in batch)
                 batch, places = [], []
 
 
-def _places_in_run(
-    services: Services, dag_id: str, run_id: str, task_id: str | None
-) -> list[_Place]:
+def _run_and_board(services: Services, dag_id: str, run_id: str) -> tuple[Run, Board]:
     reads = Transaction(services)
     reads.fetch([Run.at(dag_id, run_id), Progress.at(dag_id, run_id)])
     run = require_run(reads, dag_id, run_id)
-    if task_id and task_id not in services.catalog.graph(run.graph).positions:
+    return run, boards.load(reads, run)
+
+
+def _places_in_run(
+    services: Services, dag_id: str, run_id: str, task_id: str | None
+) -> list[_Place]:
+    run, board = _run_and_board(services, dag_id, run_id)
+    if task_id and task_id not in board.graph.positions:
         raise NotFound(f"Run {run_id!r} of DAG {dag_id!r} has no task {task_id!r}.")
-    return _places(services, run, reads.require(Progress.at(dag_id, run_id)), task_id)
+    return _places(run, board, task_id)
 
 
-def _places(services: Services, run: Run, progress: Progress, task_id: str | None) -> list[_Place]:
-    graph = services.catalog.graph(run.graph)
-    board = Board(graph, progress.board)
+def _places(run: Run, board: Board, task_id: str | None) -> list[_Place]:
     return [
-        _Place(run, graph.task(instance.task_id), instance, board[instance])
-        for instance in board.instances()
-        if task_id in (None, instance.task_id)
+        _Place(run, board, each) for each in board.instances() if task_id in (None, each.task_id)
     ]
 
 
@@ -190,6 +222,24 @@ def _views(services: Services, places: Sequence[_Place]) -> list[InstanceView]:
     views = []
     for place, blank in zip(places, blanks, strict=True):
         record = stored.get(blank.key, blank)
+        if not place.board.is_current(record):
+            record = _only_history(record, blank)
         shown = replace(record, state=_STATE_OF.get(place.mark, record.state))
         views.append(InstanceView(place.run, place.task, shown))
     return views
+
+
+def _only_history(record: TaskInstance, blank: TaskInstance) -> TaskInstance:
+    """The item of a cleared or marked instance is not rewritten until the instance runs again."""
+    tried = record.past_tries
+    if record.start_date:
+        last = PastTry(
+            try_number=record.try_number,
+            state=record.state if record.state in ("success", "skipped") else "failed",
+            start_date=record.start_date,
+            end_date=record.end_date,
+            error=record.error if record.end_date else "It was cleared or marked while it ran.",
+        )
+        tried += (last,)
+    max_tries = max(record.max_tries, blank.max_tries)
+    return replace(blank, try_number=record.try_number, max_tries=max_tries, past_tries=tried)

@@ -9,7 +9,8 @@ from tidegate.control.services import Services
 from tidegate.control.views.instances import InstanceScope, InstanceView, list_parts
 from tidegate.control.views.paging import Page, Selection
 from tidegate.errors import NotFound
-from tidegate.model.orders import WorkOrder, log_folder
+from tidegate.model.orders import WorkOrder, callback_log_folder, log_folder
+from tidegate.model.runs import Run
 
 # A longer line is shown as several, so that any page can hold it.
 _LINE_CHARS = 64 * limits.KIB
@@ -71,15 +72,23 @@ def read_log(
         code=view.run.code,
         file="",
     )
+    growing = try_number == record.try_number and record.state == "running"
+    return _page(services, log_folder(order), start, growing=growing)
+
+
+def read_callback_log(services: Services, run: Run, start: LogPosition) -> LogPage:
+    return _page(services, callback_log_folder(run.dag_id, run.run_id), start, growing=False)
+
+
+def _page(services: Services, folder: str, start: LogPosition, *, growing: bool) -> LogPage:
     lines: list[str] = []
     size, reached = 0, start
-    for position, line in _lines(services, log_folder(order), start):
+    for position, line in _lines(services, folder, start):
         size += len(json.dumps(line)) + _LINE_OVERHEAD_BYTES
         if size > limits.LOG_PAGE_BYTES:
             return LogPage(lines, reached)
         lines.append(line)
         reached = position
-    growing = try_number == record.try_number and record.state == "running"
     return LogPage(lines, reached if growing else None)
 
 
