@@ -38,8 +38,13 @@ ERRORS = {
     ),
     "number.py": (one_task_dag("number", "schedule=5"), 2, "not 5"),
     "continuous.py": (one_task_dag("on", "schedule='@continuous'"), 2, "max_active_runs=1"),
-    "default.py": (one_task_dag("past", "default_args={'depends_on_past': True}"), 2, "depends_on"),
-    "pool.py": (one_task_dag("pool", "", "pool='db'"), 3, "pool of a task is not supported"),
+    "default.py": (one_task_dag("past", "default_args={'sla': 5}"), 2, "sla"),
+    "pool.py": (one_task_dag("pool", "", "pool='db'"), 3, "There is no pool db"),
+    "slots.py": (one_task_dag("slots", "", "pool='two', pool_slots=3"), 3, "never start"),
+    "param.py": (one_task_dag("param", "params={'n': Param('x', type='integer')}"), 2, "param n"),
+    "unset.py": (one_task_dag("unset", "schedule='@daily', params={'n': Param()}"), 2, "a default"),
+    "fast.py": (one_task_dag("fast", "fail_fast=True", "trigger_rule='all_done'"), 3, "fail_fast"),
+    "state.py": ("def f(context):\n    context['task_state_store']\n", 2, "in S3"),
     "extra.py": (one_task_dag("extra", "", "outlets=Asset('e', extra={1: {2}})"), 3, "JSON"),
     "watched.py": (one_task_dag("w", "", "outlets=Asset('s3://b/w', watch=True)"), 3, "twice"),
     "clash.py": (
@@ -67,16 +72,16 @@ ERRORS = {
         "t >> t__1 >> t",
     ),
     "template.py": (
-        IMPORTS + "with DAG('template'):\n    task(lambda day: 1, task_id='t')('{{ ds }}')\n",
+        IMPORTS + "with DAG('template'):\n    task(lambda day: 1, task_id='t')('{{ ds }')\n",
         3,
-        "{{ ds }}",
+        "template",
     ),
     "provider.py": (
         "from airflow.providers.amazon.aws.hooks.s3 import S3Hook  # dag\n",
         1,
         "hooks.s3.S3Hook is not supported",
     ),
-    "in_body.py": ("def f():\n    from airflow.sdk import Variable\n", 2, "Parameter Store"),
+    "in_body.py": ("def f():\n    from airflow.sdk import ObjectStoragePath\n", 2, "boto3"),
     "inlet.py": (IMPORTS + "@asset(schedule=None)\ndef made(nothing): ...\n", 2, "nothing"),
 }
 WARNINGS = {
@@ -118,7 +123,12 @@ WARNINGS = {
 def result(tmp_path_factory):
     files = {name: case[0] for name, case in (ERRORS | WARNINGS).items()}
     files["twin_1.py"] = one_task_dag("twin")
-    return load(tmp_path_factory.mktemp("project"), files, now=datetime(2026, 1, 31, 9, tzinfo=UTC))
+    return load(
+        tmp_path_factory.mktemp("project"),
+        files,
+        Settings(pools={"two": 2}),
+        now=datetime(2026, 1, 31, 9, tzinfo=UTC),
+    )
 
 
 @pytest.mark.parametrize("file", [*ERRORS, *WARNINGS])
@@ -156,6 +166,42 @@ def test_a_file_that_crashes_or_hangs_does_not_hide_the_others(tmp_path):
     assert crash.startswith("dags/a.py:3: Importing a.py crashed Python")
     assert hang.startswith("dags/b.py:3: Importing b.py took more than")
     assert [graph.dag_id for graph in result.graphs] == ["fine"]
+
+
+def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_path):
+    source = """
+        from airflow.sdk import DAG, ObjectStoragePath, task
+        from airflow.providers.amazon.aws.operators.glue import GlueJobOperator
+        defaults = {
+            "email": "team@example.com",
+        }
+        with DAG(
+            "d",
+            default_args=defaults,
+            deadline=object(),
+        ):
+            @task.virtualenv(requirements=["x"])
+            def apart(): ...
+            @task(
+                retries=1,
+                run_as_user="root",
+            )
+            def plain(path): ...
+            GlueJobOperator(task_id="glue") >> apart() >> plain(ObjectStoragePath("s3://b"))
+    """
+    (tmp_path / "plugins").mkdir()
+    (tmp_path / "plugins" / "mine.py").write_text("x = 1")
+    result = load(tmp_path, {"d.py": source})
+    assert [(e.line, e.message.partition(" is not supported")[0]) for e in result.errors] == [
+        (1, "airflow.sdk.ObjectStoragePath"),
+        (2, "airflow.providers.amazon.aws.operators.glue.GlueJobOperator"),
+        (4, "The argument email of default_args"),
+        (9, "The argument deadline of DAG"),
+        (11, "@task.virtualenv"),
+        (15, "The argument run_as_user of a task"),
+        (1, "The plugins/ folder"),
+    ]
+    assert (result.graphs, result.warnings) == ((), ())
 
 
 def test_a_project_with_no_dags_is_told_so(tmp_path):

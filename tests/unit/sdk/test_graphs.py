@@ -2,7 +2,19 @@ from datetime import timedelta
 
 import pytest
 
-from tidegate import DAG, BaseOperator, dag, task
+from tidegate import (
+    DAG,
+    BaseOperator,
+    Label,
+    TaskGroup,
+    chain,
+    chain_linear,
+    dag,
+    setup,
+    task,
+    task_group,
+    teardown,
+)
 from tidegate.errors import Invalid
 from tidegate.operators import EmptyOperator
 
@@ -14,6 +26,63 @@ def upstream(built):
 @task
 def step(*values):
     return values
+
+
+@task
+def one(value):
+    return value
+
+
+def empty(names):
+    return [EmptyOperator(task_id=name) for name in names]
+
+
+def test_chains_join_lists_pair_by_pair_or_each_to_each_and_pass_through_labels():
+    with DAG("d") as built:
+        a, b, c, d, e, f, g, h = empty("abcdefgh")
+        chain(a, [Label("x"), Label("y")], [b, c], [d, e])
+        chain_linear([d, e], [f, g])
+        h << Label("z") << [f, g]
+    joined = {name: "".join(parents) for name, parents in upstream(built).items()}
+    assert joined == dict(zip("abcdefgh", ["", "a", "a", "b", "c", "de", "de", "fg"], strict=True))
+
+
+def test_groups_prefix_ids_pass_on_defaults_and_are_joined_at_their_ends():
+    @task_group(default_args={"retries": 2})
+    def inner():
+        step(step())
+
+    with DAG("d", default_args={"retries": 1, "owner": "me"}) as built:
+        first, last = empty("az")
+        with TaskGroup("outer") as outer:
+            inner() >> inner()
+        first >> TaskGroup("hollow") >> outer >> last
+    assert upstream(built) == {
+        "a": [],
+        "outer.inner.step": ["a"],
+        "outer.inner.step__1": ["outer.inner.step"],
+        "outer.inner__1.step": ["outer.inner.step__1"],
+        "outer.inner__1.step__1": ["outer.inner__1.step"],
+        "z": ["outer.inner__1.step__1"],
+    }
+    assert (outer["inner"]["step"].retries, outer["inner"]["step"].owner) == (2, "me")
+
+
+def test_what_follows_a_group_does_not_wait_for_its_teardown():
+    with DAG("d") as built:
+        with TaskGroup("g") as group:
+            up, work, down = empty("uwd")
+            up >> work >> down.as_teardown(setups=up)
+        group >> empty("z")
+    assert upstream(built)["z"] == ["g.w"]
+
+
+def test_a_with_block_puts_its_tasks_between_setup_and_teardown():
+    with DAG("d") as built, teardown(one.override(task_id="down"))(setup(step)()):
+        a, b = empty("ab")
+        a >> b
+    assert upstream(built) == {"step": [], "a": ["step"], "b": ["a"], "down": ["b", "step"]}
+    assert built.get_task("down").trigger_rule == "all_done_setup_success"
 
 
 def test_shifts_join_tasks_and_lists_in_both_directions():
@@ -69,17 +138,25 @@ def test_arguments_that_ask_for_nothing_are_accepted():
         (lambda: DAG("d", max_active_runs=0), "1 or more"),
         (lambda: DAG("a b"), "only letters"),
         (lambda: EmptyOperator(task_id="a", retires=1), "Did you mean retries"),
-        (lambda: EmptyOperator(task_id="a", pool="db"), "pool of a task is not supported"),
+        (lambda: EmptyOperator(task_id="a", sla=5), "sla of a task is not supported"),
         (lambda: EmptyOperator(task_id="a", trigger_rule="any"), "all_success"),
         (lambda: EmptyOperator(task_id="a", outlets=["s3://b/x"]), "Write Asset"),
         (lambda: [EmptyOperator(task_id="a") for _ in "12"], "already has a task a"),
         (lambda: step() >> step, "Call a @task function"),
-        (lambda: step.expand(values=[1]), "in a loop"),
-        (lambda: task.branch, "AirflowSkipException"),
+        (lambda: one.expand(value="abc"), "not str"),
+        (lambda: one.expand(value=range(1025)), "limit is 1,024"),
+        (lambda: one.partial(value=1).expand(value=[1]), "both partial"),
+        (lambda: one.expand(other=[1]), "no parameter other"),
+        (lambda: EmptyOperator.partial(task_id="a").expand(pool=["x"]), "Give it to partial"),
+        (lambda: task_group(lambda x: one.expand(value=x), group_id="g").expand(x=[[1]]), "inside"),
+        (lambda: chain([step(), step()], [step()]), "chain_linear"),
+        (lambda: [TaskGroup("g"), TaskGroup("g")], "already has"),
+        (lambda: EmptyOperator(task_id="a", on_failure_callback="f"), "takes a function"),
+        (lambda: task.virtualenv(), "requirements.txt"),
         (lambda: task(lambda ds="x": ds, task_id="t")(), "may only default to None"),
         (lambda: step(other=1), "no parameter other"),
         (lambda: task(lambda rows: rows, task_id="t")(), "needs a value for rows"),
-        (lambda: task(lambda var: var, task_id="t")(), "var is not supported"),
+        (lambda: task(lambda task_state_store: 1, task_id="t")(), "store is not supported"),
     ],
 )
 def test_a_mistake_is_refused_with_its_remedy(mistake, message):

@@ -22,7 +22,7 @@ _TIMEZONE = ("tidegate.sdk.timezone",)
 _MACROS = ("tidegate.sdk.macros",)
 _WEEK_DAY = ("tidegate.operators:WeekDay",)
 # These serve for annotations.
-_INSTANCE = ("tidegate.runtime.views:TaskInstanceView",)
+_INSTANCE = ("tidegate.runtime.instance:TaskInstanceView",)
 _RUN = ("tidegate.runtime.views:DagRunView",)
 
 _OPERATORS = {

@@ -18,6 +18,7 @@ from tidegate.loading.stand_ins import standing_in
 from tidegate.model import codec
 from tidegate.sdk.dag_files import defined_dags, import_dag_file
 from tidegate.sdk.definitions import Definitions, Location, call_stack, collecting
+from tidegate.sdk.variables import importing_with
 
 
 class _Output(io.TextIOWrapper):
@@ -67,6 +68,7 @@ class _Loader:
         try:
             with (
                 collecting(definitions),
+                importing_with(self._request.variables),
                 standing_in(self._faulted),
                 redirect_stdout(_Output(self._problems, top)),
             ):
@@ -90,6 +92,8 @@ class _Loader:
         request, problems, definitions = self._request, self._problems, self._definitions
         for refusal in definitions.refusals:
             problems.error(*refusal)
+        for warning in definitions.warnings:
+            problems.warn(*warning)
         for location, name in definitions.uncalled.values():
             problems.warn(location, f"The @dag function {name} is never called. Add {name}().")
         for task in definitions.strays:

@@ -23,6 +23,8 @@ class Request:
     crashed: tuple[str, ...] = ()
     code: str
     settings: Settings
+    # What `Variable.get` finds while a file is imported.
+    variables: dict[str, str]
     extra_path: tuple[Path, ...]
     import_seconds: float
     now: datetime

@@ -21,7 +21,8 @@ from tidegate.model.release import Release, zip_files
 from tidegate.sdk.buckets import BUCKETS_VARIABLE
 from tidegate.sdk.definitions import Location
 from tidegate.sdk.unsupported import not_supported
-from tidegate.settings import Settings
+from tidegate.sdk.variables import FIXED_FILE, fixed_variables
+from tidegate.settings import DEFAULT_PROFILE, Settings
 
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 
@@ -41,6 +42,9 @@ def load_project(
     root = project.resolve() / DAGS_FOLDER
     if not root.is_dir():
         return _failure(f"{project} has no {DAGS_FOLDER}/ folder. `tidegate init` writes one.")
+    variables = fixed_variables(settings.profiles[DEFAULT_PROFILE].environment)
+    # They ship with the code, so that a run keeps the graph that it started with.
+    fixed = {FIXED_FILE: json.dumps(variables).encode()} if variables else {}
     try:
         shipped = shipped_files(root)
         if (size := sum(path.stat().st_size for path in shipped.values())) > limits.CODE_BYTES:
@@ -48,7 +52,7 @@ def load_project(
                 f"The folder holds {size // limits.MIB:,} MiB, and the limit is "
                 f"{limits.CODE_BYTES // limits.MIB}. Keep large data files in S3."
             )
-        code = zip_files({name: path.read_bytes() for name, path in shipped.items()})
+        code = zip_files({name: path.read_bytes() for name, path in shipped.items()} | fixed)
     except OSError as error:
         return _failure(f"{error.filename} cannot be read: {error.strerror}.")
     request = Request(
@@ -56,6 +60,7 @@ def load_project(
         files=tuple(python_files(root, shipped)),
         code=codec.digest(code),
         settings=settings,
+        variables=variables,
         extra_path=tuple(path.resolve() for path in extra_path),
         import_seconds=import_seconds,
         now=now or datetime.now(UTC),

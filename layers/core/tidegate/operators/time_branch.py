@@ -1,13 +1,16 @@
 """Branches on the time of day, the date or the day of the week."""
 
+import os
 from collections.abc import Iterable
 from datetime import datetime, time, timedelta, tzinfo
 from enum import IntEnum, auto
 from typing import Any
 
 from tidegate.errors import Invalid
+from tidegate.operators.latest_only import TIMEZONE_VARIABLE
 from tidegate.sdk.branching import BaseBranchOperator, Branches
 from tidegate.sdk.context import Context
+from tidegate.sdk.dag import DAG
 
 
 class WeekDay(IntEnum):
@@ -35,7 +38,7 @@ class _TimeBranch(BaseBranchOperator):
         self.use_task_logical_date = use_task_logical_date
 
     def choose_branch(self, context: Context) -> Branches:
-        run, zone = context["dag_run"], context["dag"].timezone
+        run, zone = context["dag_run"], _zone_of(context["dag"])
         if self.use_task_logical_date:
             moment = run.logical_date or run.run_after
         else:
@@ -85,6 +88,12 @@ class BranchDayOfWeekOperator(_TimeBranch):
 
     def _holds_at(self, moment: datetime, zone: tzinfo) -> bool:
         return moment.isoweekday() in self._days
+
+
+def _zone_of(dag: DAG) -> tzinfo:
+    from tidegate.timetables.zones import zone
+
+    return getattr(dag.start_date, "tzinfo", None) or zone(os.environ.get(TIMEZONE_VARIABLE, "UTC"))
 
 
 def _week_day(day: object) -> WeekDay:

@@ -12,10 +12,6 @@ UNSUPPORTED_KEYS = frozenset(
     {
         "asset_state_store",
         "inlet_events",
-        "prev_data_interval_end_success",
-        "prev_data_interval_start_success",
-        "prev_end_date_success",
-        "prev_start_date_success",
         "task_state_store",
     }
 )
@@ -38,6 +34,10 @@ KEYS = frozenset(
         "params",
         "partition_date",
         "partition_key",
+        "prev_data_interval_end_success",
+        "prev_data_interval_start_success",
+        "prev_end_date_success",
+        "prev_start_date_success",
         "run_id",
         "task",
         "task_instance",

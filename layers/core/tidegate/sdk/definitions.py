@@ -55,6 +55,7 @@ class Definitions:
     strays: list[BaseOperator] = field(default_factory=list)
     # Each with the name of the argument at fault, if there is one.
     refusals: list[tuple[Location, str, str | None]] = field(default_factory=list)
+    warnings: list[tuple[Location, str]] = field(default_factory=list)
     # How often something stood in for a name that is refused.
     stand_ins: int = 0
 
@@ -78,6 +79,10 @@ def collecting(definitions: Definitions) -> Iterator[None]:
 def collected() -> Definitions:
     """Where to note a definition. Outside the loader nobody reads the notes."""
     return _active.get() or Definitions()
+
+
+def warn(message: str) -> None:
+    collected().warnings.append((caller(), message))
 
 
 def refuse(message: str, location: Location | None = None, argument: str | None = None) -> None:

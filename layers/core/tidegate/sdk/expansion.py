@@ -100,7 +100,16 @@ class MappedArgument(Placeholder):
         return value
 
 
+def nested_mapping(name: str) -> str:
+    return (
+        f"Mapping {name} inside a mapped group is not supported. "
+        "Map over the combinations, or loop inside one task."
+    )
+
+
 def _check_mappable(what: str, value: object) -> None:
+    if isinstance(value, MappedArgument):
+        raise Invalid(nested_mapping(value.name))
     if isinstance(value, str | bytes) or not isinstance(value, XComArg | Sequence | Mapping):
         raise Invalid(
             f"{what} takes a list, a dict or the result of a task, not {type(value).__name__}. "

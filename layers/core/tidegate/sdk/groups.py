@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Any, Self
 from tidegate.errors import Invalid
 from tidegate.sdk.dag import DAG, current_dag
 from tidegate.sdk.dependencies import Node
-from tidegate.sdk.expansion import Expansion, MappedArgument, OverArguments, OverDicts
+from tidegate.sdk.expansion import (
+    Expansion,
+    MappedArgument,
+    OverArguments,
+    OverDicts,
+    nested_mapping,
+)
 from tidegate.sdk.unsupported import OtherArguments
 from tidegate.sdk.values import identifier, keywords
 
@@ -174,10 +180,3 @@ def task_group(python_callable: Callable[..., Any] | str | None = None, **argume
     accepted = {k: value for k, value in arguments.items() if k in supported and value is not None}
     decorate = functools.partial(GroupFunction, arguments=accepted, fixed={})
     return decorate(python_callable) if callable(python_callable) else decorate
-
-
-def nested_mapping(name: str) -> str:
-    return (
-        f"Mapping {name} inside a mapped group is not supported. "
-        "Map over the combinations, or loop inside one task."
-    )

@@ -8,8 +8,7 @@ from typing import Any, NoReturn
 from tidegate.errors import Invalid
 from tidegate.sdk.context import Context
 from tidegate.sdk.definitions import refuse
-from tidegate.sdk.expansion import Expansion, OverArguments, OverDicts
-from tidegate.sdk.groups import nested_mapping
+from tidegate.sdk.expansion import Expansion, OverArguments, OverDicts, nested_mapping
 from tidegate.sdk.operator import BaseOperator, building_instance
 from tidegate.sdk.task_arguments import parameters_of
 from tidegate.sdk.values import keywords
@@ -90,8 +89,7 @@ class MappedOperator(BaseOperator):
             context["params"].update({**mapped.get("params", {}), **context["dag_run"].conf})
         instance._data = frozenset(map(id, contents(data)))
         context["task"] = instance
-        instance.render_template_fields(context)
-        return instance
+        return instance.prepared_for(context)
 
     def _instance(self, arguments: dict[str, Any]) -> BaseOperator:
         token = building_instance.set(True)

@@ -81,6 +81,8 @@ class BaseOperator(Scoping):
     template_fields: Sequence[str] = ()
     # A value with one of these endings names a file that holds the template.
     template_ext: Sequence[str] = ()
+    # The ids of values that came from other tasks or from mapping: data, and never templates.
+    _data: frozenset[int] = frozenset()
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -283,15 +285,20 @@ class BaseOperator(Scoping):
     def prepared_for(self, context: Context) -> BaseOperator:
         """A copy with its templates and placeholders filled in. This one serves later attempts."""
         prepared = copy.copy(self)
+        prepared._attach_hooks()
         prepared.render_template_fields(context)
         return prepared
+
+    def _attach_hooks(self) -> None:
+        """The `pre_execute=` and `post_execute=` arguments run first, whatever a subclass does."""
+        for name in ("pre_execute", "post_execute"):
+            if hook := getattr(self, f"_{name}_hook"):
+                setattr(self, name, functools.partial(_call_both, hook, getattr(self, name)))
+                setattr(self, f"_{name}_hook", None)
 
     def render_template_fields(self, context: Context, jinja_env: object = None) -> None:
         for name in self.template_names():
             setattr(self, name, self.render_template(getattr(self, name), context))
-
-    # The ids of values that came from other tasks or from mapping: data, and never templates.
-    _data: frozenset[int] = frozenset()
 
     def render_template(self, content: Any, context: Context, jinja_env: object = None) -> Any:
         def fill(value: object) -> object:
@@ -321,6 +328,11 @@ class BaseOperator(Scoping):
         """Stop what `execute` has started."""
 
     defer = refused_method("defer")
+
+
+def _call_both(first: Callable[..., object], second: Callable[..., object], *args: Any) -> None:
+    first(*args)
+    second(*args)
 
 
 def _cap(name: str, value: object) -> int | None:

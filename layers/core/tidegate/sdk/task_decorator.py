@@ -100,7 +100,7 @@ class TaskFunction:
         return MappedOperator.of(self.operator, shared, expansion, into="op_kwargs")
 
     def _task_arguments(self) -> dict[str, Any]:
-        arguments = self.arguments | {"python_callable": self.function}
+        arguments: dict[str, Any] = self.arguments | {"python_callable": self.function}
         label = arguments.get("task_id") or self.function.__name__
         dag, group = placement(arguments.get("dag"), arguments.get("task_group"))
         prefix = group.child_id("") if group else ""

@@ -62,9 +62,7 @@ _ADVICE = {
     "Read context['triggering_asset_events'].": "inlet_events",
     "Validate the data in the task that produces it.": "checks",
     "Keep the value in S3 from one run to the next.": (
-        "prev_data_interval_start_success prev_data_interval_end_success prev_start_date_success "
-        "prev_end_date_success task_state_store asset_state_store include_prior_dates "
-        "NEVER_EXPIRE ResumableJobMixin"
+        "task_state_store asset_state_store NEVER_EXPIRE ResumableJobMixin"
     ),
     "Read and write the objects with boto3.": "ObjectStoragePath io",
     "Do the work in a @task, with boto3 or the service's own client.": "providers hooks operators",
