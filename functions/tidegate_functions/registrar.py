@@ -5,6 +5,7 @@ from typing import Any
 from urllib.request import Request, urlopen
 
 from tidegate.aws.bucket import S3Blobs
+from tidegate.aws.clients import client
 from tidegate.control.registration import register
 from tidegate.model.release import Release
 from tidegate_functions.environment import logger, services
@@ -31,7 +32,8 @@ def handler(event: dict[str, Any], context: object) -> None:
 
 def _register(location: dict[str, str]) -> None:
     release = Release.unpack(S3Blobs(location["Bucket"]).get(location["Key"]))
-    register(services(), release)
+    account = client("lambda").get_account_settings()["AccountLimit"]
+    register(services(), release, account["UnreservedConcurrentExecutions"])
     logger.info("registered", dags=len(release.manifest.dags), code=release.manifest.code)
 
 

@@ -1,4 +1,4 @@
-"""Called by EventBridge for each object written under a watched prefix."""
+"""Called by EventBridge for each object written under a watched prefix, and each matched event."""
 
 import json
 import os
@@ -6,11 +6,15 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.data_classes import EventBridgeEvent
 
-from tidegate.control.watchers import WrittenObject, object_written
+from tidegate.control.watchers import WrittenObject, event_matched, object_written
 from tidegate_functions.environment import logger, services
 
 
 def handler(event: dict[str, Any], context: object) -> None:
+    if "pattern_id" in event:
+        event_matched(services(), event["pattern_id"], event["event"])
+        logger.info("event", pattern_id=event["pattern_id"], event_id=event["event"].get("id"))
+        return
     written = _written_object(EventBridgeEvent(event))
     events = object_written(services(), written)
     logger.info("object", bucket=written.bucket, key=written.key, events=[e.id for e in events])

@@ -1,8 +1,9 @@
 """The one state machine that every DAG shares. The runner decides; these states only carry out.
 
-    Advance -> Choose -+-> Work   invoke the worker named in the order -> Advance
-                       +-> Sleep  wait until a timestamp               -> Advance
-                       +-> Await  wait for a task token                -> Advance
+    Advance -> Choose -+-> Work      invoke the worker named in the order   -> Advance
+                       +-> Sleep     wait until a timestamp                 -> Advance
+                       +-> Await     wait to be woken, by task token        -> Advance
+                       +-> Dispatch  wait for a queue's worker or container -> Advance
                        +-> Succeed, Fail
 
 It uses JSONPath only, which every Step Functions emulator can run.
@@ -36,6 +37,18 @@ _CATCH_ALL = {"ErrorEquals": ["States.ALL"], "ResultPath": "$.crash", "Next": "A
 
 def definition(runner_arn: str, partition: str = "aws") -> dict[str, Any]:
     invoke = f"arn:{partition}:states:::{_INVOKE}"
+    with_token = {
+        "Type": "Task",
+        "Resource": f"{invoke}.waitForTaskToken",
+        "Parameters": {
+            "FunctionName": runner_arn,
+            "Payload": {"cursor.$": "$.cursor", "token.$": "$$.Task.Token"},
+        },
+        "TimeoutSecondsPath": "$.timeout",
+        "Retry": [_RETRY_THROTTLE],
+        "Catch": [_CATCH_ALL],
+        "Next": "Advance",
+    }
     states = {
         "Advance": {
             "Type": "Task",
@@ -50,7 +63,7 @@ def definition(runner_arn: str, partition: str = "aws") -> dict[str, Any]:
             "Type": "Choice",
             "Choices": [
                 {"Variable": "$.do", "StringEquals": state.lower(), "Next": state}
-                for state in ("Work", "Sleep", "Await", "Succeed")
+                for state in ("Work", "Sleep", "Await", "Dispatch", "Succeed")
             ],
             "Default": "Fail",
         },
@@ -67,19 +80,13 @@ def definition(runner_arn: str, partition: str = "aws") -> dict[str, Any]:
             "Next": "Advance",
         },
         "Sleep": {"Type": "Wait", "TimestampPath": "$.until", "Next": "Advance"},
-        "Await": {
-            "Type": "Task",
-            "Resource": f"{invoke}.waitForTaskToken",
-            "Parameters": {
-                "FunctionName": runner_arn,
-                "Payload": {"cursor.$": "$.cursor", "token.$": "$$.Task.Token"},
-            },
-            "ResultPath": None,
-            "TimeoutSecondsPath": "$.timeout",
-            "Retry": [_RETRY_THROTTLE],
-            # Being woken carries no news: whatever ends the wait, Advance reads the table.
-            "Catch": [_CATCH_ALL],
-            "Next": "Advance",
+        # Being woken carries no news: whatever ends the wait, Advance reads the table.
+        "Await": {**with_token, "ResultPath": None},
+        "Dispatch": {
+            **with_token,
+            "HeartbeatSecondsPath": "$.heartbeat",
+            "ResultSelector": {"payload.$": "$"},
+            "ResultPath": "$.result",
         },
         "Succeed": {"Type": "Succeed"},
         "Fail": {"Type": "Fail", "Error": "RunFailed", "Cause": "The run's tasks say why."},

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Protocol
 
 from tidegate import limits
+from tidegate.model.manifest import Placement
 from tidegate.model.record import Index, Key, R, Record
 
 
@@ -101,10 +102,24 @@ class Executions(Protocol):
     def resume(self, token: str) -> None:
         """Does nothing if the execution has moved on."""
 
+    def fail(self, token: str, error: str, cause: str) -> None:
+        """Likewise."""
+
 
 class Workers(Protocol):
     def function(self, profile: str) -> str:
         """The name by which the state machine invokes a profile's worker."""
+
+    def dispatch(
+        self, placement: Placement, order: dict[str, Any], token: str, name: str
+    ) -> str | None:
+        """Queue the order, or start one container for each `name`. Returns the container's id."""
+
+    def why_stopped(self, container: str) -> str | None:
+        """None while it is starting or running."""
+
+    def stop(self, container: str) -> None:
+        """Does nothing if it has stopped."""
 
     def ask(self, order: dict[str, Any]) -> Any:
         """Have the default worker answer now. Raises `Refused` if it crashes."""

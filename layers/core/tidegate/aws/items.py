@@ -7,7 +7,7 @@ the keys, the version that writes are conditional on, and what the stream's filt
 from dataclasses import replace
 from typing import Any
 
-from pynamodb.attributes import NumberAttribute, UnicodeAttribute
+from pynamodb.attributes import NumberAttribute, TTLAttribute, UnicodeAttribute
 from pynamodb.indexes import AllProjection, GlobalSecondaryIndex
 from pynamodb.models import Model
 
@@ -37,6 +37,7 @@ class Item(Model):
     version = NumberAttribute()
     body = UnicodeAttribute()
     streamed = UnicodeAttribute(null=True)
+    expires_at = TTLAttribute(null=True)
 
     gsi1pk = UnicodeAttribute(null=True)
     gsi1sk = UnicodeAttribute(null=True)
@@ -62,6 +63,7 @@ class Item(Model):
             version=stored.version,
             body=codec.encode(stored).decode(),
             streamed="yes" if isinstance(record, Job) and record.streamed else None,
+            expires_at=record.expires_at,
             **listed,
         )
 

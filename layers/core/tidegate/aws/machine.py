@@ -32,10 +32,17 @@ class StepFunctions:
             states.stop_execution(executionArn=self.arn(name), cause="Its wait is over.")
 
     def resume(self, token: str) -> None:
-        states = client("stepfunctions")
-        errors = states.exceptions
-        with suppress(errors.TaskTimedOut, errors.TaskDoesNotExist, errors.InvalidToken):
-            states.send_task_success(taskToken=token, output="{}")
+        with _unless_moved_on():
+            client("stepfunctions").send_task_success(taskToken=token, output="{}")
+
+    def fail(self, token: str, error: str, cause: str) -> None:
+        with _unless_moved_on():
+            client("stepfunctions").send_task_failure(taskToken=token, error=error, cause=cause)
 
     def arn(self, name: str) -> str:
         return f"{self._machine_arn.replace(':stateMachine:', ':execution:', 1)}:{name}"
+
+
+def _unless_moved_on() -> suppress:
+    errors = client("stepfunctions").exceptions
+    return suppress(errors.TaskTimedOut, errors.TaskDoesNotExist, errors.InvalidToken)

@@ -3,16 +3,15 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from tidegate.control import boards, events, outcomes, past, topics
+from tidegate.control import boards, events, outcomes, past, remote, topics
 from tidegate.control.catalog import Deployed
 from tidegate.control.holdings import Holdings
 from tidegate.control.transaction import Transaction
 from tidegate.control.triggering import trigger_from_task
 from tidegate.model.jobs import Errand, InterruptStrands
-from tidegate.model.orders import CallbackOrder, Outcome, WorkOrder
+from tidegate.model.orders import AwaitedRun, CallbackOrder, Deferral, Outcome, WorkOrder
 from tidegate.model.runs import PastTry, Run, TaskInstance
 from tidegate.model.strands import Instance, Instruction, Report, Strand
-from tidegate.model.topics import run_topic
 from tidegate.scheduling import pools, timers
 from tidegate.scheduling.board import Board
 from tidegate.scheduling.retries import retry_delay
@@ -26,13 +25,14 @@ _BACKFILL_PRIORITY = -1_000_000
 
 
 def claim(tx: Transaction, run: Run, board: Board, instance: Instance, strand: int) -> None:
-    board[instance] = Mark.ACTIVE
     record = boards.record_of(tx, run, instance)
-    if record.strand is not None or record.state != "up_for_retry":
+    if board[instance] is not Mark.RESUMING:
         # It is new, or has been cleared. Its tries go on counting, and it gets its retries anew.
         retries = board.graph.task(instance.task_id).retries
-        record = replace(record, max_tries=record.try_number + retries + 1)
-    record = _with_try_archived(record)
+        record = replace(record, max_tries=record.try_number + retries + 1, deferral=None)
+    if not record.deferral:
+        record = _with_try_archived(record)
+    board[instance] = Mark.ACTIVE
     tx.put(replace(record, state="scheduled", strand=strand, scheduled_at=tx.now))
 
 
@@ -76,28 +76,37 @@ class Attempt:
                 return self._take_report(report)
             case "up_for_retry":
                 return self._wait_for_retry()
+            case "deferred" | "up_for_reschedule":
+                return self._wait_for_news(woken=self._strand.woken)
             case _:
                 return self.begin()
 
     def begin(self) -> Instruction | None:
-        if self._task.depends_on_past and self._blocked_by_past():
+        deferral = self._record.deferral
+        if deferral:
+            # From before the worker looks, so that nothing can fall between its look and its wait.
+            self._holdings.subscribe(deferral.topics)
+        elif self._task.depends_on_past and self._blocked_by_past():
             return Instruction(do="await")
         if self._board[self._instance] is Mark.PARKED:
-            return self._become_ready()
+            return self._resume()
         if lacking := self._take_slots():
             self._tx.put(replace(self._record, waiting_for=lacking.reason))
             return Instruction(do="await")
         record = self._record
-        record = replace(record, try_number=record.try_number + 1, start_date=self._tx.now)
+        if not deferral:
+            record = replace(record, try_number=record.try_number + 1, start_date=self._tx.now)
         self._tx.put(replace(record, state="running", waiting_for=None))
-        worker = self._tx.services.workers.function("default")
+        if self._task.placement.executor != "lambda":
+            return remote.instruction_for(self._task, self._order)
+        worker = self._tx.services.workers.function(self._task.placement.profile)
         return Instruction(do="work", worker=worker, order=self._order)
 
     def _blocked_by_past(self) -> bool:
         previous = past.blocking_run(self._tx, self._run, self._task.task_id)
         if previous:
-            topics.observe(self._tx, previous.dag_id, previous.run_id)
-            self._holdings.subscribe([run_topic(previous.dag_id, previous.run_id)])
+            awaited = AwaitedRun(dag_id=previous.dag_id, run_id=previous.run_id)
+            self._holdings.subscribe([topics.observe(self._tx, awaited)])
             self._board[self._instance] = Mark.PARKED
             waiting_for = f"its success in the run before, {previous.run_id} (depends_on_past)"
             self._tx.put(replace(self._record, waiting_for=waiting_for))
@@ -124,6 +133,8 @@ class Attempt:
             max_tries=record.max_tries,
             code=self._run.code,
             file=self._board.graph.file,
+            deferrals=record.deferrals,
+            memory=record.deferral.memory if record.deferral else None,
         )
 
     def _take_report(self, report: Report) -> Instruction | None:
@@ -133,25 +144,69 @@ class Attempt:
             return self._conclude(
                 outcomes.checked_outcome(blobs, graph, self._order, report.result)
             )
-        if report.crash and outcomes.was_throttled(report.crash):
-            # Lambda had no room, so the try has not happened.
-            record = replace(self._record, state="scheduled", start_date=None)
-            self._tx.put(replace(record, try_number=record.try_number - 1))
-            return outcomes.back_off(self._tx)
-        if report.crash:
-            return self._conclude(outcomes.outcome_of_crash(report.crash), by_worker=False)
-        lost = Outcome(state="failed", error="Its Step Functions execution ended before it did.")
-        if self._strand.deaths > _FREE_TRIES_IN_A_ROW:
-            return self._conclude(lost, by_worker=False)
-        record = _with_try_archived(replace(self._record, end_date=self._tx.now, error=lost.error))
-        self._tx.put(replace(record, state="scheduled", max_tries=record.max_tries + 1))
+        if report.crash is None:
+            return self._try_again("Its Step Functions execution ended before it did.")
+        if outcomes.was_throttled(report.crash):
+            return self._back_off()
+        outcome = outcomes.outcome_of_crash(report.crash)
+        if self._task.placement.executor == "queue":
+            return self._try_again(outcome.error)
+        return self._conclude(outcome, by_worker=False)
+
+    def _back_off(self) -> Instruction:
+        """There was no room to run it, so this invocation has not happened."""
+        record = replace(self._record, state="scheduled")
+        if not record.deferral:
+            record = replace(record, try_number=record.try_number - 1, start_date=None)
+        self._tx.put(record)
+        return outcomes.back_off(self._tx)
+
+    def _try_again(self, error: str | None) -> Instruction | None:
+        record = self._record
+        if record.lost_tries >= _FREE_TRIES_IN_A_ROW:
+            return self._conclude(Outcome(state="failed", error=error), by_worker=False)
+        record = replace(record, state="scheduled", lost_tries=record.lost_tries + 1)
+        if not record.deferral:
+            record = _with_try_archived(replace(record, end_date=self._tx.now, error=error))
+            record = replace(record, max_tries=record.max_tries + 1)
+        self._tx.put(record)
         return self.begin()
 
     def _conclude(self, outcome: Outcome, *, by_worker: bool = True) -> Instruction | None:
-        tx, order = self._tx, self._order
-        if outcome.state == "success" and outcome.trigger:
+        tx, record = self._tx, self._record
+        if outcome.state in ("success", "deferred") and outcome.trigger:
             outcome = trigger_from_task(tx, self._run, outcome)
-        record = replace(self._record, end_date=tx.now, error=outcome.error, xcoms=outcome.xcoms)
+        tx.put(replace(record, xcoms=record.xcoms | outcome.xcoms, lost_tries=0))
+        if outcome.state == "deferred" and outcome.deferral:
+            return self._defer(outcome.deferral)
+        return self._end_try(outcome, by_worker)
+
+    def _defer(self, deferral: Deferral) -> Instruction | None:
+        deferral, record = topics.resolved(self._tx, deferral), self._record
+        self._tx.put(
+            replace(
+                record,
+                state="up_for_reschedule" if deferral.rescheduled else "deferred",
+                deferral=deferral,
+                deferrals=record.deferrals + 1,
+                waiting_for=deferral.waiting_for,
+            )
+        )
+        self._board[self._instance] = Mark.PARKED
+        return self._wait_for_news(woken=False)
+
+    def _wait_for_news(self, woken: bool) -> Instruction | None:
+        deferral = self._record.deferral
+        if deferral is None or deferral.until <= self._tx.now or (woken and deferral.topics):
+            return self._resume()
+        if not deferral.topics:
+            return Instruction(do="sleep", until=timers.whole_second(deferral.until))
+        self._holdings.subscribe(deferral.topics)
+        return Instruction(do="await", until=deferral.until)
+
+    def _end_try(self, outcome: Outcome, by_worker: bool) -> Instruction | None:
+        tx, order = self._tx, self._order
+        record = replace(self._record, end_date=tx.now, error=outcome.error, deferral=None)
         retrying = (
             outcome.state == "failed" and outcome.retry and order.try_number < order.max_tries
         )
@@ -180,11 +235,11 @@ class Attempt:
         retry_at = self._record.retry_at
         if retry_at and retry_at > self._tx.now:
             return Instruction(do="sleep", until=timers.whole_second(retry_at))
-        return self._become_ready()
+        return self._resume()
 
-    def _become_ready(self) -> Instruction | None:
+    def _resume(self) -> Instruction | None:
         """It needs a place among the run's active tasks again, so any strand may claim it."""
-        self._board[self._instance] = Mark.READY
+        self._board[self._instance] = Mark.RESUMING
         self._tx.put(replace(self._record, strand=None, waiting_for=None))
         return None
 
@@ -213,4 +268,4 @@ def _with_try_archived(record: TaskInstance) -> TaskInstance:
         )
         record = replace(record, past_tries=(*record.past_tries, past_try)[-_PAST_TRIES_KEPT:])
     record = replace(record, start_date=None, end_date=None, error=None, retry_at=None)
-    return replace(record, xcoms={}, skipped=(), waiting_for=None)
+    return replace(record, xcoms={}, skipped=(), deferrals=0, waiting_for=None)

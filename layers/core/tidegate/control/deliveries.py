@@ -1,7 +1,9 @@
 """Handing an event to each DAG that is scheduled on its asset."""
 
+from dataclasses import replace
 from functools import partial
 
+from tidegate.control import topics
 from tidegate.control.catalog import Deployed
 from tidegate.control.dags import read_dag
 from tidegate.control.evaluation import evaluate
@@ -9,8 +11,9 @@ from tidegate.control.isolation import each
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model.dags import CurrentRelease, DagState
-from tidegate.model.events import AssetEvent, Delivery, QueuedEvent
+from tidegate.model.events import AssetEvent, Delivery, LatestEvent, QueuedEvent
 from tidegate.model.manifest import DagSpec
+from tidegate.model.topics import asset_topic
 from tidegate.scheduling.deliveries import reason_to_drop
 
 
@@ -27,7 +30,18 @@ def deliver(services: Services, event_id: int) -> None:
         )
         evaluate(services, consumer.dag_id, deployed=deployed)
 
-    each(deployed.manifest.consumers.get(event.asset.id, ()), deliver_to)
+    try:
+        each(deployed.manifest.consumers.get(event.asset.id, ()), deliver_to)
+    finally:
+        transact(services, partial(_note_as_latest, event=event))
+        topics.notify(services, [asset_topic(event.asset.id)])
+
+
+def _note_as_latest(tx: Transaction, event: AssetEvent) -> None:
+    new = LatestEvent(asset_id=event.asset.id, event_id=event.id, timestamp=event.timestamp)
+    old = tx.get(new.key)
+    if old is None or old.event_id < event.id:
+        tx.put(replace(new, version=old.version if old else 0))
 
 
 def _enqueue(tx: Transaction, event: AssetEvent, dag_id: str, deployed: Deployed) -> None:

@@ -1,4 +1,4 @@
-"""What a strand has on its name: slots in pools, a place in a pool's line, and subscriptions.
+"""What a strand has on its name: pool slots, a place in line, subscriptions and a container.
 
 Each step says what the strand is to have. Whatever it does not ask for again is given up in the
 same commit, so nothing outlives the task that it was for, however that task ends.
@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tidegate.control.transaction import Transaction
-from tidegate.model.jobs import OfferSlots
+from tidegate.model.jobs import OfferSlots, StopContainer
 from tidegate.model.pools import Pool, PoolWaiter
 from tidegate.model.strands import Strand
 from tidegate.model.topics import Subscription, Topic
@@ -100,6 +100,8 @@ class Holdings:
                 tx.put(pool)
                 if pool.waiting:
                     tx.later(OfferSlots(pool=pool.name))
+        if strand.container:
+            tx.later(StopContainer(container=strand.container))
         for topic in set(strand.topics) ^ set(self._topics):
             subscription = Subscription(
                 topic=topic, dag_id=strand.dag_id, run_id=strand.run_id, strand=strand.number
@@ -108,4 +110,5 @@ class Holdings:
                 tx.put(subscription)
             else:
                 tx.delete(replace(subscription, version=1))
+        strand = replace(strand, dispatched=False, container=None)
         return replace(strand, pools=tuple(self._kept), waiter=self._waiter, topics=self._topics)

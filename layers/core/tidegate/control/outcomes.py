@@ -13,7 +13,16 @@ from tidegate.errors import Invalid, TidegateError
 from tidegate.model import codec
 from tidegate.model.events import Source
 from tidegate.model.manifest import Graph, TaskSpec
-from tidegate.model.orders import STORED_OUTCOME, Outcome, WorkOrder, outcome_key, xcom_key
+from tidegate.model.orders import (
+    MEMORY_NAME,
+    STORED_OUTCOME,
+    Deferral,
+    Outcome,
+    WorkOrder,
+    XCom,
+    outcome_key,
+    xcom_key,
+)
 from tidegate.model.runs import Run
 from tidegate.model.strands import Crash, Instruction, Result
 from tidegate.ports import Blobs
@@ -22,7 +31,7 @@ from tidegate.scheduling import timers
 _ERROR_CHARS = 1_000
 _THROTTLE_PAUSE_SECONDS = (1, 8)
 # They are kept in the task instance's item, which holds 400 KB.
-_XCOM_INDEX_BYTES = 200 * limits.KIB
+_XCOM_INDEX_BYTES = 128 * limits.KIB
 
 
 def was_throttled(crash: Crash) -> bool:
@@ -63,8 +72,21 @@ def _check(outcome: Outcome, order: WorkOrder) -> None:
         check_size("An event's extra", event.extra, limits.EXTRA_BYTES)
     if len(codec.encode(Outcome(state="success", xcoms=outcome.xcoms))) > _XCOM_INDEX_BYTES:
         raise Invalid("The task pushed too many XComs. Return them as one value.")
-    if any(xcom.key not in (None, xcom_key(order, name)) for name, xcom in outcome.xcoms.items()):
-        raise Invalid("The task named an XCom that is not its own.")
+    memory = outcome.deferral.memory if outcome.deferral else None
+    for name, xcom in {**outcome.xcoms, MEMORY_NAME: memory or XCom()}.items():
+        if xcom.key not in (None, xcom_key(order, name)):
+            raise Invalid("The task named an XCom that is not its own.")
+    if outcome.state == "deferred":
+        _check_deferral(outcome.deferral)
+
+
+def _check_deferral(deferral: Deferral | None) -> None:
+    if deferral is None or deferral.until.tzinfo is None:
+        raise Invalid("The task deferred without saying until when.")
+    if len(deferral.topics) + len(deferral.runs) > limits.TOPICS_PER_WAIT:
+        raise Invalid(f"A task can wait for {limits.TOPICS_PER_WAIT} things at a time.")
+    if len(codec.encode(deferral)) > limits.INLINE_OUTCOME_BYTES // 2:
+        raise Invalid("What the task kept for after its wait is too large.")
 
 
 def _check_against_graph(outcome: Outcome, graph: Graph, task: TaskSpec) -> None:

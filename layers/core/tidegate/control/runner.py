@@ -102,7 +102,7 @@ class _Step:
         instance = attempts.owned_by(tx, run, board, self._strand)
         instruction = self._attempt(instance).go_on(report) if instance else None
         boards.settle(tx, run, board)
-        if instruction is None and (instance := next(iter(self._startable()), None)):
+        if instruction is None and (instance := self._next_instance(instance)):
             attempts.claim(tx, run, board, instance, number)
             self._holdings.end_turn()
             instruction = self._attempt(instance).begin()
@@ -117,7 +117,11 @@ class _Step:
         if instruction is None:
             tx.delete(strand)
             return _last_instruction(tx, strand.cursor, run)
-        return self._remember(replace(strand, instance=instance), instruction, report)
+        return self._remember(replace(strand, instance=instance), instruction)
+
+    def _next_instance(self, own: Instance | None) -> Instance | None:
+        startable = self._startable()
+        return own if own in startable else next(iter(startable), None)
 
     def _startable(self) -> list[Instance]:
         startable = self._board.startable(self._deployed.manifest.pools)
@@ -142,7 +146,13 @@ class _Step:
         for strand in self._spawned:
             tx.then(partial(strands.start, tx.services, strand))
 
-    def _remember(self, strand: Strand, instruction: Instruction, report: Report) -> Instruction:
+    @property
+    def _may_have_missed_news(self) -> bool:
+        """It came before the subscription, or while the worker was looking. So look once more."""
+        while_looking = self._strand.woken and self._strand.doing in ("work", "dispatch")
+        return while_looking or self._holdings.newly_subscribed
+
+    def _remember(self, strand: Strand, instruction: Instruction) -> Instruction:
         now = self._tx.now
         strand = replace(strand, step=strand.step + 1)
         instruction = replace(instruction, cursor=strand.cursor)
@@ -155,10 +165,8 @@ class _Step:
                 strand,
                 instruction=instruction,
                 spawned=tuple(spawned.number for spawned in self._spawned),
-                deaths=0 if report.result or report.crash else strand.deaths,
                 token=None,
-                # What it waits for may have come before the subscription, so it looks once more.
-                woken=self._holdings.newly_subscribed,
+                woken=instruction.do == "await" and self._may_have_missed_news,
                 check_at=_expected_back(instruction, now) + strands.PATIENCE,
             )
         )

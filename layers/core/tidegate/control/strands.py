@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
+from tidegate.control import remote
 from tidegate.control.services import Services, log
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model import codec
@@ -61,7 +62,7 @@ def wake(tx: Transaction, strand: Strand) -> None:
     """Call this after committing what the strand may be waiting for, or in the same commit."""
     # Always a write: a step that is deciding to wait at this moment must fail and look again.
     tx.write(replace(strand, woken=True, check_at=min(strand.check_at, tx.now + PATIENCE)))
-    if strand.token:
+    if strand.token and strand.doing == "await":
         tx.then(partial(tx.services.executions.resume, strand.token))
 
 
@@ -71,8 +72,8 @@ def wake_stored(tx: Transaction, key: Key[Strand]) -> None:
 
 
 def interrupt(tx: Transaction, strand: Strand) -> None:
-    """Have the strand take a step now. A Wait state cannot be cut short, so its execution goes."""
-    if strand.instruction and strand.instruction.do == "sleep":
+    """Have the strand take a step now. Any wait but an await ends with its execution."""
+    if strand.doing in ("sleep", "dispatch"):
         tx.then(partial(start, tx.services, hand_over(tx, strand)))
         tx.then(partial(tx.services.executions.stop, strand.execution))
     else:
@@ -84,10 +85,12 @@ def park(services: Services, cursor: Cursor, token: str) -> None:
 
     def decide(tx: Transaction) -> None:
         strand = tx.get(key_of(cursor))
-        if strand is None or strand.cursor != cursor or strand.woken:
+        if strand is None or strand.cursor != cursor or (strand.woken and strand.doing == "await"):
             tx.then(partial(services.executions.resume, token))
-        else:
-            tx.put(replace(strand, token=token, check_at=_next_look(strand, tx.now)))
+            return
+        tx.put(replace(strand, token=token, check_at=_next_look(strand, tx.now)))
+        if strand.doing == "dispatch":
+            tx.then(partial(remote.dispatch, services, strand, token))
 
     transact(services, decide)
 
@@ -107,15 +110,20 @@ def look_after(services: Services, key: Key[Strand]) -> None:
         strand = tx.get(key)
         if strand is None:
             return
-        awaiting = strand.instruction and strand.instruction.do == "await"
-        never_parked = awaiting and not strand.token and strand.check_at <= tx.now
+        overdue = strand.check_at <= tx.now
+        never_parked = strand.doing in ("await", "dispatch") and not strand.token and overdue
         if never_parked or not services.executions.is_running(strand.execution):
             log.warning("Replacing an execution", extra={"execution": strand.execution})
-            successor = hand_over(tx, replace(strand, deaths=strand.deaths + 1))
-            tx.then(partial(start, services, successor))
+            tx.then(partial(start, services, hand_over(tx, strand)))
             return
         until = strand.instruction.until if strand.instruction else None
-        if strand.token and (strand.woken or (until and until <= tx.now)):
+        if strand.doing == "dispatch" and overdue:
+            remote.give_up_if_lost(tx, strand)
+        elif (
+            strand.doing == "await"
+            and strand.token
+            and (strand.woken or (until and until <= tx.now))
+        ):
             tx.then(partial(services.executions.resume, strand.token))
         tx.put(replace(strand, check_at=_next_look(strand, tx.now)))
 

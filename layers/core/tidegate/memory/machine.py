@@ -44,8 +44,25 @@ class MemoryMachine:
         return self.statuses.get(name) == "running"
 
     def resume(self, token: str) -> None:
+        self._call_back(token, {})
+
+    def fail(self, token: str, error: str, cause: str) -> None:
+        self._call_back(token, {"crash": {"Error": error, "Cause": cause}})
+
+    def _call_back(self, token: str, news: Json) -> None:
         if waiting := self._awaiting.pop(token, None):
-            self._advance_at(*waiting)
+            self._advance_at(waiting[0], {**waiting[1], **news})
+
+    def work_remotely(self, order: Json, token: str) -> None:
+        """What a queue's worker or a container does."""
+
+        def work() -> None:
+            news = self._invoke(order)
+            self._agenda.add(
+                partial(self._call_back, token, news), self._clock.now() + self.work_takes
+            )
+
+        self._agenda.add(work)
 
     def stop(self, name: str) -> None:
         if self.is_running(name):
@@ -64,21 +81,24 @@ class MemoryMachine:
                 self._agenda.add(partial(self._work, name, state))
             case "sleep":
                 self._advance_at(name, state, datetime.fromisoformat(state["until"]))
-            case "await":
+            case "await" | "dispatch":
                 self._agenda.add(partial(self._await, name, state))
             case ending:
                 self.statuses[name] = "succeeded" if ending == "succeed" else "failed"
 
     def _work(self, name: str, state: Json) -> None:
-        try:
-            state = {**state, "result": {"payload": self._worker(state["order"])}}
-        except WorkerCrash as crash:
-            state = {**state, "crash": {"Error": str(crash), "Cause": ""}}
+        state = {**state, **self._invoke(state["order"])}
         self._advance_at(name, state, self._clock.now() + self.work_takes)
+
+    def _invoke(self, order: Json) -> Json:
+        try:
+            return {"result": {"payload": self._worker(order)}}
+        except WorkerCrash as crash:
+            return {"crash": {"Error": str(crash), "Cause": ""}}
 
     def _await(self, name: str, state: Json) -> None:
         token = f"token-{next(self._tokens)}"
         self._awaiting[token] = (name, state)
         timed_out_at = self._clock.now() + timedelta(seconds=state["timeout"])
-        self._agenda.add(partial(self.resume, token), timed_out_at)
+        self._agenda.add(partial(self.fail, token, "States.Timeout", ""), timed_out_at)
         self._runner({"cursor": state["cursor"], "token": token})

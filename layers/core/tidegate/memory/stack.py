@@ -13,15 +13,34 @@ from tidegate.control.services import Services
 from tidegate.memory.agenda import Agenda
 from tidegate.memory.machine import Json, MemoryMachine
 from tidegate.memory.store import MemoryBlobs, MemoryStore
+from tidegate.model.manifest import Placement
 from tidegate.ports import Clock
 
 
 @dataclass
 class MemoryWorkers:
+    """All three executors are the one function."""
+
     handle: Callable[[Json], Any]
+    machine: MemoryMachine
+    # Why each container stopped, or None while it runs.
+    containers: dict[str, str | None] = field(default_factory=dict)
 
     def function(self, profile: str) -> str:
         return profile
+
+    def dispatch(self, placement: Placement, order: Json, token: str, name: str) -> str | None:
+        self.machine.work_remotely(order, token)
+        if placement.executor != "container":
+            return None
+        self.containers[name] = None
+        return name
+
+    def why_stopped(self, container: str) -> str | None:
+        return self.containers[container]
+
+    def stop(self, container: str) -> None:
+        self.containers[container] = self.containers[container] or "It was stopped."
 
     def ask(self, order: Json) -> Any:
         return self.handle(order)
@@ -62,12 +81,13 @@ class MemoryStack:
         self.agenda = Agenda(clock)
         self.machine = MemoryMachine(self.agenda, clock, self._runner, worker)
         self.wake_ups = MemoryWakeUps(self.agenda, self._wake_up)
+        self.workers = MemoryWorkers(worker, self.machine)
         self.alerts = MemoryAlerts()
         self.services = Services(
             store=self.store,
             blobs=blobs or MemoryBlobs(),
             executions=self.machine,
-            workers=MemoryWorkers(worker),
+            workers=self.workers,
             wake_ups=self.wake_ups,
             alerts=self.alerts,
             clock=clock,

@@ -80,6 +80,25 @@ class AssetEvent(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LatestEvent(Record):
+    """An asset's newest delivered event. Unlike a listing, it can be read consistently."""
+
+    KIND = "latest_event"
+
+    asset_id: int
+    event_id: int
+    timestamp: datetime
+
+    @staticmethod
+    def at(asset_id: int) -> Key[LatestEvent]:
+        return Key(LatestEvent, f"asset#{asset_id}", "latest")
+
+    @property
+    def key(self) -> Key[LatestEvent]:
+        return self.at(self.asset_id)
+
+
+@dataclass(frozen=True, kw_only=True)
 class DedupMark(Record):
     """Written with an event, so that a repeat of its cause finds it."""
 

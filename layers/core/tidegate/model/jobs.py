@@ -93,6 +93,12 @@ class InterruptStrands:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StopContainer:
+    kind: Literal["stop_container"] = "stop_container"
+    container: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class OfferSlots:
     kind: Literal["offer_slots"] = "offer_slots"
     pool: str
@@ -102,6 +108,8 @@ class OfferSlots:
 class Notify:
     kind: Literal["notify"] = "notify"
     topics: tuple[Topic, ...]
+    # The S3 key that was written, for subscribers with a glob.
+    key: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,6 +154,7 @@ Work = (
     | TimeOutRun
     | ReportFailure
     | InterruptStrands
+    | StopContainer
     | OfferSlots
     | Notify
     | Errand

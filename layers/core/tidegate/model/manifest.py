@@ -12,6 +12,7 @@ from typing import Any, Literal
 from tidegate.model.conditions import Condition, leaves
 from tidegate.model.lengths import Length, sources
 from tidegate.model.ticks import TimeSchedule
+from tidegate.model.watchers import EventPattern
 
 MANIFEST_FORMAT = 1
 
@@ -92,6 +93,18 @@ class DagSpec:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Placement:
+    """Where a task's tries run."""
+
+    executor: Literal["lambda", "queue", "container"] = "lambda"
+    # Names the worker function, the queue or the Fargate task definition.
+    profile: str = "default"
+    # For a container, in place of the profile's: Fargate's CPU units, and MiB.
+    cpu: int | None = None
+    memory: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class TaskSpec:
     task_id: str
     operator: str
@@ -126,6 +139,7 @@ class TaskSpec:
     execution_timeout: timedelta | None = None
     # It has a failure or retry callback, which a worker that crashes cannot call itself.
     has_callbacks: bool = False
+    placement: Placement = Placement()
     # For display.
     group: str | None = None
     display_name: str | None = None
@@ -232,6 +246,9 @@ class Manifest:
     pools: dict[str, int] = field(default_factory=dict)
     # How many Lambda workers may run at once. None leaves it to the account's concurrency.
     max_workers: int | None = None
+    # What sensors wait for: keys in any bucket, and EventBridge events.
+    sensed_objects: tuple[S3Watcher, ...] = ()
+    sensed_events: tuple[EventPattern, ...] = ()
 
     @cached_property
     def assets_by_id(self) -> dict[int, AssetSpec]:

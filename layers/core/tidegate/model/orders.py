@@ -6,8 +6,19 @@ from typing import Any, Literal
 
 from tidegate.model import codec
 from tidegate.model.ticks import TickAnswer, TickQuestion, TimeSchedule
+from tidegate.model.topics import Topic
 
 UNMAPPED = -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class XCom:
+    """A value that a task passes on: JSON text, here or in the bucket."""
+
+    text: str | None = None
+    key: str | None = None
+    # For a list, tuple or dict, so that a task can be mapped over it without reading it.
+    length: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,21 +36,14 @@ class WorkOrder:
     # The digest of the DAG code, and the file in it that defines this DAG.
     code: str
     file: str
+    # For a try that has waited: how often, and the `Deferral.memory` of its last wait.
+    deferrals: int = 0
+    memory: XCom | None = None
 
     @property
     def folder(self) -> str:
         """Where this attempt's objects lie, under `logs/`, `xcoms/` and `outcomes/`."""
         return f"{self.dag_id}/{self.run_id}/{self.task_id}/{self.map_index}/{self.try_number}"
-
-
-@dataclass(frozen=True, kw_only=True)
-class XCom:
-    """A value that a task passes on: JSON text, here or in the bucket."""
-
-    text: str | None = None
-    key: str | None = None
-    # For a list, tuple or dict, so that a task can be mapped over it without reading it.
-    length: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,10 +70,40 @@ class RunToTrigger:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AwaitedRun:
+    """Another DAG's run, by id or by logical date. It need not exist yet."""
+
+    dag_id: str
+    run_id: str | None = None
+    logical_date: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deferral:
+    """Order this same try again at `until`, or as soon as a topic or run has news.
+
+    News is only a reason to look. The worker judges what it finds, and whether time is up.
+    """
+
+    until: datetime
+    topics: tuple[Topic, ...] = ()
+    runs: tuple[AwaitedRun, ...] = ()
+    waiting_for: str
+    # Shown as `up_for_reschedule`, not as `deferred`.
+    rescheduled: bool = False
+    # What the next invocation needs to go on. If large, at `xcom_key(order, MEMORY_NAME)`.
+    memory: XCom | None = None
+
+
+MEMORY_NAME = "@memory"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
     """Untrusted: user code can write anything here. It names no task, and the runner checks it."""
 
-    state: Literal["success", "skipped", "failed"]
+    state: Literal["success", "skipped", "failed", "deferred"]
+    deferral: Deferral | None = None
     # One line for people. The traceback is in the log.
     error: str | None = None
     # False where another try cannot help.
@@ -82,6 +116,7 @@ class Outcome:
     events: tuple[OutletEvent, ...] = ()
     # Tasks downstream that a branch or short circuit leaves out. It counts only on success.
     skip: tuple[str, ...] = ()
+    # It counts on success, and on a deferral.
     trigger: RunToTrigger | None = None
 
 

@@ -57,6 +57,11 @@ class Record:
     def listings(self) -> dict[Index, Listing]:
         return {}
 
+    @property
+    def expires_at(self) -> datetime | None:
+        """When DynamoDB may delete it. That can be days late, so no decision rests on it."""
+        return None
+
 
 def sortable(value: datetime | int) -> str:
     """Text that sorts as the value does."""

@@ -7,13 +7,21 @@ from datetime import datetime
 from typing import Any, Literal
 
 from tidegate.model.backfills import BackfillOrigin
-from tidegate.model.orders import UNMAPPED, XCom
+from tidegate.model.orders import UNMAPPED, Deferral, XCom
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 
 RunState = Literal["queued", "running", "success", "failed"]
 RunType = Literal["scheduled", "manual", "asset_triggered", "backfill", "operator_triggered"]
 TaskState = Literal[
-    "scheduled", "running", "up_for_retry", "success", "failed", "skipped", "upstream_failed"
+    "scheduled",
+    "running",
+    "up_for_retry",
+    "deferred",
+    "up_for_reschedule",
+    "success",
+    "failed",
+    "skipped",
+    "upstream_failed",
 ]
 
 
@@ -200,6 +208,11 @@ class TaskInstance(Record):
     start_date: datetime | None = None
     end_date: datetime | None = None
     error: str | None = None
+    # How many of its last tries in a row were lost through no fault of their own.
+    lost_tries: int = 0
+    # The try's last wait, and how many it has had. They are kept until the try ends.
+    deferral: Deferral | None = None
+    deferrals: int = 0
     retry_at: datetime | None = None
     xcoms: dict[str, XCom] = field(default_factory=dict)
     # What it chose to skip, which holds again for tasks that are cleared while it is not.

@@ -12,6 +12,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from tidegate.model import codec
+from tidegate.model.manifest import Placement
 from tidegate.model.orders import UNMAPPED, CallbackOrder, WorkOrder
 from tidegate.model.pools import PoolWaiter
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
@@ -48,13 +49,15 @@ class Cursor:
 class Instruction:
     """What the runner tells an execution to do next."""
 
-    do: Literal["work", "sleep", "await", "succeed", "fail"]
+    do: Literal["work", "sleep", "await", "dispatch", "succeed", "fail"]
     cursor: Cursor | None = None
     worker: str | None = None
     order: WorkOrder | CallbackOrder | None = None
     until: datetime | None = None
-    # The longest await, in seconds.
+    placement: Placement | None = None
+    # In seconds: the longest await or dispatch, and the longest silence during a dispatch.
     timeout: int | None = None
+    heartbeat: int | None = None
     # In place of a cursor, for an execution that only waits out the last minute of a timer job.
     timer: str | None = None
     # Likewise, for one that takes an `Errand` job to a worker.
@@ -101,9 +104,8 @@ class Strand(Record):
     number: int
     # Unique to the strand, also among runs that have had the same id.
     name: str
-    # How many executions carried it before the current one, and how many of them died in a row.
+    # How many executions carried it before the current one.
     handover: int = 0
-    deaths: int = 0
     step: int = 0
     instance: Instance | None = None
     # The last step's decision, which a repeat of that step replays.
@@ -114,6 +116,9 @@ class Strand(Record):
     waiter: PoolWaiter | None = None
     topics: tuple[Topic, ...] = ()
     token: str | None = None
+    # Its order has reached the queue or ECS, and the container that runs it.
+    dispatched: bool = False
+    container: str | None = None
     # Something that it may be waiting for has happened since its last step.
     woken: bool = False
     # When the sweep should look at it, if it has not moved.
@@ -134,6 +139,10 @@ class Strand(Record):
     @property
     def listings(self) -> dict[Index, Listing]:
         return {Index.OVERDUE: Listing(shard("strands", self.name), sortable(self.check_at))}
+
+    @property
+    def doing(self) -> str | None:
+        return self.instruction.do if self.instruction else None
 
     @property
     def execution(self) -> str:

@@ -176,13 +176,8 @@ class Board:
 
     def stop(self, running: Mark, others: Mark, *, spare_teardowns: bool = False) -> None:
         """End each instance that is unfinished."""
-        ends = {
-            Mark.ACTIVE: running,
-            Mark.PARKED: running,
-            Mark.PENDING: others,
-            Mark.READY: others,
-        }
-        table = {ord(mark): end.value for mark, end in ends.items()}
+        begun = (Mark.ACTIVE, Mark.PARKED, Mark.RESUMING)
+        table = {ord(mark): (running if mark in begun else others).value for mark in _UNFINISHED}
         for task in self.graph.tasks:
             if not (spare_teardowns and task.is_teardown):
                 self._replace(task.task_id, self._marks[task.task_id].translate(table))
@@ -197,7 +192,7 @@ class Board:
         by_pool = Counter(task.pool for task in active)
         room = self.graph.max_active_tasks - len(active)
         chosen: list[Instance] = []
-        ready = self.instances(Mark.READY) if room > 0 else ()
+        ready = [*self.instances(Mark.RESUMING), *self.instances(Mark.READY)] if room > 0 else []
         for instance in sorted(ready, key=lambda each: -self.graph.task(each.task_id).priority):
             task = self.graph.task(instance.task_id)
             own_limits = (task.max_active_per_run, task.max_active_per_dag)

@@ -16,6 +16,8 @@ class Mark(StrEnum):
     ACTIVE = "r"
     # Waiting for a retry or for something outside, and not counted as active meanwhile.
     PARKED = "w"
+    # Back from that wait. It goes on when the run has room.
+    RESUMING = "c"
     SUCCESS = "S"
     FAILED = "F"
     SKIPPED = "K"

@@ -1,0 +1,54 @@
+from tests.support.world import SUCCESS, World, crash, dag, in_turn, task
+from tidegate.control import clearing
+from tidegate.model.manifest import Placement
+from tidegate.model.strands import Strand
+
+QUEUE, CONTAINER = Placement(executor="queue"), Placement(executor="container")
+
+
+def test_each_executor_reports_an_outcome_that_counts_the_same():
+    tasks = (
+        task("a"),
+        task("b", "a", placement=QUEUE),
+        task("c", "b", placement=CONTAINER, outlets=["out"]),
+    )
+    world = World(dag("d", *tasks))
+    assert world.latest(world.trigger("d")).state == "success"
+    assert (world.ran, len(world.events("out"))) == (["a", "b", "c"], 1)
+
+
+def test_a_queue_worker_that_dies_costs_a_further_try_and_not_the_task():
+    world = World(dag("d", task("work", placement=QUEUE)))
+    world.script["work"] = in_turn(crash("WorkerLost"), SUCCESS)
+    run = world.trigger("d")
+    assert (world.latest(run).state, world.instance(run, "work").try_number) == ("success", 2)
+
+
+def test_a_task_that_kills_every_queue_worker_fails_in_the_end():
+    world = World(dag("d", task("work", placement=QUEUE)))
+    world.script["work"] = crash("WorkerLost")
+    assert (world.latest(world.trigger("d")).state, len(world.orders)) == ("failed", 4)
+
+
+def test_the_sweep_fails_the_try_of_a_container_that_stopped_without_a_word():
+    world = World(dag("d", task("work", placement=CONTAINER)))
+    world.tasks_take(days=1)
+    run = world.trigger("d")
+    world.pass_time(minutes=5)
+    world.sweep()
+    assert world.latest(run).state == "running"
+    [container] = world.workers.containers
+    world.workers.containers[container] = "CannotPullContainerError"
+    world.pass_time(minutes=5)
+    world.sweep()
+    assert "CannotPullContainerError" in world.instance(run, "work").error
+    assert world.latest(run).state == "failed"
+
+
+def test_cancelling_stops_the_container():
+    world = World(dag("d", task("work", placement=CONTAINER)))
+    world.tasks_take(days=1)
+    clearing.mark_run(world.services, "d", world.trigger("d").run_id, "failed")
+    world.settle()
+    assert list(world.workers.containers.values()) == ["It was stopped."]
+    assert world.all(Strand) == []
