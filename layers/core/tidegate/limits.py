@@ -90,5 +90,7 @@ REQUEST_BYTES = 6 * MIB
 LAMBDA_ENVIRONMENT_BYTES = 4 * KIB
 # IAM: one managed policy, without white space.
 MANAGED_POLICY_CHARS = 6_144
+# Parameter Store: the value of an advanced parameter.
+PARAMETER_BYTES = 8 * KIB
 # EventBridge: one rule's pattern.
 EVENT_PATTERN_CHARS = 2_048
