@@ -77,6 +77,12 @@ def test_what_follows_a_group_does_not_wait_for_its_teardown():
     assert upstream(built)["z"] == ["g.w"]
 
 
+def test_a_repeated_task_is_numbered_past_the_highest_number_in_use():
+    with DAG("d") as built:
+        step(), step.override(task_id="step__7")(), step()
+    assert built.task_ids == ["step", "step__7", "step__8"]
+
+
 def test_a_with_block_puts_its_tasks_between_setup_and_teardown():
     with DAG("d") as built, teardown(one.override(task_id="down"))(setup(step)()):
         a, b = empty("ab")

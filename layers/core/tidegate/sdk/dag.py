@@ -205,6 +205,11 @@ class DAG:
         if taken or self.task_dict.setdefault(task.task_id, task) is not task:
             raise Invalid(f"DAG {self.dag_id} already has a task {task.task_id}. Rename one.")
         task.dag = self
+        self._note_suffix(task.task_id)
+
+    def add_group(self, group: TaskGroup) -> None:
+        self.task_group_dict[group.group_id] = group
+        self._note_suffix(group.group_id)
 
     def add_tasks(self, tasks: Iterable[BaseOperator]) -> None:
         for task in tasks:
@@ -214,15 +219,18 @@ class DAG:
         return name in self.task_dict or name in self.task_group_dict
 
     def unused_id(self, wanted: str) -> str:
-        """The id itself, or else the first free one of `id__1`, `id__2` and so on."""
-        if not self.uses_id(wanted):
-            return wanted
-        stem, separator, number = wanted.rpartition("__")
-        stem = stem if separator and number.isdecimal() else wanted
-        while self.uses_id(wanted):
-            self._suffixes[stem] += 1
-            wanted = f"{stem}__{self._suffixes[stem]}"
-        return wanted
+        """The id itself, or else `id__1`, `id__2` and so on, past the highest that is in use."""
+        stem, _ = _stem_and_number(wanted)
+        return f"{stem}__{self._suffixes[stem] + 1}" if self.uses_id(wanted) else wanted
+
+    def _note_suffix(self, used: str) -> None:
+        stem, number = _stem_and_number(used)
+        self._suffixes[stem] = max(self._suffixes[stem], number)
+
+
+def _stem_and_number(name: str) -> tuple[str, int]:
+    stem, separator, number = name.rpartition("__")
+    return (stem, int(number)) if separator and number.isdecimal() else (name, 0)
 
 
 def dag(dag_id_or_func: str | Callable[..., Any] | None = None, **arguments: Any) -> Any:

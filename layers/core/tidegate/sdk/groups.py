@@ -72,7 +72,7 @@ class TaskGroup(Node):
         self.children: dict[str, BaseOperator | TaskGroup] = {}
         self.expansion: Expansion | None = None
         self._before: list[BaseOperator] = []
-        dag.task_group_dict[self.group_id] = self
+        dag.add_group(self)
         if parent:
             parent.children[self.group_id] = self
 
@@ -111,16 +111,15 @@ class TaskGroup(Node):
 
     @property
     def leaves(self) -> Sequence[BaseOperator]:
-        """What follows a group does not wait for its teardowns. An empty group is passed over."""
+        """What follows a group does not wait for its teardowns. With no work, it is passed over."""
         inside = {task.task_id: task for task in self}
-        if not inside:
-            return list(self._before)
 
         def is_last(task: BaseOperator) -> bool:
             after = [inside[each] for each in task.downstream_task_ids if each in inside]
             return not after or (not task.is_setup and all(each.is_teardown for each in after))
 
-        return [task for task in self if not task.is_teardown and is_last(task)]
+        last = [task for task in self if not task.is_teardown and is_last(task)]
+        return last or list(self._before)
 
     def _follow(self, node: Node) -> None:
         self._before += node.leaves

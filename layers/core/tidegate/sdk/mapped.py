@@ -87,7 +87,7 @@ class MappedOperator(BaseOperator):
         else:
             instance = self._instance(_joined(shared, _particular(mapped)))
             context["params"].update({**mapped.get("params", {}), **context["dag_run"].conf})
-        instance._data = frozenset(map(id, contents(data)))
+        instance._data = {id(value): value for value in contents(data)}
         context["task"] = instance
         return instance.prepared_for(context)
 

@@ -8,6 +8,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from datetime import datetime, timedelta
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from tidegate.errors import Invalid
@@ -81,8 +82,8 @@ class BaseOperator(Scoping):
     template_fields: Sequence[str] = ()
     # A value with one of these endings names a file that holds the template.
     template_ext: Sequence[str] = ()
-    # The ids of values that came from other tasks or from mapping: data, and never templates.
-    _data: frozenset[int] = frozenset()
+    # By id, the values that came from other tasks or from mapping: data, and never templates.
+    _data: Mapping[int, object] = MappingProxyType({})
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

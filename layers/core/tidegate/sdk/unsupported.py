@@ -57,6 +57,9 @@ _ADVICE = {
     ),
     "Remove it: large values go through S3 by themselves.": "BaseXCom",
     "Set context['outlet_events'][asset].extra.": "Metadata",
+    "Use a time schedule, or carry the key in the event's extra.": (
+        "CronPartitionTimetable PartitionedAssetTimetable PartitionedAtRuntime partition_mappers"
+    ),
     "Name the Asset itself.": "AssetAlias DatasetAlias ref",
     "Use @task(outlets=[...]) in a DAG.": "multi",
     "Read context['triggering_asset_events'].": "inlet_events",
