@@ -34,6 +34,14 @@ _UNUSED = (
     *("bin", ".lock", "**/__pycache__", "**/*.pxd", "**/*.pyx", "*.dist-info/RECORD"),
     *("numpy/**/tests", "pandas/tests", "pyarrow/tests", "scipy/**/tests", "sklearn/**/tests"),
     *("numpy/**/*.a", "numpy/_core/include", "pyarrow/include", "pyarrow/src"),
+    *("croniter/tests", "jsonschema/tests", "jsonschema/benchmarks", "referencing/tests"),
+    *("holidays/locale/**/*.po", "*.dist-info/sboms", "pandas/**/*.pyi", "pyarrow/**/*.pyi"),
+    "numpy/**/*.pyi",
+)
+# Large parts of the layer, of which a function imports a few files or none.
+_SELDOM_IMPORTED = (
+    *("holidays/countries", "holidays/financial", "pendulum/locales", "pydantic/v1"),
+    *("aws_lambda_powertools/utilities/parser", "aws_lambda_powertools/utilities/kafka"),
 )
 # An RPC client that is a sixth of pyarrow. It goes only if the bundle does not fit with it.
 _ARROW_FLIGHT = ("pyarrow/*flight*",)
@@ -54,6 +62,7 @@ def build_bundles(project: Path, target: Target) -> Bundles:
         packages.install(pins, folder, target, cwd=project)
         _remove(folder, _UNUSED)
         builder.compile(folder)
+        _remove(folder, [f"{part}/**/__pycache__" for part in _SELDOM_IMPORTED])
 
     third_party = builder.zip("libraries", pins, libraries, root=_LAYER_ROOT)
     layer = builder.add_source("layer", "tidegate", onto=third_party, root=_LAYER_ROOT)
@@ -80,6 +89,7 @@ def build_bundles(project: Path, target: Target) -> Bundles:
 def fit(folder: Path, room: int) -> None:
     """Prune installed packages to `room` bytes, or refuse and name the largest."""
     _remove(folder, _UNUSED)
+    _remove_library_aliases(folder)
     if _size(folder) > room and _remove(folder, _ARROW_FLIGHT):
         print("warning: pyarrow.flight is left out, to fit Lambda's size limit.", file=sys.stderr)
     if (size := _size(folder)) <= room:
@@ -93,6 +103,17 @@ def fit(folder: Path, room: int) -> None:
         f"{_megabytes(limits.LAMBDA_BUNDLE_BYTES)} leaves {_megabytes(room)} for them. "
         f"The largest are {largest}."
     )
+
+
+def _remove_library_aliases(folder: Path) -> None:
+    """A wheel holds no links, so pyarrow has whole copies of a library under several names."""
+    for library in folder.glob("pyarrow/lib*.so.*.*.*"):
+        stem, _, version = library.name.partition(".so.")
+        # The one name by which the loader looks for it, if the library says so itself.
+        loaded = library.with_name(f"{stem}.so.{version.partition('.')[0]}")
+        if loaded.exists() and f"\0{loaded.name}\0".encode() in loaded.read_bytes():
+            library.unlink()
+            library.with_name(f"{stem}.so").unlink(missing_ok=True)
 
 
 def source_digest(*names: str) -> str:

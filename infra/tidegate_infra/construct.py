@@ -48,6 +48,7 @@ class Deployment(Construct):
             "SchedulerFunction": control.scheduler.function_name,
             "RegistrarFunction": control.registrar.function_name,
             "ScheduleGroup": names.schedule_group,
+            "SecretsPrefix": names.secrets_prefix,
             "AlertTopicArn": control.alert_topic_arn,
             "DeadLetterQueueUrl": control.dead_letters.queue_url,
         }

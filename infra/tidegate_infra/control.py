@@ -76,6 +76,7 @@ class Control(Construct):
             )
 
         start = _allow("states:StartExecution", names.machine_arn)
+        stop = _allow("states:StopExecution", names.executions_arn)
         # This action takes no resource. The token is what confines it.
         resume = _allow("states:SendTaskSuccess", "*")
         ask_timetable = _allow(
@@ -85,7 +86,7 @@ class Control(Construct):
             "scheduler",
             300,
             [
-                *(start, resume, ask_timetable, *self._arrange_wake_ups()),
+                *(start, stop, resume, ask_timetable, *self._arrange_wake_ups()),
                 _allow("states:DescribeExecution", names.executions_arn),
                 _allow("sns:Publish", self.alert_topic_arn),
                 storage.read_objects("outbox"),
@@ -97,7 +98,7 @@ class Control(Construct):
             "runner",
             120,
             [
-                *(start, resume, ask_timetable),
+                *(start, stop, resume, ask_timetable),
                 storage.read_objects("outcomes"),
                 storage.write_objects("outbox"),
             ],
@@ -108,7 +109,11 @@ class Control(Construct):
         self.registrar = create(
             "registrar",
             limits.LAMBDA_SECONDS,
-            [start, ask_timetable, storage.write_objects("releases")],
+            [
+                *(start, ask_timetable, storage.write_objects("releases")),
+                # To size the limit on workers. This action takes no resource.
+                _allow("lambda:GetAccountSettings", "*"),
+            ],
         )
         self._machine([names.worker_prefix + name for name in plan.shape.settings.profiles])
 

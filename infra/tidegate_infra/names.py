@@ -18,6 +18,8 @@ class Names:
         self.machine = self.schedule_group = self.base
         self.scheduler = f"{self.base}-scheduler"
         self.worker_prefix = f"{self.base}-worker-"
+        # People type this one, so it is plain.
+        self.secrets_prefix = f"/tidegate/{top.stack_name}"
 
     @property
     def machine_arn(self) -> str:
@@ -31,6 +33,13 @@ class Names:
     def schedules_arn(self) -> str:
         name = f"{self.schedule_group}/*"
         return self._stack.format_arn(service="scheduler", resource="schedule", resource_name=name)
+
+    def parameters_arn(self, kind: str) -> str:
+        name = f"{self.secrets_prefix.removeprefix('/')}/{kind}/*"
+        return self._stack.format_arn(service="ssm", resource="parameter", resource_name=name)
+
+    def secrets_arn(self, kind: str) -> str:
+        return self._colon_arn("secretsmanager", "secret", f"{self.secrets_prefix}/{kind}/*")
 
     def function_arn(self, name: str) -> str:
         return self._colon_arn("lambda", "function", name)

@@ -31,7 +31,7 @@ _NOT_IN_TEMPLATE = {
 # What the stack's own statements take of each of the workers' two policies.
 _OWN_POLICY_CHARS = 1_700
 # What the stack's own variables take of a worker's environment, and each created bucket's name.
-_OWN_ENVIRONMENT_BYTES = 500
+_OWN_ENVIRONMENT_BYTES = 700
 _BUCKET_ENVIRONMENT_BYTES = 75
 
 

@@ -1,9 +1,13 @@
 """The functions that run users' code: one for each profile, each with its own role."""
 
+from typing import get_args
+
 from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
+from tidegate.operators.latest_only import TIMEZONE_VARIABLE
+from tidegate.sdk.secrets import PREFIX_VARIABLE, Kind
 from tidegate.settings import Statement
 from tidegate_infra.functions import Functions
 from tidegate_infra.locations import Patterns
@@ -31,7 +35,12 @@ class Workers(Construct):
         policies = [
             iam.ManagedPolicy(self, "Read", statements=_reads(storage, plan.shape.readable)),
             iam.ManagedPolicy(self, "Write", statements=_writes(storage, plan.shape.writable)),
+            iam.ManagedPolicy(self, "Secrets", statements=_secret_reads(names)),
         ]
+        environment = {
+            PREFIX_VARIABLE: names.secrets_prefix,
+            TIMEZONE_VARIABLE: plan.shape.settings.timezone,
+        }
         profiles = Construct(self, "Profile")
         workers = {
             name: functions.create(
@@ -43,7 +52,7 @@ class Workers(Construct):
                 bundle=plan.bundles.worker,
                 memory=profile.memory,
                 timeout=profile.timeout,
-                environment=profile.environment,
+                environment=profile.environment | environment,
                 statements=[_statement(statement) for statement in profile.statements],
                 policies=policies,
             )
@@ -112,6 +121,16 @@ def _writes(storage: Storage, writable: Patterns) -> list[iam.PolicyStatement]:
             )
         )
     return statements
+
+
+def _secret_reads(names: Names) -> list[iam.PolicyStatement]:
+    return [
+        iam.PolicyStatement(actions=[action], resources=[arn(kind) for kind in get_args(Kind)])
+        for action, arn in (
+            ("ssm:GetParameter", names.parameters_arn),
+            ("secretsmanager:GetSecretValue", names.secrets_arn),
+        )
+    ]
 
 
 def _bucket_arn(storage: Storage, bucket: str) -> str:

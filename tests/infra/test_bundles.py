@@ -25,9 +25,10 @@ def names(bundle):
         return archive.namelist()
 
 
-def unzipped_size(bundle):
+def unzipped_size(bundle, bytecode=True):
     with zipfile.ZipFile(bundle) as archive:
-        return sum(entry.file_size for entry in archive.infolist())
+        entries = archive.infolist()
+    return sum(each.file_size for each in entries if bytecode or not each.filename.endswith(".pyc"))
 
 
 def require(project, *lines):
@@ -131,7 +132,20 @@ def test_a_conflict_with_the_library_is_named(tmp_path):
 def test_pandas_and_pyarrow_fit_on_lambda(tmp_path):
     bundles = build_bundles(require(tmp_path, "pandas", "pyarrow"), LAMBDA)
     assert {"pandas/__init__.py", "pyarrow/parquet/__init__.py"} <= set(names(bundles.worker))
+    needed = unzipped_size(bundles.layer) + unzipped_size(bundles.worker, bytecode=False)
+    assert needed <= limits.LAMBDA_BUNDLE_BYTES - 15 * limits.MIB
     assert sum(map(unzipped_size, (bundles.worker, bundles.layer))) <= limits.LAMBDA_BUNDLE_BYTES
+
+
+def test_what_is_left_of_pandas_and_pyarrow_writes_parquet(tmp_path, lambda_path):
+    bundles = build_bundles(require(tmp_path, "pandas", "pyarrow"), HOST)
+    shutil.unpack_archive(bundles.worker, tmp_path / "task")
+    run_alone(
+        f"{tmp_path / 'task'}{os.pathsep}{lambda_path}",
+        "import io, pandas\n"
+        "written = pandas.DataFrame({'a': [1, 2]}).to_parquet()\n"
+        "assert pandas.read_parquet(io.BytesIO(written)).a.sum() == 3",
+    )
 
 
 def test_packages_past_the_limit_are_refused_naming_the_largest(tmp_path):

@@ -23,6 +23,8 @@ ACCEPTED = {
     r"IAM5\[Resource::.*:s3:::cdk-.*/Registrar/": "A rollback reads an earlier release.",
     r"IAM5\[Resource::.*:(schedule/|execution:)shop-": "These are named at run time.",
     r"IAM5\[Resource::\*\] .*/(Scheduler|Runner)/": "SendTaskSuccess and ListStreams take none.",
+    r"IAM5\[Resource::\*\] .*/Registrar/": "GetAccountSettings takes none.",
+    r"IAM5\[Resource::.*/tidegate/shop/(variables|connections)/\*\]": "Users add these by name.",
     r"L1 ": "The Python version is fixed, because the bundles hold compiled wheels for it.",
     r"SF[12] ": "Step Functions keeps each execution's history; logs and traces would repeat it.",
     r"APIG[16] ": "API Gateway's logging needs a role that is one setting for the whole account.",

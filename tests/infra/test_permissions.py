@@ -40,10 +40,12 @@ def grants(stack, function):
 def test_a_control_function_may_do_only_what_it_needs(stack, function):
     start = {"states:StartExecution": {stack.outputs["MachineArn"]}}
     resume = {"states:SendTaskSuccess": {"*"}}
+    stop = {"states:StopExecution": arn(stack, "states", "execution:{}:*")}
     timetables = {"lambda:InvokeFunction": arn(stack, "lambda", "function:{}-worker-default")}
     particular = {
         "scheduler": {
             **start,
+            **stop,
             **resume,
             **timetables,
             **{
@@ -62,6 +64,7 @@ def test_a_control_function_may_do_only_what_it_needs(stack, function):
         },
         "runner": {
             **start,
+            **stop,
             **resume,
             **timetables,
             "s3:GetObject": own("releases", "outcomes"),
@@ -74,6 +77,7 @@ def test_a_control_function_may_do_only_what_it_needs(stack, function):
             **timetables,
             "s3:GetObject": own("releases") | s3("cdk-hnb659fds-assets-123456789012-eu-west-1/*"),
             "s3:PutObject": own("releases"),
+            "lambda:GetAccountSettings": {"*"},
         },
     }
     assert grants(stack, function) == {
@@ -101,7 +105,17 @@ def test_a_worker_may_read_the_table_and_use_the_places_that_the_dags_name(stack
         "s3:PutObjectTagging": written,
         "s3:DeleteObject": written,
         "s3:AbortMultipartUpload": written,
+        "ssm:GetParameter": arn(stack, "ssm", "parameter/tidegate/shop/variables/*")
+        | arn(stack, "ssm", "parameter/tidegate/shop/connections/*"),
+        "secretsmanager:GetSecretValue": (
+            arn(stack, "secretsmanager", "secret:/tidegate/shop/variables/*")
+            | arn(stack, "secretsmanager", "secret:/tidegate/shop/connections/*")
+        ),
     }
+    variables = stack.functions["worker-default"]["Environment"]["Variables"]
+    assert (
+        variables["TIDEGATE_SECRETS_PREFIX"] == stack.outputs["SecretsPrefix"] == "/tidegate/shop"
+    )
 
 
 def test_a_profiles_statements_go_to_its_worker_alone(stack):

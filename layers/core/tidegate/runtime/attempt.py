@@ -1,105 +1,161 @@
 """One attempt at one task, from the work order to the outcome."""
 
 import copy
-import logging
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, chdir
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
-from typing import Protocol
 
-from tidegate.errors import Invalid, NotFound
-from tidegate.model import codec
-from tidegate.model.manifest import Graph
-from tidegate.model.orders import Outcome, OutletEvent, WorkOrder, log_folder
-from tidegate.model.release import graph_key
-from tidegate.model.runs import Run
-from tidegate.ports import Blobs, Clock, Reader
-from tidegate.runtime.asset_events import OutletEvents, TriggeringAssetEvents, asset_of
-from tidegate.runtime.context import build_context
-from tidegate.runtime.log import captured_log, one_line, user_traceback
-from tidegate.runtime.views import DagRunView, TaskInstanceView
-from tidegate.runtime.xcoms import XComs
+from tidegate.errors import Invalid
+from tidegate.model.orders import Outcome, WorkOrder, log_folder
+from tidegate.runtime.asset_events import asset_of
+from tidegate.runtime.callbacks import end_instance
+from tidegate.runtime.context import RunContext
+from tidegate.runtime.instance import TaskInstanceView
+from tidegate.runtime.isolation import loggers_kept
+from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
+from tidegate.runtime.tracebacks import one_line, user_traceback
 from tidegate.sdk.asset_decorator import AssetOperator
-from tidegate.sdk.context import running_in
-from tidegate.sdk.dag import DAG
-from tidegate.sdk.exceptions import AirflowFailException, AirflowSkipException
+from tidegate.sdk.context import Context, running_in
+from tidegate.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTimeout
 from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.retry_policy import RetryAction
+from tidegate.sdk.values import duration
 from tidegate.sdk.xcom_arg import RETURN_KEY
 
 
-class DagSource(Protocol):
-    def open(self, order: WorkOrder) -> AbstractContextManager[Callable[[], DAG]]:
-        """Make the order's code ready to run. Calling what it gives runs the DAG's file."""
-
-
-def run_attempt(
-    order: WorkOrder, *, store: Reader, blobs: Blobs, clock: Clock, dags: DagSource
-) -> Outcome:
+def run_attempt(order: WorkOrder, around: Surroundings, deadline: datetime | None) -> Outcome:
     """Whatever user code does comes back as an outcome. It raises if the run cannot be read."""
-    run = store.get(Run.at(order.dag_id, order.run_id))
-    if run is None:
-        raise NotFound(f"DAG {order.dag_id} has no run {order.run_id}.")
-    attempt = _Attempt(order, run, store, blobs, XComs(order, store, blobs), clock.now())
-    with dags.open(order) as load_dag, captured_log(blobs, log_folder(order), clock) as log:
-        log.info("Starting %s, try %d of %d", order.task_id, order.try_number, order.max_tries)
+    with open_session(around, order, log_folder(order), deadline) as session:
+        return _Attempt(order, session).run()
+
+
+class _Attempt:
+    def __init__(self, order: WorkOrder, session: Session) -> None:
+        self._order = order
+        self._session = session
+        self._log = session.log
+        self._xcoms = session.xcoms(order)
+        self._started_at = session.around.clock.now()
+
+    def run(self) -> Outcome:
+        order = self._order
+        self._log.info(
+            "Starting %s, try %d of %d", order.task_id, order.try_number, order.max_tries
+        )
         try:
-            # The next attempt in this process starts in the same folder, wherever this one goes.
-            with chdir(Path.cwd()):
-                outcome = Outcome(state="success", events=attempt.execute(load_dag(), log))
-            log.info("The task succeeded")
-        except AirflowSkipException as skip:
-            log.info("The task was skipped: %s", str(skip) or "it gave no reason")
-            outcome = Outcome(state="skipped")
-        except KeyboardInterrupt:
+            with self._session.limits.for_task():
+                context = self._load()
+        except INTERRUPTIONS:
             raise
         except BaseException as error:
-            log.error("The task failed\n%s", user_traceback(error))
-            retry = not isinstance(error, AirflowFailException)
-            outcome = Outcome(state="failed", error=one_line(error), retry=retry)
-    return replace(outcome, started_at=attempt.started_at, xcoms=attempt.xcoms.pushed)
+            outcome = self._failure(error)
+        else:
+            with loggers_kept(), running_in(context):
+                outcome = self._outcome(context)
+                again = outcome.retry and order.try_number < order.max_tries
+                retried = outcome.state == "failed" and again
+                end_instance(self._session, context, "up_for_retry" if retried else outcome.state)
+        return replace(outcome, started_at=self._started_at, xcoms=self._xcoms.pushed)
 
+    def _load(self) -> RunContext:
+        dag = self._session.load_dag()
+        task = self._with_inlets(dag.get_task(self._order.task_id))
+        context = self._session.context(dag)
+        self._session.add_instance(context, self._order, task, self._xcoms, self._started_at)
+        os.environ.update(_context_variables(context))
+        return context
 
-@dataclass(frozen=True)
-class _Attempt:
-    order: WorkOrder
-    run: Run
-    store: Reader
-    blobs: Blobs
-    xcoms: XComs
-    started_at: datetime
+    def _outcome(self, context: RunContext) -> Outcome:
+        instance: TaskInstanceView = context["ti"]
+        outlet_events = context["outlet_events"]
+        try:
+            self._execute(context, instance)
+            events = outlet_events.finished()
+        except AirflowSkipException as skip:
+            self._log.info("The task was skipped: %s", str(skip) or "it gave no reason")
+            return Outcome(state="skipped")
+        except INTERRUPTIONS:
+            raise
+        except BaseException as error:
+            context["exception"] = error
+            failure = self._failure(error)
+            if isinstance(error, AirflowTaskTimeout):
+                self._session.call_each("on_kill", [instance.task.on_kill])
+            return self._after_policy(failure, error, context)
+        self._log.info("The task succeeded")
+        return Outcome(
+            state="success", events=events, skip=tuple(instance.skipped), trigger=instance.triggered
+        )
 
-    def execute(self, dag: DAG, log: logging.Logger) -> tuple[OutletEvent, ...]:
-        task = self._with_inlets(dag.get_task(self.order.task_id))
-        instance = TaskInstanceView.of(self.order, task, self.xcoms, self.started_at)
-        outlet_events = OutletEvents(task.outlets, log.warning)
-        triggering_events = TriggeringAssetEvents(self.run, self.store)
-        run = DagRunView.of(self.run)
-        context = build_context(dag, run, instance, triggering_events, outlet_events)
-        with running_in(context):
-            task = context["task"] = instance.task = task.prepared_for(context)
+    def _execute(self, context: RunContext, instance: TaskInstanceView) -> None:
+        limits = self._session.limits
+        with limits.for_task():
+            task = context["task"] = instance.task = instance.task.prepared_for(context)
+            if function := getattr(task, "python_callable", None):
+                context.fill_for(function)
             task.pre_execute(context)
+        self._session.call_each("on_execute_callback", task.on_execute_callback, context)
+        with limits.for_task(task.execution_timeout, task.on_kill):
             result = task.execute(context)
+        with limits.for_task():
             self._push_result(task, result)
             task.post_execute(context, result)
-        return outlet_events.finished()
+
+    def _failure(self, error: BaseException) -> Outcome:
+        self._log.error("The task failed\n%s", user_traceback(error))
+        retry = not isinstance(error, AirflowFailException)
+        return Outcome(state="failed", error=one_line(error), retry=retry)
+
+    def _after_policy(self, failure: Outcome, error: BaseException, context: Context) -> Outcome:
+        instance: TaskInstanceView = context["ti"]
+        if not failure.retry or not (policy := instance.task.retry_policy):
+            return failure
+        with self._session.errors_logged("retry_policy"), self._session.limits.for_callback():
+            decision = policy.evaluate(
+                exception=error,
+                try_number=instance.try_number,
+                max_tries=instance.max_tries,
+                context=context,
+            )
+            action = RetryAction(decision.action)
+            self._log.info("The retry policy says %s. %s", action.value, decision.reason or "")
+            if action is RetryAction.FAIL:
+                return replace(failure, retry=False)
+            if action is RetryAction.RETRY and decision.retry_delay is not None:
+                return replace(failure, retry_delay=duration("retry_delay", decision.retry_delay))
+        return failure
 
     def _with_inlets(self, task: BaseOperator) -> BaseOperator:
         """An `@asset` names assets that other files define, and only the graph knows those."""
         if not isinstance(task, AssetOperator) or not task.inlet_names:
             return task
-        graph = codec.decode(Graph, self.blobs.get(graph_key(self.run.graph)))
+        history = self._session.history
         task = copy.copy(task)
-        task.inlets = [asset_of(ref) for ref in graph.task(task.task_id).inlets]
+        inlets = history.graph(history.run.graph).task(task.task_id).inlets
+        task.inlets = [asset_of(ref) for ref in inlets]
         return task
 
     def _push_result(self, task: BaseOperator, result: object) -> None:
         if result is None or not task.do_xcom_push:
             return
-        self.xcoms.push(RETURN_KEY, result)
+        self._xcoms.push(RETURN_KEY, result)
         if task.multiple_outputs:
             if not isinstance(result, Mapping):
                 raise Invalid(f"multiple_outputs needs a dict, not {type(result).__name__}.")
             for key, value in result.items():
-                self.xcoms.push(key, value)
+                self._xcoms.push(key, value)
+
+
+def _context_variables(context: Context) -> dict[str, str]:
+    """What Airflow tells the programs that a task starts."""
+    instance = context["ti"]
+    values = {
+        "DAG_ID": instance.dag_id,
+        "DAG_OWNER": instance.task.owner,
+        "DAG_RUN_ID": instance.run_id,
+        "LOGICAL_DATE": context["ts"],
+        "TASK_ID": instance.task_id,
+        "TRY_NUMBER": instance.try_number,
+    }
+    return {f"AIRFLOW_CTX_{name}": str(value) for name, value in values.items() if value}

@@ -2,52 +2,79 @@
 
 import importlib
 import io
+import json
 import os
 import shutil
 import sys
-import tempfile
 import weakref
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import Protocol
 
 from tidegate.airflow_compat import airflow_names
 from tidegate.errors import NotFound
-from tidegate.model.orders import TimetableOrder, WorkOrder
+from tidegate.model.orders import CallbackOrder, TimetableOrder, WorkOrder
 from tidegate.model.release import code_key
 from tidegate.ports import Blobs
+from tidegate.runtime.isolation import own_folder, remove_abandoned_folders
 from tidegate.sdk.dag import DAG
 from tidegate.sdk.dag_files import defined_dags, import_dag_file
 from tidegate.sdk.definitions import Definitions, collecting
+from tidegate.sdk.variables import FIXED_FILE, importing_with
+
+Order = WorkOrder | CallbackOrder | TimetableOrder
 
 # Runs that began before a deploy overlap with those that began after it.
 _VERSIONS_KEPT = 3
-_FOLDER_PREFIX = "tidegate-code-"
+_FILES_KEPT = 64
 
 
-class _Version:
-    def __init__(self, archive: bytes) -> None:
-        self._root = Path(tempfile.mkdtemp(prefix=f"{_FOLDER_PREFIX}{os.getpid()}-")).resolve()
-        self.remove = weakref.finalize(self, shutil.rmtree, self._root, ignore_errors=True)
-        with zipfile.ZipFile(io.BytesIO(archive)) as files:
-            files.extractall(self._root)
+class DagSource(Protocol):
+    def open(self, order: Order) -> AbstractContextManager[Callable[[], DAG]]:
+        """Make the order's code ready to run. Calling what it gives runs the DAG's file."""
+
+
+class ImportedDags:
+    """DAGs that this process has already, whatever code an order names."""
+
+    def __init__(self, dags: Iterable[DAG]) -> None:
+        self._dags = {dag.dag_id: dag for dag in dags}
+
+    @contextmanager
+    def open(self, order: Order) -> Iterator[Callable[[], DAG]]:
+        with airflow_names():
+            yield lambda: self._dags[order.dag_id]
+
+
+class _DagFile:
+    """Has its own copies of the project's modules, as if a new process had imported it."""
+
+    def __init__(self, root: Path, file: str) -> None:
+        self._root = root
+        self._file = file
         self._modules: dict[str, ModuleType] = {}
-        self._dags: dict[tuple[str, str], DAG] = {}
+        self._dags: dict[str, DAG] | None = None
+        # What importing it did to the process, which each of its tasks must find again.
+        self._environment: dict[str, str] = {}
+        self._path: list[str] | None = None
 
     @contextmanager
     def importable(self) -> Iterator[None]:
-        """Its modules are in `sys.modules` only inside, so no other version can come by them."""
+        """Its modules are in `sys.modules` only inside, so no other file can come by them."""
         path, before = list(sys.path), set(sys.modules)
-        sys.path.append(str(self._root))
+        sys.path[:] = self._path or [*path, str(self._root)]
         sys.modules.update(self._modules)
+        os.environ.update(self._environment)
         try:
             with airflow_names():
                 yield
         finally:
             own = [name for name in sys.modules.keys() - before if self._owns(sys.modules[name])]
-            self._modules = {name: sys.modules.pop(name) for name in own}
+            modules = {name: sys.modules.pop(name) for name in own}
+            self._modules = {} if self._dags is None else modules
             sys.path[:] = path
 
     def _owns(self, module: ModuleType) -> bool:
@@ -56,22 +83,42 @@ class _Version:
         places = [namespace.get("__file__") or "", *(namespace.get("__path__") or ())]
         return any(str(place).startswith(f"{self._root}{os.sep}") for place in places)
 
-    def dag(self, file: str, dag_id: str) -> DAG:
-        if (file, dag_id) not in self._dags:
-            definitions = Definitions()
-            try:
-                with collecting(definitions):
-                    import_dag_file(self._root, file)
-            finally:
-                # Other DAG files that this one imported will not run again, even if it failed.
-                found = defined_dags(self._root, definitions)
-                self._dags |= {(home, dag.dag_id): dag for home, dag in found}
-        if (file, dag_id) not in self._dags:
+    def dag(self, dag_id: str) -> DAG:
+        if self._dags is None:
+            self._dags = self._import()
+        if dag_id not in self._dags:
             raise NotFound(
-                f"In the worker, {file} defines no DAG {dag_id}. "
+                f"In the worker, {self._file} defines no DAG {dag_id}. "
                 "A file must define the same DAGs wherever it is imported."
             )
-        return self._dags[file, dag_id]
+        return self._dags[dag_id]
+
+    def _import(self) -> dict[str, DAG]:
+        fixed = self._root / FIXED_FILE
+        variables = json.loads(fixed.read_bytes()) if fixed.exists() else {}
+        environment, definitions = dict(os.environ), Definitions()
+        with collecting(definitions), importing_with(variables):
+            import_dag_file(self._root, self._file)
+        self._environment = dict(os.environ.items() - environment.items())
+        self._path = list(sys.path)
+        found = defined_dags(self._root, definitions)
+        return {dag.dag_id: dag for home, dag in found if home == self._file}
+
+
+class _Version:
+    def __init__(self, archive: bytes) -> None:
+        self._root = own_folder()
+        self.remove = weakref.finalize(self, shutil.rmtree, self._root, ignore_errors=True)
+        with zipfile.ZipFile(io.BytesIO(archive)) as files:
+            files.extractall(self._root)
+        # The most recently used comes last.
+        self._files: dict[str, _DagFile] = {}
+
+    def file(self, name: str) -> _DagFile:
+        self._files[name] = self._files.pop(name, None) or _DagFile(self._root, name)
+        if len(self._files) > _FILES_KEPT:
+            del self._files[next(iter(self._files))]
+        return self._files[name]
 
 
 class CodeCache:
@@ -79,27 +126,18 @@ class CodeCache:
         self._blobs = blobs
         # The most recently used comes last.
         self._versions: dict[str, _Version] = {}
-        _remove_abandoned_folders()
+        remove_abandoned_folders()
 
     @contextmanager
-    def open(self, order: WorkOrder | TimetableOrder) -> Iterator[Callable[[], DAG]]:
+    def open(self, order: Order) -> Iterator[Callable[[], DAG]]:
         version = self._versions.pop(order.code, None) or self._fetch(order.code)
         self._versions[order.code] = version
-        with version.importable():
-            yield lambda: version.dag(order.file, order.dag_id)
+        file = version.file(order.file)
+        with file.importable():
+            yield lambda: file.dag(order.dag_id)
 
     def _fetch(self, digest: str) -> _Version:
         if len(self._versions) >= _VERSIONS_KEPT:
             self._versions.pop(next(iter(self._versions))).remove()
         importlib.invalidate_caches()
         return _Version(self._blobs.get(code_key(digest)))
-
-
-def _remove_abandoned_folders() -> None:
-    """After a time-out or a crash, Lambda starts a new process and keeps the temporary folder."""
-    if not Path("/proc/self").exists():
-        return
-    for folder in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
-        process = folder.name.removeprefix(_FOLDER_PREFIX).partition("-")[0]
-        if not Path("/proc", process).exists():
-            shutil.rmtree(folder, ignore_errors=True)

@@ -1,58 +1,123 @@
-"""The log of one try: what it prints, what it logs, and its traceback."""
+"""The log of one try: all that it and its child processes print, and all that it logs."""
 
-import importlib
 import io
 import logging
+import os
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from typing import Any
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from itertools import count
+from typing import Any, TextIO
 
 from tidegate import limits
-from tidegate.errors import TidegateError
 from tidegate.ports import Blobs, Clock
-from tidegate.sdk.definitions import is_library_file
-from tidegate.sdk.exceptions import AirflowException
+from tidegate.sdk.secrets import masked
 
 _CHUNK_BYTES = limits.MIB
-_ERROR_CHARS = 500
+# The size is checked often, or a task could fill the disk. New lines are stored on fewer checks.
+_CHECK_SECONDS = 0.25
+_CHECKS_PER_STORE = 8
 
 
-class _Chunks(io.BytesIO):
-    """Stores what is written as numbered objects, so that a long log does not fill the memory."""
+class _Spool:
+    """Copies a growing file to numbered objects. Past the limit it keeps only the file's end."""
 
-    def __init__(self, blobs: Blobs, prefix: str) -> None:
-        super().__init__()
+    def __init__(self, descriptor: int, blobs: Blobs, prefix: str) -> None:
+        self._file = descriptor
         self._blobs = blobs
         self._prefix = prefix
-        self._count = 0
-        self._lock = threading.RLock()
+        self._objects = 0
+        self._stored = 0
+        self._excess = 0
+        self._tail = b""
+
+    def follow(self, stop: threading.Event) -> None:
+        for check in count(1):
+            if stop.wait(_CHECK_SECONDS):
+                return
+            self._trim()
+            if check % _CHECKS_PER_STORE == 0:
+                self._store_lines(to_the_end=False)
+
+    def finish(self) -> None:
+        self._trim()
+        self._store_lines(to_the_end=self._excess <= limits.LOG_TAIL_BYTES)
+        if self._excess > limits.LOG_TAIL_BYTES:
+            note = (
+                f"[A log holds {limits.LOG_BYTES // limits.MIB} MiB. About "
+                f"{self._excess - len(self._tail):,} bytes are left out here.]\n"
+            )
+            self._put(note.encode() + self._tail.partition(b"\n")[2])
+
+    def _trim(self) -> None:
+        size = os.fstat(self._file).st_size
+        if size > limits.LOG_BYTES:
+            start = max(limits.LOG_BYTES, size - limits.LOG_TAIL_BYTES)
+            self._tail += os.pread(self._file, size - start, start)
+            self._tail = self._tail[-limits.LOG_TAIL_BYTES :]
+            self._excess += size - limits.LOG_BYTES
+            os.ftruncate(self._file, limits.LOG_BYTES)
+
+    def _store_lines(self, *, to_the_end: bool) -> None:
+        """Whole lines, so that neither a character nor a secret is cut in two."""
+        while True:
+            wanted = min(_CHUNK_BYTES, limits.LOG_BYTES - self._stored)
+            content = os.pread(self._file, wanted, self._stored)
+            if to_the_end and len(content) < _CHUNK_BYTES:
+                self._put(content + self._tail)
+                return
+            whole = content.rfind(b"\n") + 1 or (len(content) == _CHUNK_BYTES and _CHUNK_BYTES)
+            if not whole or not self._put(content[:whole]):
+                return
+            self._stored += whole
+
+    def _put(self, content: bytes) -> bool:
+        try:
+            if content:
+                text = masked(content.decode(errors="backslashreplace"))
+                self._blobs.put(f"{self._prefix}{self._objects + 1:06}.log", text.encode())
+                self._objects += 1
+        except Exception:
+            # To fail here would run a task again that has done its work.
+            traceback.print_exc(file=sys.__stderr__)
+            return False
+        return True
+
+
+class _Output(io.RawIOBase):
+    """Leads to the log of the moment, because a module may keep `sys.stdout` for a later task."""
+
+    descriptor = 2
+    terminal: TextIO | None = None
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 1
 
     def write(self, data: Any) -> int:
-        with self._lock:
-            written = super().write(data)
-            if self.tell() >= _CHUNK_BYTES:
-                self.store()
-        return written
+        # A full disk is for the task to run into, and not for the report of its failure.
+        with suppress(OSError):
+            os.write(self.descriptor, data)
+        if self.terminal:
+            self.terminal.write(masked(bytes(data).decode(errors="backslashreplace")))
+            self.terminal.flush()
+        return len(data)
 
     def close(self) -> None:
         """A task that closes `sys.stdout` must not lose its log."""
 
-    def store(self) -> None:
-        with self._lock:
-            content = self.getvalue()
-            self.seek(0)
-            self.truncate()
-            self._count += 1
-            if not content:
-                return
-            try:
-                self._blobs.put(f"{self._prefix}{self._count:06}.log", content)
-            except Exception:
-                # To fail here would run a task again that has done its work.
-                traceback.print_exc(file=sys.__stderr__)
+
+_output = _Output()
+
+
+def _stream() -> TextIO:
+    raw: Any = _output
+    return io.TextIOWrapper(raw, "utf-8", errors="backslashreplace", write_through=True)
 
 
 class _Formatter(logging.Formatter):
@@ -64,50 +129,72 @@ class _Formatter(logging.Formatter):
         return self._clock.now().isoformat(timespec="milliseconds")
 
 
+class _OwnLogger(logging.Logger):
+    """No logging configuration of the task's can silence it."""
+
+    def isEnabledFor(self, level: int) -> bool:
+        return True
+
+
 @contextmanager
-def captured_log(blobs: Blobs, folder: str, clock: Clock) -> Iterator[logging.Logger]:
-    # A try that is run again after a crash adds to its log, and does not overwrite it.
-    chunks = _Chunks(blobs, f"{folder}{clock.now():%Y%m%dT%H%M%S%f}-")
-    stream = io.TextIOWrapper(chunks, "utf-8", errors="backslashreplace", write_through=True)
+def captured_log(
+    blobs: Blobs, folder: str, clock: Clock, terminal: TextIO | None = None
+) -> Iterator[logging.Logger]:
+    """With a terminal, output is shown there too, and that of child processes only there."""
+    with ExitStack() as stack:
+        file = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0)).fileno()
+        # A try that is run again after a crash adds to its log, and does not overwrite it.
+        spool = _Spool(file, blobs, f"{folder}{clock.now():%Y%m%dT%H%M%S%f}-")
+        stack.callback(spool.finish)
+        stop = threading.Event()
+        follower = threading.Thread(target=spool.follow, args=[stop], daemon=True)
+        follower.start()
+        stack.callback(follower.join)
+        stack.callback(stop.set)
+        if terminal is None:
+            stack.enter_context(_descriptors_led_to(file))
+        stack.callback(vars(_output).clear)
+        _output.descriptor, _output.terminal = file, terminal
+        stack.enter_context(redirect_stdout(_stream()))
+        stack.enter_context(redirect_stderr(_stream()))
+        yield stack.enter_context(_logging_to(_stream(), clock))
+
+
+@contextmanager
+def _descriptors_led_to(file: int) -> Iterator[None]:
+    """Child processes and C libraries write to these, and know nothing of `sys.stdout`."""
+    _flush_real_streams()
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    try:
+        for descriptor in saved:
+            os.dup2(file, descriptor)
+        yield
+    finally:
+        _flush_real_streams()
+        for descriptor, original in saved.items():
+            os.dup2(original, descriptor)
+            os.close(original)
+
+
+def _flush_real_streams() -> None:
+    for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+        with suppress(OSError, ValueError):
+            stream.flush()
+
+
+@contextmanager
+def _logging_to(stream: TextIO, clock: Clock) -> Iterator[logging.Logger]:
     handler = logging.StreamHandler(stream)
     handler.setFormatter(_Formatter(clock))
     root = logging.getLogger()
-    level = root.level
-    root.addHandler(handler)
+    handlers, level = root.handlers, root.level
+    # In place of Lambda's own handler, which would send secrets to CloudWatch unmasked.
+    root.handlers = [handler]
     root.setLevel(logging.INFO)
+    own = _OwnLogger("tidegate.task")
+    own.addHandler(handler)
     try:
-        with redirect_stdout(stream), redirect_stderr(stream):
-            # A logger of its own, which no logging configuration of the task's can silence.
-            own = logging.Logger("tidegate.task")
-            own.addHandler(handler)
-            yield own
+        yield own
     finally:
-        root.removeHandler(handler)
+        root.handlers = handlers
         root.setLevel(level)
-        chunks.store()
-
-
-def user_traceback(error: BaseException) -> str:
-    """The traceback without the frames of Tidegate and of the import system."""
-    report = traceback.TracebackException.from_exception(error)
-    waiting = [report]
-    while waiting:
-        each = waiting.pop()
-        each.stack[:] = [frame for frame in each.stack if not _is_machinery(frame.filename)]
-        waiting += filter(None, [each.__cause__, each.__context__, *(each.exceptions or ())])
-    return "".join(report.format()).rstrip()
-
-
-def one_line(error: BaseException) -> str:
-    if isinstance(error, SystemExit):
-        text = f"The code called sys.exit({error.code!r})."
-    elif isinstance(error, TidegateError | AirflowException) and error.args:
-        text = str(error)
-    else:
-        text = "".join(traceback.format_exception_only(error))
-    # A lone surrogate, as from an undecodable file name, cannot be stored.
-    return " ".join(text.split())[:_ERROR_CHARS].encode(errors="backslashreplace").decode()
-
-
-def _is_machinery(file: str) -> bool:
-    return is_library_file(file) or file.startswith("<frozen ") or file == importlib.__file__

@@ -3,7 +3,7 @@
 import base64
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -89,6 +89,8 @@ def _plain(value: object) -> Any:
     for name, format in _FORMATS.items():
         if isinstance(value, format.kind):
             return {_TAG: name, "value": format.write(value)}
+    if isinstance(value, Sequence):  # Such as the values of a mapped task.
+        return _items(value)
     raise Invalid(
         f"a value of type {type(value).__name__} cannot be stored as JSON. "
         "Use plain values, or write the data to S3 and pass on its key"

@@ -1,35 +1,64 @@
 """Work orders in, outcomes out, both as plain JSON values."""
 
-from typing import Any
+from datetime import datetime
+from typing import Any, TextIO
 
 from tidegate import limits
 from tidegate.model import codec
-from tidegate.model.orders import STORED_OUTCOME, TimetableOrder, WorkOrder, outcome_key
+from tidegate.model.orders import (
+    STORED_OUTCOME,
+    CallbackOrder,
+    TimetableOrder,
+    WorkOrder,
+    outcome_key,
+)
 from tidegate.ports import Blobs, Clock, Reader
 from tidegate.runtime.attempt import run_attempt
-from tidegate.runtime.code import CodeCache
+from tidegate.runtime.callbacks import run_callbacks
+from tidegate.runtime.code import CodeCache, DagSource
+from tidegate.runtime.session import Surroundings
 from tidegate.runtime.timetables import ask_timetable
+from tidegate.sdk.secrets import Vault
 
 
 class Worker:
-    """Keep one for the life of a process, which must run one attempt at a time."""
+    """Keep one for the life of a process, which must run one attempt at a time.
 
-    def __init__(self, store: Reader, blobs: Blobs, clock: Clock) -> None:
-        self._store = store
-        self._blobs = blobs
-        self._clock = clock
-        self._code = CodeCache(blobs)
+    DAGs come from the bucket unless `dags` is given. Without a `vault`, variables and connections
+    come from the environment alone. A `terminal` shows output as it comes, so debuggers work.
+    """
 
-    def handle(self, payload: dict[str, Any]) -> dict[str, Any]:
-        if payload.get("kind") == "timetable":
-            reply = ask_timetable(codec.from_plain(TimetableOrder, payload), self._code)
-            return dict(codec.to_plain(reply))
-        order = codec.from_plain(WorkOrder, payload)
-        outcome = run_attempt(
-            order, store=self._store, blobs=self._blobs, clock=self._clock, dags=self._code
+    def __init__(
+        self,
+        store: Reader,
+        blobs: Blobs,
+        clock: Clock,
+        *,
+        dags: DagSource | None = None,
+        vault: Vault | None = None,
+        terminal: TextIO | None = None,
+    ) -> None:
+        self._around = Surroundings(
+            store=store,
+            blobs=blobs,
+            clock=clock,
+            dags=dags or CodeCache(blobs),
+            vault=vault,
+            terminal=terminal,
         )
+
+    def handle(self, payload: dict[str, Any], deadline: datetime | None = None) -> dict[str, Any]:
+        """`deadline` is when this process will be killed. User code is stopped just before."""
+        if payload.get("kind") == "timetable":
+            reply = ask_timetable(codec.from_plain(TimetableOrder, payload), self._around.dags)
+            return dict(codec.to_plain(reply))
+        if payload.get("kind") == "callback":
+            run_callbacks(codec.from_plain(CallbackOrder, payload), self._around, deadline)
+            return {}
+        order = codec.from_plain(WorkOrder, payload)
+        outcome = run_attempt(order, self._around, deadline)
         encoded = codec.encode(outcome)
         if len(encoded) > limits.INLINE_OUTCOME_BYTES:
-            self._blobs.put(outcome_key(order), encoded)
+            self._around.blobs.put(outcome_key(order), encoded)
             return dict(STORED_OUTCOME)
         return dict(codec.to_plain(outcome))

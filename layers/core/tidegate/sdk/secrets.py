@@ -3,8 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Literal, NamedTuple, Protocol
 from urllib.parse import quote, quote_plus
 
@@ -33,18 +34,19 @@ class Vault(Protocol):
 
 
 # Not context variables, so that the threads which a task starts see them too.
-_vaults: list[Vault | None] = [None]
+_finders: list[Callable[[Kind, str], Stored | None] | None] = [None]
 # Kept for the life of the process, since a module may keep a secret from one task to the next.
 _hidden: set[str] = set()
 
 
 @contextmanager
 def reading_from(vault: Vault | None) -> Iterator[None]:
-    _vaults.append(vault)
+    """Each name is read once inside, so one task sees one value, and the next the newest."""
+    _finders.append(cache(vault.find) if vault else None)
     try:
         yield
     finally:
-        _vaults.pop()
+        _finders.pop()
 
 
 def environment_name(kind: Kind, key: str) -> str:
@@ -55,8 +57,8 @@ def look_up(kind: Kind, key: str) -> str | None:
     """The environment comes first, since asking it costs nothing."""
     if (text := os.environ.get(environment_name(kind, key))) is not None:
         return text
-    vault = _vaults[-1]
-    stored = vault.find(kind, key) if vault else None
+    find = _finders[-1]
+    stored = find(kind, key) if find else None
     if stored and stored.secret:
         mask_secret(stored.text)
     return stored.text if stored else None

@@ -1,0 +1,98 @@
+"""What surrounds any user code that runs for a run: its process state, its log and its time."""
+
+import bdb
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TextIO
+
+from tidegate.errors import NotFound
+from tidegate.model.orders import CallbackOrder, WorkOrder
+from tidegate.model.runs import Run
+from tidegate.ports import Blobs, Clock, Reader
+from tidegate.runtime.asset_events import OutletEvents, TriggeringAssetEvents
+from tidegate.runtime.code import DagSource
+from tidegate.runtime.context import RunContext, add_instance, run_context
+from tidegate.runtime.history import History
+from tidegate.runtime.instance import TaskInstanceView
+from tidegate.runtime.isolation import isolated
+from tidegate.runtime.log import captured_log
+from tidegate.runtime.time_limits import TimeLimits
+from tidegate.runtime.tracebacks import user_traceback
+from tidegate.runtime.xcoms import XComs
+from tidegate.sdk.context import Context
+from tidegate.sdk.dag import DAG
+from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.secrets import Vault, reading_from
+
+# A person at the terminal wants the whole run to stop, and not this task to fail.
+INTERRUPTIONS = (KeyboardInterrupt, bdb.BdbQuit)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surroundings:
+    store: Reader
+    blobs: Blobs
+    clock: Clock
+    dags: DagSource
+    vault: Vault | None
+    terminal: TextIO | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Session:
+    around: Surroundings
+    history: History
+    load_dag: Callable[[], DAG]
+    log: logging.Logger
+    limits: TimeLimits
+
+    def xcoms(self, order: WorkOrder) -> XComs:
+        return XComs(order, self.around.store, self.around.blobs, self.history)
+
+    def context(self, dag: DAG) -> RunContext:
+        events = TriggeringAssetEvents(self.history.run, self.around.store)
+        return run_context(dag, self.history, events)
+
+    def add_instance(
+        self, context: Context, order: WorkOrder, task: BaseOperator, xcoms: XComs, start: datetime
+    ) -> TaskInstanceView:
+        instance = TaskInstanceView(order, task, xcoms, self.history, start)
+        add_instance(context, instance, OutletEvents(task.outlets, self.log.warning))
+        return instance
+
+    def call_each(self, name: str, functions: Iterable[Callable[..., Any]], *given: Any) -> None:
+        """What goes wrong in a callback is logged, and changes nothing."""
+        for function in functions:
+            with self.errors_logged(name), self.limits.for_callback():
+                function(*given)
+
+    @contextmanager
+    def errors_logged(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except INTERRUPTIONS:
+            raise
+        except BaseException as error:
+            self.log.error("%s failed\n%s", name, user_traceback(error))
+
+
+@contextmanager
+def open_session(
+    around: Surroundings, order: WorkOrder | CallbackOrder, folder: str, deadline: datetime | None
+) -> Iterator[Session]:
+    """Raises if the run or its code cannot be read. The log goes to `folder`."""
+    limits = TimeLimits(around.clock, deadline)
+    run = around.store.get(Run.at(order.dag_id, order.run_id))
+    if run is None:
+        raise NotFound(f"DAG {order.dag_id} has no run {order.run_id}.")
+    with (
+        captured_log(around.blobs, folder, around.clock, around.terminal) as log,
+        isolated(),
+        around.dags.open(order) as load_dag,
+        reading_from(around.vault),
+    ):
+        history = History(run, around.store, around.blobs)
+        yield Session(around=around, history=history, load_dag=load_dag, log=log, limits=limits)

@@ -1,0 +1,113 @@
+import io
+import json
+import zipfile
+from dataclasses import replace
+
+import boto3
+import pytest
+from moto import mock_aws
+
+from tests.unit.loading.projects import load
+from tests.unit.runtime.bench import Bench, release_of
+from tidegate.errors import Invalid
+from tidegate.model import codec
+from tidegate.model.release import Release, code_key, zip_files
+from tidegate.runtime.vault import AwsVault
+from tidegate.sdk.connections import Connection
+from tidegate.sdk.variables import FIXED_FILE
+
+DAGS = """
+STAGE = Variable.get("stage", default="none")
+
+@single
+def stage():
+    return [STAGE, Variable.get("stage", default_var=None)]
+
+@single
+def careless():
+    db = BaseHook.get_connection("db")
+    values = [Variable.get(key) for key in ("plain", "secure", "managed", "api_key")]
+    raise ValueError(*values, db.host, db.password, db.extra_dejson, db.get_uri())
+
+with DAG("templated"):
+    task(lambda text: text, task_id="t")(
+        "{{ var.json.shape.n }} {{ var.value.get('absent', 'x') }} {{ conn.db.port }}"
+    )
+
+@single
+def writer():
+    Variable.set("stage", "x")
+"""
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    return release_of(tmp_path_factory.mktemp("project"), DAGS)
+
+
+def test_stored_values_are_read_and_the_secret_ones_masked(release, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_VAR_API_KEY", "hush-four")
+    db = {"host": "db.example", "password": "hush five", "extra": {"token": "hush-six", "a": "b"}}
+    with mock_aws():
+        client = boto3.Session("test", "test", region_name="us-east-1").client
+        ssm, manager = client("ssm"), client("secretsmanager")
+        ssm.put_parameter(Name="/t/s/variables/plain", Value="visible", Type="String")
+        ssm.put_parameter(Name="/t/s/variables/secure", Value="hush-1\nhush-2", Type="SecureString")
+        manager.create_secret(Name="/t/s/variables/managed", SecretString="hush-three")
+        manager.create_secret(Name="/t/s/connections/db", SecretString=json.dumps(db))
+        bench = Bench(release, vault=AwsVault("/t/s", {"ssm": ssm, "secretsmanager": manager}.get))
+        error = bench.run_dag("careless").error
+    assert "('visible', '***', '***', '***', 'db.example', '***', {'token': '***', 'a'" in error
+    assert error in bench.log
+    assert "hush" not in bench.log
+
+
+def test_a_template_reads_variables_and_connections(release, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_VAR_SHAPE", '{"n": 3}')
+    assert "no connection 'db'" in Bench(release).run_dag("templated").error
+    monkeypatch.setenv("AIRFLOW_CONN_DB", "postgres://host:5432/db")
+    assert Bench(release).result("templated") == "3 x 5432"
+
+
+def test_while_a_file_is_imported_only_the_variables_fixed_with_its_code_count(
+    release, monkeypatch
+):
+    monkeypatch.setenv("AIRFLOW_VAR_STAGE", "changed")
+    assert Bench(release).result("stage") == ["none", "changed"]
+    source = zipfile.ZipFile(io.BytesIO(release.blobs[code_key(release.manifest.code)]))
+    fixed = b'{"AIRFLOW_VAR_STAGE": "prod"}'
+    code = zip_files({"dags.py": source.read("dags.py"), FIXED_FILE: fixed})
+    graphs = [release.graph(dag_id) for dag_id in release.manifest.dags]
+    release = Release.of(replace(release.manifest, code=codec.digest(code)), graphs, code)
+    assert Bench(release).result("stage") == ["prod", "changed"]
+
+
+def test_a_variable_with_no_value_at_import_is_an_error_with_its_line(tmp_path, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_VAR_A", "only in this shell")
+    [error] = load(
+        tmp_path, {"dag.py": "from airflow.sdk import *  # dag\nVariable.get('a')"}
+    ).errors
+    assert error.line == 2
+    assert "AIRFLOW_VAR_A" in error.message
+
+
+def test_a_task_cannot_set_a_variable(release):
+    assert "cannot change the variable 'stage'" in Bench(release).run_dag("writer").error
+
+
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "postgres://me:p%40ss%2Fw0rd@host:5432/db?sslmode=require",
+        "http://https://example.com:8443",
+        "my-type://host/?__extra__=%7B%22a%22%3A+%5B1%5D%7D",
+    ],
+)
+def test_a_connection_is_the_same_as_a_uri_and_as_json(uri):
+    assert Connection.parse(Connection.parse(f"{uri}\n", "c").as_json(), "c").get_uri() == uri
+
+
+def test_a_malformed_connection_is_named_without_its_password():
+    with pytest.raises(Invalid, match=r"'c'.*percent-encode") as raised:
+        Connection.parse("postgres://me:hush/hush@host/db", "c")
+    assert "hush" not in str(raised.value)

@@ -1,0 +1,99 @@
+from datetime import timedelta
+
+import pytest
+
+from tests.unit.runtime.bench import NOON, Bench, release_of
+from tidegate.model.runs import Progress, TaskInstance
+from tidegate.ports import Delete, Put
+from tidegate.runtime.serialization import loads
+from tidegate.scheduling.board import Board
+
+DAGS = """
+with DAG("pulls"):
+    @task
+    def one(ds):
+        return {"day": ds}
+    @task
+    def many(n):
+        return n or None
+    @task
+    def again(n):
+        return n * 10
+    @task
+    def pull(ti, params):
+        return ti.xcom_pull(**params)
+    one()
+    again.expand(n=many.expand(n=[1, 2, 0, 4]))
+    pull()
+"""
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    return release_of(tmp_path_factory.mktemp("project"), DAGS)
+
+
+def run_sources(bench, **fields):
+    bench.start("pulls", **fields)
+    assert bench.attempt("one").xcoms["return_value"].length == 1
+    for index in range(4):
+        bench.attempt("many", map_index=index)
+
+
+def value(outcome):
+    assert outcome.state == "success", outcome.error
+    return loads(outcome.xcoms["return_value"].text) if outcome.xcoms else None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ({"task_ids": "many"}, [1, 2, 4]),
+        ({"task_ids": "many", "map_indexes": 3}, 4),
+        ({"task_ids": "many", "map_indexes": [2, 0], "default": "-"}, ["-", 1]),
+        ({"task_ids": ["one", "many", "absent"]}, [{"day": None}, 1, 2, 4, None]),
+        ({"task_ids": "one", "key": "absent", "default": 5}, 5),
+    ],
+)
+def test_a_pull_takes_tasks_and_indexes(release, arguments, expected):
+    bench = Bench(release)
+    run_sources(bench, conf=arguments)
+    assert value(bench.attempt("pull")) == expected
+
+
+@pytest.mark.parametrize("arguments", [{"run_id": "run1"}, {"include_prior_dates": True}])
+def test_a_pull_reaches_other_runs(release, arguments):
+    bench = Bench(release)
+    run_sources(bench, logical_date=NOON - timedelta(1))
+    run_sources(bench, logical_date=NOON + timedelta(1))
+    bench.start("pulls", logical_date=NOON, conf={"task_ids": "one", **arguments})
+    assert value(bench.attempt("pull")) == {"day": "2026-01-01"}
+
+
+def test_the_values_of_a_cleared_task_do_not_count(release):
+    bench = Bench(release)
+    run_sources(bench, cleared=True, conf={"task_ids": "one"})
+    assert value(bench.attempt("pull")) is None
+
+
+def expand(bench, **counts):
+    board = Board(bench.release.graph("pulls"), "")
+    for task_id, count in counts.items():
+        board.expand(task_id, count)
+    bench.store.commit([Put(Progress(dag_id="pulls", run_id="run1", board=board.text))])
+
+
+def test_a_map_over_a_map_passes_over_instances_that_gave_nothing(release):
+    bench = Bench(release)
+    run_sources(bench)
+    expand(bench, many=4, again=3)
+    assert value(bench.attempt("again", map_index=2)) == 40
+
+
+def test_a_map_over_a_whole_map_needs_only_its_own_source_instance(release):
+    bench = Bench(release)
+    run_sources(bench)
+    expand(bench, many=4, again=4)
+    others = [bench.store.get(TaskInstance.at("pulls", "run1", "many", n)) for n in (1, 2)]
+    bench.store.commit([Delete(record) for record in others])
+    assert value(bench.attempt("again", map_index=3)) == 40
