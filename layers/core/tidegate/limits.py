@@ -64,6 +64,13 @@ TOPICS_PER_WAIT = 10
 # How long a signal is kept for a task that has yet to wait for it.
 SIGNAL_DAYS = 30
 
+# Airflow's limit on the partitions that one event may lead to.
+PARTITIONS_PER_EVENT = 1_000
+# A partition's arrivals are one item. A day has 1,440 minutes.
+WINDOW_MEMBERS = 1_500
+# Events that one try may publish, and that one turn of a polled watcher may.
+EVENTS_PER_TRY = 10_000
+
 # Runs that triggered one another with no outside event between them. Past this it is a loop.
 CHAIN_DEPTH = 100
 

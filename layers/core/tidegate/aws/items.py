@@ -86,5 +86,6 @@ def item_model(name: str) -> type[Item]:
         gsi1 = _index(Index.BY_OWNER)
         gsi2 = _index(Index.BY_KIND)
         gsi3 = _index(Index.OVERDUE)
+        gsi4 = _index(Index.BY_STATE)
 
     return TableItem

@@ -91,7 +91,7 @@ def _record(tx: Transaction, new: NewEvent) -> AssetEvent:
         backfill=new.backfill,
     )
     tx.put(event)
-    _later(tx, Deliver(event_id=event.id), new.backfill)
+    _later(tx, Deliver(event_id=event.id, asset_id=event.asset.id), new.backfill)
     if new.dedup_key:
         tx.put(DedupMark(asset_id=new.asset.id, dedup_key=new.dedup_key, event_id=event.id))
     return event

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal
 
 
 @dataclass(frozen=True)
 class OnAsset:
+    # Of an asset, or of an alias.
     asset_id: int
+    # An older event does not count.
+    within: timedelta | None = None
+    # The asset's newest event is required, and is not used up.
+    latest: bool = False
     kind: Literal["asset"] = "asset"
 
 

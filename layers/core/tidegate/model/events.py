@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from tidegate.model import codec
 from tidegate.model.backfills import BackfillOrigin
-from tidegate.model.manifest import AssetRef
+from tidegate.model.manifest import AssetRef, alias_id
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 
 
@@ -21,6 +21,8 @@ class KnownAsset(Record):
     ref: AssetRef
     created_at: datetime
     updated_at: datetime
+    # Once an event has come through an alias, all of the asset's events count for that alias.
+    aliases: tuple[str, ...] = ()
 
     @staticmethod
     def at(asset_id: int) -> Key[KnownAsset]:
@@ -33,6 +35,49 @@ class KnownAsset(Record):
     @property
     def listings(self) -> dict[Index, Listing]:
         return {Index.BY_KIND: Listing(shard("assets", self.ref.id), sortable(self.ref.id))}
+
+
+@dataclass(frozen=True, kw_only=True)
+class AliasLink(Record):
+    KIND = "alias_link"
+
+    alias: str
+    asset: AssetRef
+
+    @staticmethod
+    def of_alias(alias: str) -> Key[AliasLink]:
+        return Key(AliasLink, f"alias#{alias_id(alias)}", "asset#")
+
+    @property
+    def key(self) -> Key[AliasLink]:
+        return replace(self.of_alias(self.alias), sort=f"asset#{self.asset.id}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Freshness(Record):
+    """The watch on an asset that must have an event every so often."""
+
+    KIND = "freshness"
+
+    asset_id: int
+    # When the watch began. An asset that has never had an event is due counting from this.
+    since: datetime
+    # When a timer looks next.
+    armed: datetime | None = None
+    # It has been overdue since then, and the alert has been sent.
+    late_since: datetime | None = None
+
+    @staticmethod
+    def at(asset_id: int) -> Key[Freshness]:
+        return Key(Freshness, f"asset#{asset_id}", "freshness")
+
+    @property
+    def key(self) -> Key[Freshness]:
+        return self.at(self.asset_id)
+
+
+# Only a valid event is delivered. While it is checked or quarantined, it is pending for everyone.
+EventStatus = Literal["valid", "checking", "quarantined", "retracted"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +103,21 @@ class AssetEvent(Record):
     # How many runs lie between this event and the nearest one from outside.
     depth: int = 0
     backfill: BackfillOrigin | None = None
+    partition_key: str | None = None
+    # For an S3 object: its version id, or its ETag in a bucket without versions.
+    object_version: str | None = None
+    source_aliases: tuple[str, ...] = ()
+    # A caller's IAM identity, or the watcher or task that made it.
+    created_by: str | None = None
+    status: EventStatus = "valid"
+    # Why it was quarantined or retracted, and who last released or retracted it.
+    reason: str | None = None
+    decided_by: str | None = None
+
+    @staticmethod
+    def quarantine_of(asset_id: int) -> str:
+        """In `Index.BY_STATE`: the asset's events that are being checked or are quarantined."""
+        return f"events#held#{asset_id}"
 
     @staticmethod
     def at(event_id: int) -> Key[AssetEvent]:
@@ -73,10 +133,14 @@ class AssetEvent(Record):
 
     @property
     def listings(self) -> dict[Index, Listing]:
-        return {
-            Index.BY_OWNER: Listing(self.listing_of(self.asset.id), sortable(self.id)),
-            Index.BY_KIND: Listing(shard("events", self.id), sortable(self.id)),
+        order = sortable(self.id)
+        listings = {
+            Index.BY_OWNER: Listing(self.listing_of(self.asset.id), order),
+            Index.BY_KIND: Listing(shard("events", self.id), order),
         }
+        if self.status in ("checking", "quarantined"):
+            listings[Index.BY_STATE] = Listing(self.quarantine_of(self.asset.id), order)
+        return listings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,30 +182,46 @@ class DedupMark(Record):
         return self.at(self.asset_id, self.dedup_key)
 
 
+DeliveryState = Literal["pending", "consumed", "dropped"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastDelivery:
+    state: DeliveryState
+    run_id: str | None
+    reason: str | None
+    replayed_by: str | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Delivery(Record):
-    """The account of one event for one consumer."""
+    """The account of one event for one consumer, or for one of its partitions."""
 
     KIND = "delivery"
 
     event_id: int
+    # Under which the consumer's condition names it: the asset's id, or an alias's.
     asset_id: int
     dag_id: str
-    state: Literal["pending", "consumed", "dropped"]
+    partition_key: str | None = None
+    state: DeliveryState
     run_id: str | None = None
     reason: str | None = None
+    # A replay is a new delivery. These came before it, oldest first.
+    earlier: tuple[PastDelivery, ...] = ()
 
     @staticmethod
-    def at(event_id: int, dag_id: str) -> Key[Delivery]:
-        return Key(Delivery, f"event#{event_id}", f"delivery#{dag_id}")
+    def at(event_id: int, dag_id: str, partition_key: str | None = None) -> Key[Delivery]:
+        partition = codec.digest(partition_key.encode()) if partition_key else ""
+        return Key(Delivery, f"event#{event_id}", f"delivery#{dag_id}#{partition}")
 
     @staticmethod
     def of_event(event_id: int) -> Key[Delivery]:
-        return Delivery.at(event_id, "")
+        return Key(Delivery, f"event#{event_id}", "delivery#")
 
     @property
     def key(self) -> Key[Delivery]:
-        return self.at(self.event_id, self.dag_id)
+        return self.at(self.event_id, self.dag_id, self.partition_key)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,6 +238,9 @@ class QueuedEvent(Record):
     backfill_id: int | None = None
     # It waits for the end of its backfill, and then shares a run with that backfill's other events.
     bundled: bool = False
+    # Further names under which the condition counts it, where it names an alias of the asset too.
+    also: tuple[int, ...] = ()
+    replays: int = 0
 
     @staticmethod
     def of_dag(dag_id: str) -> Key[QueuedEvent]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
-from tidegate.model.orders import CallbackOrder
+from tidegate.model.orders import ErrandOrder
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 from tidegate.model.runs import RunState
 from tidegate.model.topics import Topic
@@ -21,6 +21,48 @@ class Deliver:
 
     kind: Literal["deliver"] = "deliver"
     event_id: int
+    # So that all that the work needs is read in one request.
+    asset_id: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Withdraw:
+    """Drop what is pending of a retracted event."""
+
+    kind: Literal["withdraw"] = "withdraw"
+    event_id: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarkConsumed:
+    """Mark the deliveries that a partition's run took, where they are too many for one commit."""
+
+    kind: Literal["mark_consumed"] = "mark_consumed"
+    dag_id: str
+    run_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckFreshness:
+    kind: Literal["check_freshness"] = "check_freshness"
+    asset_id: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Poll:
+    kind: Literal["poll"] = "poll"
+    asset_id: int
+    watcher: str
+    turn: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Announce:
+    """Tell other systems, on EventBridge."""
+
+    kind: Literal["announce"] = "announce"
+    detail_type: str
+    detail: dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +159,7 @@ class Errand:
     """Have a worker run user code that is no task."""
 
     kind: Literal["errand"] = "errand"
-    order: CallbackOrder
+    order: ErrandOrder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,6 +188,11 @@ class Alert:
 
 Work = (
     Deliver
+    | Withdraw
+    | MarkConsumed
+    | CheckFreshness
+    | Poll
+    | Announce
     | Publish
     | Evaluate
     | Resume

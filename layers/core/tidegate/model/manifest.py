@@ -11,8 +11,9 @@ from typing import Any, Literal
 
 from tidegate.model.conditions import Condition, leaves
 from tidegate.model.lengths import Length, sources
+from tidegate.model.partitions import Partitioning
 from tidegate.model.ticks import TimeSchedule
-from tidegate.model.watchers import EventPattern
+from tidegate.model.watchers import EventPattern, EventWatcher, PolledWatcher, QueueWatcher
 
 MANIFEST_FORMAT = 1
 
@@ -20,6 +21,11 @@ MANIFEST_FORMAT = 1
 def asset_id(uri: str) -> int:
     """The same in every stack and release, and exact as a JavaScript number."""
     return int.from_bytes(hashlib.sha256(uri.encode()).digest()[:6])
+
+
+def alias_id(name: str) -> int:
+    """No asset has this id, since the scheme `airflow` is refused."""
+    return asset_id(f"airflow://alias/{name}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +48,8 @@ class S3Watcher:
     bucket: str
     # This key or anything under it, or a glob. Empty for the whole bucket.
     key: str
+    # A regular expression. Its first group, found in an object's key, is the event's partition key.
+    partition_pattern: str | None = None
     kind: Literal["s3"] = "s3"
 
 
@@ -59,6 +67,21 @@ class AssetSpec:
     producers: tuple[TaskRef, ...] = ()
     # Tasks that have it as an inlet.
     readers: tuple[TaskRef, ...] = ()
+    event_watchers: tuple[EventWatcher, ...] = ()
+    queue_watchers: tuple[QueueWatcher, ...] = ()
+    polled_watchers: tuple[PolledWatcher, ...] = ()
+    # A DAG file that declares the asset with its `checks`, if it has any.
+    checks_file: str | None = None
+    freshness: timedelta | None = None
+    # Globs of IAM identities. None lets anyone who may call the API post events.
+    publishers: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AliasSpec:
+    name: str
+    group: str = "asset"
+    producers: tuple[TaskRef, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +91,10 @@ class AssetSchedule:
     batch: bool = False
     # The events start no run. A tick waits for them, and its run takes them.
     gates_ticks: bool = False
+    # No run starts until its assets have had no event for this long.
+    quiet_period: timedelta | None = None
+    # The condition is judged for each partition apart.
+    partitioning: Partitioning | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +112,8 @@ class DagSpec:
     # After this many failed runs in a row it is paused. Zero means never.
     max_consecutive_failures: int = 0
     start_paused: bool = False
+    # What becomes of events while it is paused.
+    on_pause: Literal["drop", "hold"] = "drop"
     timezone: str = "UTC"
     display_name: str | None = None
     description: str | None = None
@@ -117,6 +146,7 @@ class TaskSpec:
     max_retry_delay: timedelta | None = None
     outlets: tuple[AssetRef, ...] = ()
     inlets: tuple[AssetRef, ...] = ()
+    outlet_aliases: tuple[str, ...] = ()
     # Set for a mapped task, and for each task of a mapped group.
     expansion: Length | None = None
     # Tasks of the same mapped group depend on one another index by index.
@@ -240,6 +270,9 @@ class Manifest:
     code: str
     dags: dict[str, DagSpec]
     assets: tuple[AssetSpec, ...] = ()
+    aliases: tuple[AliasSpec, ...] = ()
+    # What `Asset.ref` names and no DAG defines, by id. An alias may bring it into being.
+    unresolved: dict[int, str] = field(default_factory=dict)
     # Where the breaker holds a DAG that seems to trigger itself.
     max_runs_per_hour: int = 1_000
     # The slots of each pool. A pool that is not here, as `default_pool` need not be, has no limit.
@@ -253,6 +286,12 @@ class Manifest:
     @cached_property
     def assets_by_id(self) -> dict[int, AssetSpec]:
         return {asset.ref.id: asset for asset in self.assets}
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """Of whatever a condition can name."""
+        assets = {asset.ref.id: asset.ref.name for asset in self.assets}
+        return self.unresolved | assets | {alias_id(each.name): each.name for each in self.aliases}
 
     @cached_property
     def consumers(self) -> dict[int, list[DagSpec]]:

@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from tidegate.model import codec
+from tidegate.model.manifest import AssetRef
+from tidegate.model.partitions import Route
 from tidegate.model.ticks import TickAnswer, TickQuestion, TimeSchedule
 from tidegate.model.topics import Topic
 
@@ -48,10 +50,16 @@ class WorkOrder:
 
 @dataclass(frozen=True, kw_only=True)
 class OutletEvent:
-    """What a task adds to the event of one of its outlets."""
+    """An event on one of the task's outlets, or on any asset through an alias that is one."""
 
     asset_id: int
     extra: dict[str, Any] = field(default_factory=dict)
+    # In place of the run's.
+    partition_key: str | None = None
+    dedup_key: str | None = None
+    aliases: tuple[str, ...] = ()
+    # With `aliases`: the asset, which no DAG file need name.
+    asset: AssetRef | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +120,7 @@ class Outcome:
     retry_delay: timedelta | None = None
     started_at: datetime | None = None
     xcoms: dict[str, XCom] = field(default_factory=dict)
-    # Each declared outlet gets an event on success, whether or not it is listed here.
+    # On success, each declared outlet that is not listed here gets an event too.
     events: tuple[OutletEvent, ...] = ()
     # Tasks downstream that a branch or short circuit leaves out. It counts only on success.
     skip: tuple[str, ...] = ()
@@ -153,6 +161,61 @@ class TimetableReply:
     error: str | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class MapperOrder:
+    """Where does this key lead, under the custom mapper that the DAG has for this asset?"""
+
+    kind: Literal["mapper"] = "mapper"
+    dag_id: str
+    code: str
+    file: str
+    asset_id: int
+    partition_key: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapperReply:
+    routes: tuple[Route, ...] = ()
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOrder:
+    """Run the `checks` that the file gives the event's asset."""
+
+    kind: Literal["check"] = "check"
+    event_id: int
+    code: str
+    file: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckReply:
+    # Why the event is not to be delivered, or None if every check passed. It must be given.
+    failure: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PollOrder:
+    """Run a watcher's trigger for one short slice."""
+
+    kind: Literal["poll"] = "poll"
+    asset: AssetRef
+    watcher: str
+    code: str
+    file: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PollReply:
+    # What the trigger yielded. In all, it must fit `limits.INLINE_OUTCOME_BYTES`.
+    payloads: tuple[Any, ...] = ()
+    error: str | None = None
+
+
+ErrandOrder = CallbackOrder | CheckOrder | PollOrder
+
+
 # A worker returns this in place of an outcome that it has put at `outcome_key`.
 STORED_OUTCOME = {"stored": True}
 
@@ -173,3 +236,7 @@ def log_folder(order: WorkOrder) -> str:
 def callback_log_folder(dag_id: str, run_id: str) -> str:
     """No task can have this name."""
     return f"logs/{dag_id}/{run_id}/@callbacks/"
+
+
+def check_log_folder(event_id: int) -> str:
+    return f"logs/@checks/{event_id}/"

@@ -31,6 +31,7 @@ class Index(StrEnum):
     BY_OWNER = "gsi1"
     BY_KIND = "gsi2"
     OVERDUE = "gsi3"
+    BY_STATE = "gsi4"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,14 @@ from tidegate.model.orders import UNMAPPED, Deferral, XCom
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 
 RunState = Literal["queued", "running", "success", "failed"]
-RunType = Literal["scheduled", "manual", "asset_triggered", "backfill", "operator_triggered"]
+RunType = Literal[
+    "scheduled",
+    "manual",
+    "asset_triggered",
+    "backfill",
+    "operator_triggered",
+    "asset_materialization",
+]
 TaskState = Literal[
     "scheduled",
     "running",
@@ -40,6 +47,8 @@ class Run(Record):
     logical_date: datetime | None = None
     data_interval_start: datetime | None = None
     data_interval_end: datetime | None = None
+    partition_key: str | None = None
+    partition_date: datetime | None = None
     run_after: datetime
     queued_at: datetime
     start_date: datetime | None = None
@@ -81,7 +90,14 @@ class Run(Record):
         return {
             Index.BY_OWNER: Listing(self.listing_of(self.dag_id), order),
             Index.BY_KIND: Listing(shard("runs", order), order),
+            Index.BY_STATE: Listing(shard(f"runs#{self.state}", order), order),
         }
+
+    @property
+    def claimed_date(self) -> datetime | None:
+        """The date that no other run of its DAG may have."""
+        timed = self.run_type in ("scheduled", "backfill")
+        return self.logical_date or (self.partition_date if timed else None)
 
     @property
     def ended(self) -> bool:
@@ -97,10 +113,16 @@ class RunEvents(Record):
     dag_id: str
     run_id: str
     event_ids: tuple[int, ...]
+    # Events that it sees and did not use up: a `.latest()`, or the rest of a rollup's window.
+    seen_ids: tuple[int, ...] = ()
 
     @staticmethod
     def at(dag_id: str, run_id: str) -> Key[RunEvents]:
         return Key(RunEvents, run_partition(dag_id, run_id), "events")
+
+    @property
+    def all_ids(self) -> list[int]:
+        return sorted({*self.event_ids, *self.seen_ids})
 
     @property
     def key(self) -> Key[RunEvents]:

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from tidegate.model import codec
 from tidegate.model.manifest import Placement
-from tidegate.model.orders import UNMAPPED, CallbackOrder, WorkOrder
+from tidegate.model.orders import UNMAPPED, ErrandOrder, WorkOrder
 from tidegate.model.pools import PoolWaiter
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 from tidegate.model.runs import run_partition
@@ -52,7 +52,7 @@ class Instruction:
     do: Literal["work", "sleep", "await", "dispatch", "succeed", "fail"]
     cursor: Cursor | None = None
     worker: str | None = None
-    order: WorkOrder | CallbackOrder | None = None
+    order: WorkOrder | ErrandOrder | None = None
     until: datetime | None = None
     placement: Placement | None = None
     # In seconds: the longest await or dispatch, and the longest silence during a dispatch.

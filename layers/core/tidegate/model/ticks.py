@@ -36,6 +36,8 @@ class Tick:
     logical_date: datetime
     interval_start: datetime
     interval_end: datetime
+    # A partitioned timetable's run has this, and `logical_date` as its partition's date.
+    partition_key: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
