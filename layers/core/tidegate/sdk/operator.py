@@ -286,8 +286,16 @@ class BaseOperator(Scoping):
     def prepared_for(self, context: Context) -> BaseOperator:
         """A copy with its templates and placeholders filled in. This one serves later attempts."""
         prepared = copy.copy(self)
+        prepared._attach_hooks()
         prepared.render_template_fields(context)
         return prepared
+
+    def _attach_hooks(self) -> None:
+        """The `pre_execute=` and `post_execute=` arguments run first, whatever a subclass does."""
+        for name in ("pre_execute", "post_execute"):
+            if hook := getattr(self, f"_{name}_hook"):
+                setattr(self, name, functools.partial(_call_both, hook, getattr(self, name)))
+                setattr(self, f"_{name}_hook", None)
 
     def render_template_fields(self, context: Context, jinja_env: object = None) -> None:
         for name in self.template_names():
@@ -321,6 +329,11 @@ class BaseOperator(Scoping):
         """Stop what `execute` has started."""
 
     defer = refused_method("defer")
+
+
+def _call_both(first: Callable[..., object], second: Callable[..., object], *args: Any) -> None:
+    first(*args)
+    second(*args)
 
 
 def _cap(name: str, value: object) -> int | None:
