@@ -1,0 +1,105 @@
+"""What a stack in memory is given: a release, and the DAGs that its worker runs."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from pathlib import Path
+
+from tidegate.errors import Invalid, NotFound
+from tidegate.loading import Problem, load_project
+from tidegate.loading.compiler import compile_dags
+from tidegate.loading.problems import Problems
+from tidegate.loading.result import DAGS_FOLDER
+from tidegate.model import codec
+from tidegate.model.manifest import DagSpec
+from tidegate.model.release import Release
+from tidegate.runtime.code import DagSource, ImportedDags, Order, _DagFile
+from tidegate.sdk.dag import DAG
+from tidegate.settings import Settings, load_settings
+
+Folder = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Deployment:
+    release: Release
+    source: DagSource
+    settings: Settings
+
+    def spec(self, dag_id: str) -> DagSpec:
+        dags = self.release.manifest.dags
+        if dag_id not in dags:
+            raise unknown("DAG", dag_id, dags)
+        return dags[dag_id]
+
+
+class _FilesInPlace:
+    """Imports the user's own files and not a copy, so that an editor's breakpoints are hit."""
+
+    def __init__(self, project: Folder) -> None:
+        self._root = Path(project).resolve() / DAGS_FOLDER
+        self._files: dict[str, _DagFile] = {}
+
+    def open(self, order: Order) -> AbstractContextManager[Callable[[], DAG]]:
+        return self.open_file(order.file, order.dag_id)
+
+    @contextmanager
+    def open_file(self, name: str, dag_id: str) -> Iterator[Callable[[], DAG]]:
+        file = self._files.setdefault(name, _DagFile(self._root, name))
+        with file.importable():
+            yield lambda: file.dag(dag_id)
+
+
+def of_project(project: Folder) -> Deployment:
+    """Raises `Invalid` with all that `tidegate check` would report as an error."""
+    settings = load_settings(Path(project))
+    result = load_project(Path(project), settings)
+    if result.release is None:
+        raise _refusal(result.errors)
+    return Deployment(result.release, _FilesInPlace(project), settings)
+
+
+def of_dags(dags: Iterable[DAG]) -> Deployment:
+    """Under the settings of the project whose `dags/` holds the first, if there is one."""
+    dags = list(dags)
+    above = Path(dags[0].location.file).resolve().parents if dags else ()
+    root = next((folder for folder in above if folder.name == DAGS_FOLDER), None)
+    settings = load_settings(root.parent) if root else Settings()
+    problems = Problems(root or Path.cwd() / DAGS_FOLDER)
+    files = [(Path(dag.location.file).name, dag) for dag in dags]
+    manifest, graphs = compile_dags(files, codec.digest(b""), settings, datetime.now(UTC), problems)
+    if problems.errors:
+        raise _refusal(problems.errors)
+    return Deployment(Release.of(manifest, graphs, b""), ImportedDags(dags), settings)
+
+
+def load_dag(project: Folder, dag_id: str) -> DAG:
+    """A project's DAG, to look at its tasks. Its file may import from `airflow`."""
+    file = of_project(project).spec(dag_id).file
+    with _FilesInPlace(project).open_file(file, dag_id) as load:
+        return load()
+
+
+def _refusal(errors: Iterable[Problem]) -> Invalid:
+    return Invalid("\n".join(["The DAGs have errors:", *map(str, sorted(errors))]))
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> NotFound:
+    near = get_close_matches(name, list(known), n=1)
+    hint = f" Did you mean {near[0]!r}?" if near else ""
+    return NotFound(f"There is no {kind} {name!r}.{hint}")
+
+
+@contextmanager
+def environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)

@@ -1,0 +1,189 @@
+"""One run of a DAG's real code, in this process: `tidegate run` and `dag.test()`."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from types import EllipsisType
+from typing import Any
+
+from tidegate.control import runs, timetables
+from tidegate.control.dags import read_dag
+from tidegate.control.transaction import Transaction
+from tidegate.errors import Invalid
+from tidegate.model.dags import NEVER
+from tidegate.model.manifest import DagSpec
+from tidegate.model.orders import Outcome, WorkOrder
+from tidegate.model.runs import Run, TaskInstance, WaitingRun
+from tidegate.model.ticks import LastComplete
+from tidegate.scheduling.timers import whole_second
+from tidegate.sdk.dag import DAG
+from tidegate.sdk.secrets import Kind, environment_name
+from tidegate.testing.deployment import Deployment, Folder, environment, of_dags, of_project
+from tidegate.testing.results import RunResult, results_of
+from tidegate.testing.stack import Moment, WorkingStack, moment_in
+
+Pattern = re.Pattern[str] | str
+
+_LONGEST_SLEEP = timedelta(minutes=1)
+
+
+def run_dag(
+    project: Folder,
+    dag_id: str,
+    *,
+    logical_date: Moment | None = None,
+    run_after: Moment | None = None,
+    conf: dict[str, Any] | None = None,
+    variables: Mapping[str, Any] | None = None,
+    connections: Mapping[str, Any] | None = None,
+    mark_success_pattern: Pattern | None = None,
+) -> RunResult:
+    """With no `logical_date`, a timed DAG gets its last complete interval."""
+    with environment(_named("variables", variables) | _named("connections", connections)):
+        deployment = of_project(project)
+        request = _request(deployment.spec(dag_id), logical_date, run_after, conf)
+        return _run(deployment, dag_id, replace(request, last_interval=True), mark_success_pattern)
+
+
+def test_dag(
+    dag: DAG,
+    run_after: Moment | None = None,
+    logical_date: Moment | EllipsisType | None = ...,
+    run_conf: dict[str, Any] | None = None,
+    conn_file_path: Folder | None = None,
+    variable_file_path: Folder | None = None,
+    use_executor: bool = False,
+    mark_success_pattern: Pattern | None = None,
+) -> RunResult:
+    """Takes the arguments of Airflow's `dag.test()`. As there, the run is dated now by default."""
+    if use_executor:
+        raise Invalid("dag.test() runs tasks in this process. For workers, use `tidegate dev`.")
+    variables, connections = _read(variable_file_path), _read(conn_file_path)
+    with environment(_named("variables", variables) | _named("connections", connections)):
+        deployment = of_dags([dag])
+        date = datetime.now(UTC) if logical_date is ... else logical_date
+        request = _request(deployment.spec(dag.dag_id), date, run_after, run_conf)
+        return _run(deployment, dag.dag_id, request, mark_success_pattern)
+
+
+def _read(path: Folder | None) -> dict[str, Any]:
+    try:
+        values = json.loads(Path(path).read_bytes()) if path else {}
+    except ValueError:
+        values = None
+    if not isinstance(values, dict):
+        raise Invalid(f"{path} must hold one JSON object. YAML and .env files are not read.")
+    return values
+
+
+def _named(kind: Kind, values: Mapping[str, Any] | None) -> dict[str, str]:
+    return {
+        environment_name(kind, key): value if isinstance(value, str) else json.dumps(value)
+        for key, value in (values or {}).items()
+    }
+
+
+def _request(
+    spec: DagSpec, date: Moment | None, run_after: Moment | None, conf: dict[str, Any] | None
+) -> runs.RunRequest:
+    return runs.RunRequest(
+        logical_date=moment_in(spec.timezone, date) if date else None,
+        run_after=moment_in(spec.timezone, run_after) if run_after else None,
+        conf=conf or {},
+    )
+
+
+class _SkippingClock:
+    """The real time, plus what has been skipped."""
+
+    def __init__(self) -> None:
+        self._skipped = timedelta()
+
+    def now(self) -> datetime:
+        return datetime.now(UTC) + self._skipped
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def skip_to(self, moment: datetime) -> None:
+        self._skipped += max(moment - self.now(), timedelta())
+
+
+def _run(
+    deployment: Deployment, dag_id: str, request: runs.RunRequest, assumed: Pattern | None
+) -> RunResult:
+    def stand_in(order: WorkOrder) -> Outcome | None:
+        if not (assumed and re.fullmatch(assumed, order.task_id)):
+            return None
+        print(f"Marking {order.task_id} a success without running it")
+        return stack.assumed_success(order)
+
+    clock = _SkippingClock()
+    stack: WorkingStack = WorkingStack(_unscheduled(deployment), clock, stand_in)
+    run = runs.trigger(stack.services, dag_id, _dated(stack, deployment.spec(dag_id), request))
+    stack.settle()
+    told: set[str] = set()
+    while not all(each.ended for each in stack.all(Run)):
+        moment, message = _next_wait(stack)
+        if moment or (message and message not in told):
+            told.add(message)
+            print(message, flush=True)
+        if moment:
+            clock.skip_to(moment)
+            stack.settle()
+        else:
+            stack.wait(_LONGEST_SLEEP)
+    return results_of(stack, [each for each in stack.all(Run) if each.key == run.key])[0]
+
+
+def _unscheduled(deployment: Deployment) -> Deployment:
+    """No tick and no event starts a run. Timetables stay, to give a dated run its interval."""
+    release = deployment.release
+    dags = {
+        dag_id: replace(
+            spec,
+            time=spec.time and replace(spec.time, end_date=NEVER),
+            assets=None,
+            start_paused=False,
+        )
+        for dag_id, spec in release.manifest.dags.items()
+    }
+    manifest = replace(release.manifest, dags=dags)
+    return replace(deployment, release=replace(release, manifest=manifest))
+
+
+def _dated(stack: WorkingStack, spec: DagSpec, request: runs.RunRequest) -> runs.RunRequest:
+    """The last complete interval comes from the DAG's real schedule, which the stack lacks."""
+    if request.last_interval and spec.time and not request.logical_date:
+        dag = replace(read_dag(Transaction(stack.services), spec.dag_id), spec=spec)
+        question = LastComplete(now=request.run_after or stack.clock.now())
+        for tick in timetables.ask(stack.services, dag, question).ticks:
+            interval = (tick.interval_start, tick.interval_end)
+            request = replace(request, logical_date=tick.logical_date, data_interval=interval)
+    return replace(request, last_interval=False)
+
+
+def _next_wait(stack: WorkingStack) -> tuple[datetime | None, str]:
+    """What to tell the user, with the moment to skip to if the wait is only for the clock."""
+    now = stack.clock.now()
+    active = {(run.dag_id, run.run_id) for run in stack.all(Run) if not run.ended}
+    instances = [each for each in stack.all(TaskInstance) if (each.dag_id, each.run_id) in active]
+    delays = [
+        (whole_second(each.retry_at), f"Skipping the retry delay of {each.task_id}")
+        for each in instances
+        if each.state == "up_for_retry" and each.retry_at
+    ]
+    delays += [
+        (whole_second(each.run_after), f"Skipping ahead to when {each.dag_id} may start")
+        for each in stack.all(WaitingRun)
+    ]
+    if coming := [delay for delay in delays if delay[0] > now]:
+        return min(coming)
+    waits = (
+        f"{each.task_id} waits for {each.waiting_for}" for each in instances if each.waiting_for
+    )
+    return None, "\n".join(waits)
