@@ -2,7 +2,22 @@
 
 import typer
 
-from tidegate_cli.commands import check, demo, dev, upload
+from tidegate_cli.commands import (
+    assets,
+    backfill,
+    check,
+    connections,
+    dags,
+    demo,
+    dev,
+    events,
+    init,
+    logs,
+    next_runs,
+    runs,
+    upload,
+    variables,
+)
 
 app = typer.Typer(
     name="tidegate",
@@ -12,7 +27,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(init.init)
 app.command()(demo.demo)
 app.command()(check.check)
 app.command()(dev.dev)
+app.command("next")(next_runs.next_runs)
+app.command()(logs.logs)
 app.command()(upload.upload)
+app.add_typer(dags.app, name="dags")
+app.add_typer(runs.app, name="runs")
+app.add_typer(backfill.app, name="backfill")
+app.add_typer(assets.app, name="assets")
+app.add_typer(events.app, name="events")
+app.add_typer(variables.app, name="variables")
+app.add_typer(connections.app, name="connections")

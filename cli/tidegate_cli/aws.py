@@ -84,7 +84,10 @@ class Aws:
     def stack(self, name: str) -> DeployedStack:
         described = self.describe_stack(name)
         if described is None:
-            raise NotFound(f"There is no stack named {name!r} in {self.session.region_name}.")
+            raise NotFound(
+                f"There is no stack named {name!r} in {self.session.region_name}: "
+                "check AWS_REGION and AWS_PROFILE, or deploy it with `npx cdk deploy`."
+            )
         outputs = read_outputs(described.get("Outputs", []))
         if not outputs:
             raise Refused(f"{name!r} is not a Tidegate stack, or has not finished deploying.")

@@ -11,7 +11,10 @@ from tidegate_infra.requirements import host_requirements
 
 def require_project(project: Path) -> None:
     if not (project / "dags").is_dir():
-        raise Invalid(f"{project} has no dags/ folder: name your project with --project.")
+        raise Invalid(
+            f"{project} has no dags/ folder: name your project with --project, "
+            "or write one with `tidegate init`."
+        )
 
 
 def load(project: Path) -> tuple[Settings, LoadResult]:

@@ -1,16 +1,18 @@
 """What `tidegate demo` does with the example, through the same API and S3 that users have."""
 
 import csv
+import json
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC
 from pathlib import Path
 from typing import Any
 
 from tidegate.errors import Refused
-from tidegate_cli import output
+from tidegate_cli import backfills, output, runs
 from tidegate_cli.api import Api, route
 from tidegate_cli.target import Target
 
@@ -51,6 +53,26 @@ def give(project: Path, target: Target) -> None:
     headings, *rows = csv.reader(report.decode().splitlines())
     output.table(headings, rows)
 
+    _backfill(target.api)
+
+
+def _backfill(api: Api) -> None:
+    _heading("Three past days of rates are backfilled, with a request through API Gateway.")
+    request = {
+        "dag_id": "exchange_rates",
+        "from_date": "2026-01-05",
+        "to_date": "2026-01-07",
+        # Old rates are no reason for a new report.
+        "downstream": "none",
+    }
+    output.result(f"  POST /api/v2/backfills {json.dumps(request)}")
+    backfill = backfills.follow(api, api.post("/backfills", request), _PATIENCE_SECONDS)
+    made = runs.newest(api, "exchange_rates", backfill["slots"], run_type="backfill")
+    runs.show_runs(reversed(made), UTC, "It made no run.")
+    if backfill["succeeded"] != backfill["slots"]:
+        raise Refused(f"The backfill did not succeed: {backfills.progress_of(backfill)}.")
+    output.result(f"The backfill is complete: {backfills.progress_of(backfill)}.", "green")
+
 
 def _heading(text: str) -> None:
     output.result(f"\n{text}", "bold")
@@ -61,8 +83,8 @@ def _follow(api: Api, dag_id: str, run_id: str | None = None) -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     shown: set[str] = set()
     while time.monotonic() < deadline:
-        runs = api.get(route("dags", dag_id, "dagRuns"))["dag_runs"]
-        if run := next((run for run in runs if run_id in (None, run["dag_run_id"])), None):
+        found = api.get(route("dags", dag_id, "dagRuns"))["dag_runs"]
+        if run := next((run for run in found if run_id in (None, run["dag_run_id"])), None):
             for line in _story(api, run):
                 if line not in shown:
                     shown.add(line)

@@ -23,7 +23,7 @@ def test_a_bad_file_triggers_nothing_and_a_good_one_ends_in_the_report(stack):
     assert [line.split(",") for line in report["Body"].read().decode().split()[1:]] == REPORT
 
 
-def test_the_demo_shows_the_runs_and_prints_the_report(tmp_path):
+def test_the_demo_shows_the_runs_prints_the_report_and_ends_with_a_backfill(tmp_path):
     done = tidegate("demo", cwd=tmp_path)
 
     assert done.returncode == 0, done.stdout + done.stderr
@@ -31,3 +31,5 @@ def test_the_demo_shows_the_runs_and_prints_the_report(tmp_path):
         assert f"{task_id}: success" in done.stdout
     lines = [line.split() for line in done.stdout.splitlines()]
     assert all(row in lines for row in REPORT)
+    backfilled = [line for line in lines if line[:1] == ["exchange_rates"] and "success" in line]
+    assert [line[3] for line in backfilled] == ["2026-01-05", "2026-01-06", "2026-01-07"]

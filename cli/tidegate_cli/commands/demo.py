@@ -14,7 +14,7 @@ def demo(
         bool, typer.Option("--keep", help="Stay up afterwards, as `dev` does.")
     ] = False,
 ) -> None:
-    """Run the bundled example on a local emulator of AWS: upload a CSV, and get a report."""
+    """Run the bundled example on a local emulator of AWS: a CSV, a report and a backfill."""
     prerequisites.require_local_mode()
     from tidegate_cli import output, tour
     from tidegate_cli.local.mode import local_mode

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tidegate.errors import Invalid
-from tidegate_cli import options
+from tidegate_cli import connect, options, output
 
 
 def upload(
@@ -23,11 +23,8 @@ def upload(
     as_json: options.Json = False,
 ) -> None:
     """Put a file in the stack's S3, local or real."""
-    from tidegate_cli import output
-    from tidegate_cli.target import connect
-
     bucket, key = bucket_and_key(destination, file.name)
-    with connect(project, stack) as target:
+    with connect.to_stack(project, stack) as target:
         uri = target.upload(file, bucket, key)
     if as_json:
         output.as_json({"uri": uri, "bucket": target.stack.real_bucket(bucket), "key": key})

@@ -1,0 +1,48 @@
+"""Finding an asset, and showing events."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from tidegate.errors import NotFound
+from tidegate_cli import dates, output
+from tidegate_cli.api import Api, Body
+
+
+def find(api: Api, given: str) -> Body:
+    """By name, else by URI, else by id."""
+    assets = api.entries("/assets", "assets", only_active=False)
+    for field in ("name", "uri", "id"):
+        for asset in assets:
+            if str(asset[field]).rstrip("/") == given.strip().rstrip("/"):
+                return asset
+    near = get_close_matches(given, [one[field] for one in assets for field in ("name", "uri")], 1)
+    hint = f"Did you mean {near[0]!r}?" if near else "`tidegate assets` lists them."
+    raise NotFound(f"There is no asset {given!r}. {hint}")
+
+
+def newest_events(api: Api, asset: Body | None, most: int) -> list[Body]:
+    only = asset["id"] if asset else None
+    return api.entries("/assets/events", "asset_events", most, asset_id=only, order_by="-timestamp")
+
+
+def source_of(event: Body) -> str:
+    if event["source_dag_id"]:
+        return f"{event['source_dag_id']}.{event['source_task_id']}"
+    return "a watcher" if event["extra"].get("from_trigger") else "the API"
+
+
+def show_events(events: Iterable[Body]) -> None:
+    output.table(
+        ("Event", "Asset", "Time (UTC)", "From", "Consumed by"),
+        (
+            (
+                event["id"],
+                event["name"],
+                dates.show(event["timestamp"]),
+                source_of(event),
+                ", ".join(sorted({run["dag_id"] for run in event["created_dagruns"]})),
+            )
+            for event in events
+        ),
+        "There are no events yet.",
+    )

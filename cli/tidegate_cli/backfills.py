@@ -1,0 +1,75 @@
+"""Showing a backfill before it starts, and while it runs."""
+
+import math
+import time
+from datetime import tzinfo
+
+from tidegate_cli import dates, output, waiting
+from tidegate_cli.api import Api, Body, route
+
+# Of a long preview, this many runs are shown at each end.
+_ENDS = 3
+
+
+def state_of(backfill: Body) -> str:
+    if backfill["cancelled"]:
+        return "cancelled"
+    if backfill["completed_at"]:
+        return "complete"
+    return "paused" if backfill["is_paused"] else "running"
+
+
+def slots_done(backfill: Body) -> int:
+    return int(backfill["succeeded"] + backfill["failed"] + backfill["passed_over"])
+
+
+def progress_of(backfill: Body) -> str:
+    counts = {
+        "running": backfill["started"] - backfill["succeeded"] - backfill["failed"],
+        "failed": backfill["failed"],
+        "left as they were": backfill["passed_over"],
+    }
+    others = "".join(f", {number:,} {what}" for what, number in counts.items() if number)
+    return f"{slots_done(backfill):,} of {backfill['slots']:,} done{others}"
+
+
+def show_preview(dag_id: str, preview: Body, local: tzinfo, *, whole: bool) -> None:
+    runs, listed = preview["total_entries"], preview["backfills"]
+    left = preview["slots"] - runs
+    output.result(
+        f"{dag_id} gets {'up to ' if preview['truncated'] else ''}{output.count(runs, 'run')}"
+        + (f", and leaves {output.count(left, 'existing run')} alone." if left else "."),
+        "bold",
+    )
+    rows = [
+        (
+            dates.show(run["logical_date"], local),
+            dates.interval(run["data_interval_start"], run["data_interval_end"], local),
+        )
+        for run in listed
+    ]
+    gap = [("...", "")]
+    if preview["truncated"]:
+        rows = (rows if whole else rows[:_ENDS]) + gap
+    elif not whole and len(rows) > 2 * _ENDS + 1:
+        rows = rows[:_ENDS] + gap + rows[-_ENDS:]
+    output.table((f"Logical date ({local})", "Interval"), rows)
+    if runs and preview["downstream"]:
+        output.result("")
+        output.table(
+            ("DAG downstream", "Runs", "Note"),
+            ((one["dag_id"], f"{one['runs']:,}", one["note"]) for one in preview["downstream"]),
+        )
+
+
+def follow(api: Api, backfill: Body, seconds: float = math.inf) -> Body:
+    """Show its progress. Returns it once it is complete or cancelled, or after `seconds`."""
+    looks, deadline = waiting.looks(), time.monotonic() + seconds
+    with output.progress(backfill["slots"]) as report:
+        while True:
+            paused = " (paused)" if state_of(backfill) == "paused" else ""
+            report(slots_done(backfill), progress_of(backfill) + paused)
+            if backfill["completed_at"] or time.monotonic() > deadline:
+                return backfill
+            next(looks)
+            backfill = api.get(route("backfills", backfill["id"]))

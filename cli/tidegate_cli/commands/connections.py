@@ -1,0 +1,95 @@
+"""`tidegate connections`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tidegate_cli import dates, groups, inputs, options, output, parameters
+
+app = groups.group("List, get, set and delete connections.")
+
+ConnId = Annotated[str, typer.Argument(metavar="CONN_ID")]
+
+
+@app.command("list")
+def list_connections(
+    project: options.Project = Path(), stack: options.Stack = None, as_json: options.Json = False
+) -> None:
+    """List the connections, without their contents."""
+    with parameters.of_stack(project, stack, "connections") as stored:
+        found = [
+            {"conn_id": one["key"], "updated_at": one["updated_at"]} for one in stored.listed()
+        ]
+    if as_json:
+        output.as_json({"connections": found})
+        return
+    output.table(
+        ("Connection", "Changed (UTC)"),
+        ((one["conn_id"], dates.show(one["updated_at"])) for one in found),
+        "There are no connections.",
+    )
+
+
+@app.command()
+def get(
+    conn_id: ConnId,
+    reveal: options.Reveal = False,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show a connection. Its password and the values in its extra are hidden."""
+    from tidegate.sdk.connections import Connection
+
+    with parameters.of_stack(project, stack, "connections") as stored:
+        parts = Connection.parse(stored.get(conn_id).text, conn_id).to_dict()
+    if not reveal:
+        parts["password"] = parts["password"] and parameters.HIDDEN
+        parts["extra"] = dict.fromkeys(parts["extra"], parameters.HIDDEN)
+    if as_json:
+        output.as_json(parts)
+    else:
+        output.fields(parts)
+
+
+@app.command("set")
+def set_connection(
+    conn_id: ConnId,
+    value: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[VALUE]", help="A URI or a JSON object. By default from standard input."
+        ),
+    ] = None,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Store a connection, encrypted."""
+    from tidegate.sdk.connections import Connection
+
+    with parameters.of_stack(project, stack, "connections") as stored:
+        text = inputs.value_or_piped(value, "URI or JSON").strip()
+        Connection.parse(text, conn_id).to_dict()  # Refuse now what a task could not read.
+        stored.set(conn_id, text, secret=True)
+    if as_json:
+        output.as_json({"conn_id": conn_id})
+    else:
+        output.result(f"Stored the connection {conn_id}.")
+
+
+@app.command()
+def delete(
+    conn_id: ConnId,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Delete a connection."""
+    with parameters.of_stack(project, stack, "connections") as stored:
+        stored.delete(conn_id)
+    if as_json:
+        output.as_json({"conn_id": conn_id})
+    else:
+        output.result(f"Deleted the connection {conn_id}.")

@@ -1,0 +1,113 @@
+"""`tidegate init`"""
+
+import json
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tidegate.errors import AlreadyExists, Refused
+from tidegate_cli import options, output
+
+_SETTINGS = """\
+# Changing the name makes a new, empty stack.
+stack = "{stack}"
+
+# For DAGs that name no zone.
+timezone = "UTC"
+"""
+_IGNORED = "__pycache__/\n.tidegate/\n.venv/\ncdk.out/\nnode_modules/\n"
+_DAGS = '''\
+"""Two DAGs joined by an asset: when count_orders has counted a day, report_orders runs."""
+
+from datetime import datetime
+
+from tidegate import Asset, dag, task
+
+orders = Asset("orders")
+
+
+@dag(schedule="@daily", start_date=datetime(2026, 1, 1))
+def count_orders():
+    @task(outlets=[orders])
+    def count(dag_run, outlet_events):
+        # A run that is triggered through the API may have no interval.
+        day = (dag_run.data_interval_start or dag_run.run_after).date()
+        outlet_events[orders].extra = {"day": day.isoformat(), "orders": 100 + day.day}
+
+    count()
+
+
+@dag(schedule=orders)
+def report_orders():
+    @task
+    def report(triggering_asset_events):
+        for event in triggering_asset_events[orders]:
+            print(f"{event.extra.get('day')}: {event.extra.get('orders')} orders")
+
+    report()
+
+
+count_orders()
+report_orders()
+'''
+_NEXT_STEPS = (
+    ("tidegate dev", "runs it on this machine"),
+    ("tidegate dags trigger count_orders --wait", "starts a run, from a second terminal"),
+    ("npx cdk deploy", "deploys it to AWS"),
+)
+
+
+def init(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="[DIR]", help="By default the current folder.", file_okay=False),
+    ] = None,
+    project: options.Project = Path(),
+    as_json: options.Json = False,
+) -> None:
+    """Write a small working project. No file is overwritten."""
+    root = (project / (folder or "")).resolve()
+    files = {
+        "dags/orders.py": _DAGS,
+        "tidegate.toml": _SETTINGS.format(stack=_stack_name(root)),
+        "cdk.json": json.dumps({"app": _cdk_app(root)}, indent=2) + "\n",
+        ".gitignore": _IGNORED,
+    }
+    if (root / ".gitignore").exists():
+        # A new repository often has one, and it is no sign of a project.
+        del files[".gitignore"]
+    if taken := [name for name in files if os.path.lexists(root / name)]:
+        raise AlreadyExists(
+            f"{root} already has {', '.join(taken)}, so nothing was written: name another folder."
+        )
+    try:
+        (root / "dags").mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (root / name).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise Refused(f"{error.filename} cannot be written: {error.strerror}.") from None
+    if as_json:
+        output.as_json({"project": str(root), "files": list(files)})
+        return
+    output.result(f"Wrote {', '.join(files)} in {root}. In that folder:\n")
+    output.fields({f"  {command}": effect for command, effect in _NEXT_STEPS})
+
+
+def _stack_name(root: Path) -> str:
+    name = re.sub(r"[^a-z0-9]+", "-", root.name.lower())[:24].strip("-")
+    return name if name[:1].isalpha() else f"tidegate-{name}".strip("-")
+
+
+def _cdk_app(root: Path) -> str:
+    """This Python has Tidegate. One inside the project is named so that a clone finds it too."""
+    python = Path(sys.executable)
+    if python.is_relative_to(root):
+        python = python.relative_to(root)
+    # The CDK command line hands the string to the system's shell.
+    quoted = shlex.quote(str(python)) if os.name == "posix" else f'"{python}"'
+    return f"{quoted} -m tidegate_infra"

@@ -1,0 +1,204 @@
+"""`tidegate runs`"""
+
+from datetime import UTC
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from tidegate.errors import Refused
+from tidegate_cli import connect, dates, groups, options, output, runs
+from tidegate_cli.api import Body, route, run_route
+from tidegate_cli.inputs import BadArgument
+
+app = groups.group("List, show, clear, cancel and mark runs.")
+
+_TASKS_NAMED = 20
+
+RunId = Annotated[str, typer.Argument(metavar="RUN_ID", help="A run's id, or `latest`.")]
+Tasks = Annotated[
+    list[str] | None,
+    typer.Option("--task", "-t", metavar="TASK_ID", help="Only this task. May be repeated."),
+]
+Downstream = Annotated[
+    bool, typer.Option("--downstream", help="With --task: also the tasks downstream of it.")
+]
+
+
+@app.command("list")
+def list_runs(
+    dag_id: options.AnyDagId = None,
+    state: Annotated[
+        Literal["queued", "running", "success", "failed"] | None,
+        typer.Option(help="Only runs in this state."),
+    ] = None,
+    limit: options.Limit = 20,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """List runs, the newest first."""
+    with connect.to_api(project, stack) as api:
+        found = runs.newest(api, dag_id, limit, state=state)
+        if as_json:
+            output.as_json({"dag_runs": found})
+        else:
+            runs.show_runs(found, api.zone_of(dag_id) if dag_id else UTC, "There are no such runs.")
+
+
+@app.command()
+def show(
+    dag_id: options.DagId,
+    run_id: Annotated[
+        str | None, typer.Argument(metavar="[RUN_ID]", help="By default the latest run.")
+    ] = None,
+    wait: options.Wait = False,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show a run, its tasks and the events that it consumed."""
+    with connect.to_api(project, stack) as api:
+        run = runs.find(api, dag_id, run_id)
+        if wait:
+            runs.wait_and_report(api, run, as_json)
+            return
+        tasks, local = runs.tasks_of(api, run), api.zone_of(dag_id)
+        events = api.entries(run_route(run, "upstreamAssetEvents"), "asset_events")
+    if as_json:
+        output.as_json(run | {"task_instances": tasks, "asset_events": events})
+        return
+    output.fields(
+        {
+            "Run": run["dag_run_id"],
+            "State": output.state(run["state"]),
+            "Error": run["error"],
+            "Backfill": run["backfill_id"],
+            "Type": run["run_type"],
+            "Logical date": dates.show(run["logical_date"], local, named=True),
+            "Interval": dates.interval(run["data_interval_start"], run["data_interval_end"], local),
+            "Started": dates.show(run["start_date"], local, named=True),
+            "Took": dates.duration(run["duration"]),
+            "Conf": run["conf"],
+            "Note": run["note"],
+        }
+    )
+    output.result("")
+    runs.show_tasks(tasks, local)
+    if events:
+        output.result("")
+        output.table(
+            ("Consumed event", "Asset", "Time"),
+            ((one["id"], one["name"], dates.show(one["timestamp"], local)) for one in events),
+        )
+
+
+@app.command()
+def clear(
+    dag_id: options.DagId,
+    run_id: RunId,
+    tasks: Tasks = None,
+    downstream: Downstream = False,
+    only_failed: Annotated[
+        bool, typer.Option("--only-failed", help="Only tasks that failed, or whose upstream did.")
+    ] = False,
+    latest_code: Annotated[
+        bool, typer.Option("--latest-code", help="Use the deployed code, not what the run had.")
+    ] = False,
+    dry_run: options.DryRun = False,
+    wait: options.Wait = False,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run a run again, or some of its tasks."""
+    _require_tasks_for(downstream, tasks)
+    with connect.to_api(project, stack) as api:
+        run = runs.find(api, dag_id, run_id)
+        for task_id in tasks or ():
+            api.get(route("dags", dag_id, "tasks", task_id))  # A misspelt one would clear nothing.
+        body = {
+            "dag_run_id": run["dag_run_id"],
+            "task_ids": tasks or None,
+            "include_downstream": downstream,
+            "only_failed": only_failed,
+            "run_on_latest_version": latest_code,
+            "dry_run": dry_run,
+        }
+        reply = api.post(route("dags", dag_id, "clearTaskInstances"), body)
+        waits = wait and not dry_run
+        if not as_json:
+            names = _names(reply["task_instances"], reply["total_entries"])
+            output.result(
+                f"{'Would clear' if dry_run else 'Cleared'} {names} in {run['dag_run_id']}."
+            )
+        elif not waits:
+            output.as_json(reply)
+        if waits:
+            runs.wait_and_report(api, run, as_json)
+
+
+@app.command()
+def cancel(
+    dag_id: options.DagId,
+    run_id: RunId,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Stop a run that is queued or running. It ends as failed."""
+    with connect.to_api(project, stack) as api:
+        run = runs.find(api, dag_id, run_id)
+        if run["state"] in runs.ENDED:
+            raise Refused(
+                f"The run {run['dag_run_id']} has already ended as {run['state']}: "
+                "`tidegate runs mark` changes its state."
+            )
+        run = api.patch(run_route(run), {"state": "failed"})
+    if as_json:
+        output.as_json(run)
+    else:
+        output.result(f"Cancelled {run['dag_run_id']}.")
+
+
+@app.command()
+def mark(
+    dag_id: options.DagId,
+    run_id: RunId,
+    state: Annotated[Literal["success", "failed"], typer.Argument(help="The new state.")],
+    tasks: Tasks = None,
+    downstream: Downstream = False,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Set the state of a run, or of some of its tasks, without running anything."""
+    _require_tasks_for(downstream, tasks)
+    with connect.to_api(project, stack) as api:
+        run = runs.find(api, dag_id, run_id)
+        if tasks:
+            for task_id in tasks:
+                api.get(route("dags", dag_id, "tasks", task_id))  # Mark all of them, or none.
+            body = {"new_state": state, "include_downstream": downstream}
+            replies = [api.patch(run_route(run, "taskInstances", one), body) for one in tasks]
+            marked = [task for reply in replies for task in reply["task_instances"]]
+            total = sum(reply["total_entries"] for reply in replies)
+            result = {"task_instances": marked, "total_entries": total}
+            what = f"{_names(marked, total)} in {run['dag_run_id']}"
+        else:
+            result, what = api.patch(run_route(run), {"state": state}), run["dag_run_id"]
+    if as_json:
+        output.as_json(result)
+    else:
+        output.result(f"Marked {what} as {state}.")
+
+
+def _names(tasks: list[Body], total: int) -> str:
+    named = [runs.task_name(task) for task in tasks[:_TASKS_NAMED]]
+    rest = f" and {total - len(named):,} more" if total > len(named) else ""
+    return (", ".join(named) or "no task") + rest
+
+
+def _require_tasks_for(downstream: bool, tasks: list[str] | None) -> None:
+    if downstream and not tasks:
+        raise BadArgument("--downstream needs a task to start from: add --task TASK_ID.")

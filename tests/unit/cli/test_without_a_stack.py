@@ -1,0 +1,52 @@
+import json
+import shlex
+import sys
+
+OWN_TIMETABLE = """\
+import pendulum
+from tidegate import DAG, task
+from tidegate.timetables import DagRunInfo, DataInterval, Timetable
+
+
+class EveryTenDays(Timetable):
+    def infer_manual_data_interval(self, *, run_after):
+        return DataInterval(run_after.subtract(days=10), run_after)
+
+    def next_dagrun_info(self, *, last_automated_data_interval, restriction):
+        print("asked")
+        last = last_automated_data_interval
+        start = last.end if last else restriction.earliest
+        return DagRunInfo.interval(start, start.add(days=10))
+
+
+with DAG("own", schedule=EveryTenDays(), start_date=pendulum.datetime(2100, 1, 1, tz="Asia/Seoul")):
+    task(lambda: 1, task_id="work")()
+"""
+
+
+def test_init_names_the_stack_and_this_python_and_never_overwrites(tidegate, tmp_path):
+    project = tmp_path / "2026 Sales_DAGs"
+
+    assert tidegate("init", project.name).code == 0
+
+    assert 'stack = "tidegate-2026-sales-dags"' in (project / "tidegate.toml").read_text()
+    app = json.loads((project / "cdk.json").read_text())["app"]
+    assert shlex.split(app) == [sys.executable, "-m", "tidegate_infra"]
+    (project / "dags/orders.py").unlink()
+    again = tidegate("init", project)
+    assert (again.code, "already has tidegate.toml, cdk.json" in again.error) == (1, True)
+    assert not (project / "dags/orders.py").exists()
+
+
+def test_next_reads_the_files_and_evaluates_a_custom_timetable(tidegate, tmp_path):
+    (tmp_path / "dags").mkdir()
+    (tmp_path / "dags/own.py").write_text(OWN_TIMETABLE)
+
+    done = tidegate("next own -n 2 --json")
+
+    assert done.err.startswith(f"Using the files in {tmp_path}")
+    assert done.json["timezone"] == "Asia/Seoul"
+    assert [(run["data_interval_start"], run["run_after"]) for run in done.json["next_runs"]] == [
+        ("2099-12-31T15:00:00Z", "2100-01-10T15:00:00Z"),
+        ("2100-01-10T15:00:00Z", "2100-01-20T15:00:00Z"),
+    ]
