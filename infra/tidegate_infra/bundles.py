@@ -14,7 +14,7 @@ import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
 
@@ -56,16 +56,7 @@ class Bundles:
 
 def build_bundles(project: Path, target: Target) -> Bundles:
     builder = _Builder(project, target, packages.find_python(target.python))
-    pins = packages.pins(with_sdk=False)
-
-    def libraries(folder: Path) -> None:
-        packages.install(pins, folder, target, cwd=project)
-        _remove(folder, _UNUSED)
-        builder.compile(folder)
-        _remove(folder, [f"{part}/**/__pycache__" for part in _SELDOM_IMPORTED])
-
-    third_party = builder.zip("libraries", pins, libraries, root=_LAYER_ROOT)
-    layer = builder.add_source("layer", "tidegate", onto=third_party, root=_LAYER_ROOT)
+    layer = _layer(builder)
     control = builder.add_source("control", "tidegate_functions")
     wanted = requirements_digest(project)
     if wanted is None:
@@ -74,24 +65,45 @@ def build_bundles(project: Path, target: Target) -> Bundles:
     # In whole megabytes, so that a small change to our source does not install everything again.
     room = limits.LAMBDA_BUNDLE_BYTES - _unzipped_size(layer) - _unzipped_size(control)
     room -= room % limits.MIB
+    spare = _unzipped_size(layer, ending=".pyc")
+    spare -= spare % limits.MIB
 
     def requirements(folder: Path) -> None:
         install_requirements(project, folder, target)
-        fit(folder, room)
+        fit(folder, room, spare)
         builder.compile(folder)
         if _size(folder) > room:
             _remove(folder, ["**/__pycache__"])
 
-    required = builder.zip("requirements", [wanted, room], requirements)
+    required = builder.zip("requirements", [wanted, room, spare], requirements)
+    if _unzipped_size(required) > room:
+        layer = _layer(replace(builder, compiler=None), kind="source-")
     return Bundles(layer, control, builder.add_source("worker", "tidegate_functions", required))
 
 
-def fit(folder: Path, room: int) -> None:
-    """Prune installed packages to `room` bytes, or refuse and name the largest."""
+def _layer(builder: "_Builder", kind: str = "") -> Path:
+    pins = packages.pins(with_sdk=False)
+
+    def libraries(folder: Path) -> None:
+        packages.install(pins, folder, builder.target, cwd=builder.project)
+        _remove(folder, _UNUSED)
+        builder.compile(folder)
+        _remove(folder, [f"{part}/**/__pycache__" for part in _SELDOM_IMPORTED])
+
+    third_party = builder.zip(f"{kind}libraries", pins, libraries, root=_LAYER_ROOT)
+    return builder.add_source(f"{kind}layer", "tidegate", onto=third_party, root=_LAYER_ROOT)
+
+
+def fit(folder: Path, room: int, spare: int = 0) -> None:
+    """Prune installed packages to `room` bytes, or refuse and name the largest.
+
+    As a last resort they may also take `spare`, which the layer frees by giving up its bytecode.
+    """
     _remove(folder, _UNUSED)
     _remove_library_aliases(folder)
     if _size(folder) > room and _remove(folder, _ARROW_FLIGHT):
         print("warning: pyarrow.flight is left out, to fit Lambda's size limit.", file=sys.stderr)
+    room += spare
     if (size := _size(folder)) <= room:
         return
     sizes: Counter[str] = Counter()
@@ -208,9 +220,9 @@ def _size(path: Path) -> int:
     return sum(file.stat().st_size for file in (_files(path) if path.is_dir() else [path]))
 
 
-def _unzipped_size(path: Path) -> int:
+def _unzipped_size(path: Path, ending: str = "") -> int:
     with zipfile.ZipFile(path) as archive:
-        return sum(entry.file_size for entry in archive.infolist())
+        return sum(each.file_size for each in archive.infolist() if each.filename.endswith(ending))
 
 
 def _megabytes(size: int) -> str:

@@ -25,10 +25,9 @@ def names(bundle):
         return archive.namelist()
 
 
-def unzipped_size(bundle, bytecode=True):
+def unzipped_size(bundle):
     with zipfile.ZipFile(bundle) as archive:
-        entries = archive.infolist()
-    return sum(each.file_size for each in entries if bytecode or not each.filename.endswith(".pyc"))
+        return sum(entry.file_size for entry in archive.infolist())
 
 
 def require(project, *lines):
@@ -129,16 +128,21 @@ def test_a_conflict_with_the_library_is_named(tmp_path):
         host_requirements(tmp_path)
 
 
-def test_pandas_and_pyarrow_fit_on_lambda(tmp_path):
-    bundles = build_bundles(require(tmp_path, "pandas", "pyarrow"), LAMBDA)
-    assert {"pandas/__init__.py", "pyarrow/parquet/__init__.py"} <= set(names(bundles.worker))
-    needed = unzipped_size(bundles.layer) + unzipped_size(bundles.worker, bytecode=False)
-    assert needed <= limits.LAMBDA_BUNDLE_BYTES - 15 * limits.MIB
+def crowded_bundles(project, target):
+    """pandas and pyarrow, and 15 MB more."""
+    ballast = write_wheel(project, "ballast", "#" * 15 * limits.MIB)
+    bundles = build_bundles(require(project, "pandas", "pyarrow", ballast), target)
     assert sum(map(unzipped_size, (bundles.worker, bundles.layer))) <= limits.LAMBDA_BUNDLE_BYTES
+    return bundles
+
+
+def test_pandas_and_pyarrow_fit_on_lambda_with_room_to_spare(tmp_path):
+    worker = names(crowded_bundles(tmp_path, LAMBDA).worker)
+    assert {"pandas/__init__.py", "pyarrow/parquet/__init__.py"} <= set(worker)
 
 
 def test_what_is_left_of_pandas_and_pyarrow_writes_parquet(tmp_path, lambda_path):
-    bundles = build_bundles(require(tmp_path, "pandas", "pyarrow"), HOST)
+    bundles = crowded_bundles(tmp_path, HOST)
     shutil.unpack_archive(bundles.worker, tmp_path / "task")
     run_alone(
         f"{tmp_path / 'task'}{os.pathsep}{lambda_path}",

@@ -15,7 +15,7 @@ from tidegate.model.release import Release, zip_files
 from tidegate.model.ticks import Due, Manual, Watermark
 
 DAGS = """
-import logging, sys
+import logging, os, sys
 from airflow.sdk import *
 from airflow.sdk.exceptions import *
 
@@ -80,7 +80,8 @@ class LastWeek(Timetable):
     def infer_manual_data_interval(self, *, run_after):
         return DataInterval(run_after.subtract(days=7), run_after)
     def next_dagrun_info(self, *, last_automated_data_interval, restriction):
-        raise ValueError("no calendar")
+        if "TIDEGATE_ATTEMPT" in os.environ:  # Only in the worker, or it would not load.
+            raise ValueError("no calendar")
 DAG("custom", schedule=LastWeek())
 
 @asset(schedule=None)

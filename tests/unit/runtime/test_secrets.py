@@ -1,20 +1,15 @@
-import io
 import json
-import zipfile
-from dataclasses import replace
 
 import boto3
 import pytest
 from moto import mock_aws
 
 from tests.unit.loading.projects import load
-from tests.unit.runtime.bench import Bench, release_of
+from tests.unit.runtime.bench import PRELUDE, Bench, release_of
 from tidegate.errors import Invalid
-from tidegate.model import codec
-from tidegate.model.release import Release, code_key, zip_files
 from tidegate.runtime.vault import AwsVault
 from tidegate.sdk.connections import Connection
-from tidegate.sdk.variables import FIXED_FILE
+from tidegate.settings import Settings
 
 DAGS = """
 STAGE = Variable.get("stage", default="none")
@@ -70,15 +65,12 @@ def test_a_template_reads_variables_and_connections(release, monkeypatch):
 
 
 def test_while_a_file_is_imported_only_the_variables_fixed_with_its_code_count(
-    release, monkeypatch
+    release, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("AIRFLOW_VAR_STAGE", "changed")
     assert Bench(release).result("stage") == ["none", "changed"]
-    source = zipfile.ZipFile(io.BytesIO(release.blobs[code_key(release.manifest.code)]))
-    fixed = b'{"AIRFLOW_VAR_STAGE": "prod"}'
-    code = zip_files({"dags.py": source.read("dags.py"), FIXED_FILE: fixed})
-    graphs = [release.graph(dag_id) for dag_id in release.manifest.dags]
-    release = Release.of(replace(release.manifest, code=codec.digest(code)), graphs, code)
+    settings = Settings(profiles={"default": {"environment": {"AIRFLOW_VAR_STAGE": "prod"}}})
+    release = load(tmp_path, {"dags.py": PRELUDE + DAGS}, settings).release
     assert Bench(release).result("stage") == ["prod", "changed"]
 
 

@@ -104,7 +104,8 @@ class BashDecoratedOperator(PythonOperator, BashOperator):
     template_ext: Sequence[str] = ()
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"bash_command": "", "multiple_outputs": False})
+        kwargs.update(bash_command="", multiple_outputs=False)
+        super().__init__(**kwargs)
 
     def execute(self, context: Context) -> Any:
         command = PythonOperator.execute(self, context)

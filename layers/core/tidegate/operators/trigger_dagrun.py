@@ -72,7 +72,7 @@ class TriggerDagRunOperator(BaseOperator):
         else:
             logical_date = _moment("logical_date", self.logical_date)
         if self.trigger_run_id:
-            check_custom_run_id(run_id := str(self.trigger_run_id))
+            check_custom_run_id(run_id := str(self.trigger_run_id), "operator_triggered")
         else:
             moment = run_after or logical_date or instance.start_date
             run_id = dated_run_id("operator_triggered", moment)

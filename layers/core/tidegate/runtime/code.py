@@ -115,7 +115,8 @@ class _Version:
         self._files: dict[str, _DagFile] = {}
 
     def file(self, name: str) -> _DagFile:
-        self._files[name] = self._files.pop(name, None) or _DagFile(self._root, name)
+        known = self._files.pop(name, None)
+        self._files[name] = known or _DagFile(self._root, name)
         if len(self._files) > _FILES_KEPT:
             del self._files[next(iter(self._files))]
         return self._files[name]
