@@ -14,6 +14,7 @@ from tidegate_cli.commands import (
     init,
     logs,
     next_runs,
+    run,
     runs,
     upload,
     variables,
@@ -31,6 +32,7 @@ app.command()(init.init)
 app.command()(demo.demo)
 app.command()(check.check)
 app.command()(dev.dev)
+app.command()(run.run)
 app.command("next")(next_runs.next_runs)
 app.command()(logs.logs)
 app.command()(upload.upload)

@@ -1,5 +1,6 @@
 """Answers from a project's files, for when there is no stack to ask."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -15,6 +16,7 @@ from tidegate.memory.store import MemoryBlobs, MemoryStore
 from tidegate.model import codec
 from tidegate.model.release import Release
 from tidegate.runtime.worker import Worker
+from tidegate.testing.deployment import environment
 from tidegate_cli import output
 from tidegate_cli.api import Body
 from tidegate_cli.project import load
@@ -36,13 +38,15 @@ def release_with(project: Path, dag_id: str) -> Release:
 
 
 @contextmanager
-def hosting_code_of(project: Path) -> Iterator[None]:
-    """The project's requirements can be imported, and what its code prints is not a result."""
-    path = list(sys.path)
+def requirements_of(project: Path) -> Iterator[None]:
+    """Inside, this process and its children can import what the project requires."""
+    path, added = list(sys.path), {}
     if requirements := host_requirements(project):
         sys.path.append(str(requirements))
+        folders = filter(None, [os.environ.get("PYTHONPATH"), str(requirements)])
+        added["PYTHONPATH"] = os.pathsep.join(folders)
     try:
-        with redirect_stdout(sys.stderr):
+        with environment(added):
             yield
     finally:
         sys.path[:] = path
@@ -54,7 +58,7 @@ def next_runs(project: Path, dag_id: str, limit: int) -> Body:
     clock, store, blobs = SystemClock(), MemoryStore(), MemoryBlobs()
     # The stack is never set going, so no task runs. Its worker evaluates a custom timetable.
     services = MemoryStack(clock, Worker(store, blobs, clock).handle, store, blobs).services
-    with hosting_code_of(project):
+    with requirements_of(project), redirect_stdout(sys.stderr):
         register(services, release)
         dags = Dags(services)
         dag = dags.get(dag_id)

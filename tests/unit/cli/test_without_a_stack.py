@@ -50,3 +50,12 @@ def test_next_reads_the_files_and_evaluates_a_custom_timetable(tidegate, tmp_pat
         ("2099-12-31T15:00:00Z", "2100-01-10T15:00:00Z"),
         ("2100-01-10T15:00:00Z", "2100-01-20T15:00:00Z"),
     ]
+
+
+def test_the_project_that_init_writes_runs_in_this_process(tidegate):
+    tidegate("init")
+
+    result = tidegate("run count_orders --logical-date 2026-01-31 --json").json
+
+    assert (result["state"], result["logical_date"]) == ("success", "2026-01-31T00:00:00+00:00")
+    assert [event["asset"] for event in result["emitted"]] == ["orders"]
