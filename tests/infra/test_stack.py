@@ -15,7 +15,7 @@ from tidegate_infra.outputs import read_outputs
 CONTROL = {"scheduler", "runner", "watcher", "api", "registrar"}
 OUTPUTS = {
     *("ApiUrl", "Table", "Bucket", "Buckets", "MachineArn", "SchedulerFunction"),
-    *("RegistrarFunction", "ScheduleGroup", "AlertTopicArn", "DeadLetterQueueUrl"),
+    *("RegistrarFunction", "ScheduleGroup", "SecretsPrefix", "AlertTopicArn", "DeadLetterQueueUrl"),
 }
 DEAD_LETTERS = "<ControlDeadLetters>"
 
