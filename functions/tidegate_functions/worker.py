@@ -2,11 +2,13 @@
 
 import os
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
+import boto3
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.utilities.typing import LambdaContext
+from botocore.config import Config
 
 from tidegate.aws.bucket import S3Blobs
 from tidegate.aws.clients import client
@@ -22,7 +24,13 @@ logger = Logger()
 @cache
 def _worker() -> Worker:
     store = DynamoStore(os.environ["TIDEGATE_TABLE"])
-    vault = AwsVault(os.environ[PREFIX_VARIABLE], client)
+    # The role and the region are settled now, before a task can change boto3's defaults.
+    region = client("s3").meta.region_name
+    config = Config(
+        region_name=region, retries={"mode": "standard"}, connect_timeout=3, read_timeout=20
+    )
+    own_client = cache(partial(boto3.DEFAULT_SESSION.client, config=config))
+    vault = AwsVault(os.environ[PREFIX_VARIABLE], own_client)
     return Worker(store, S3Blobs(os.environ["TIDEGATE_BUCKET"]), SystemClock(), vault=vault)
 
 
