@@ -68,6 +68,8 @@ SIGNAL_DAYS = 30
 PARTITIONS_PER_EVENT = 1_000
 # A partition's arrivals are one item. A day has 1,440 minutes.
 WINDOW_MEMBERS = 1_500
+# How far `run_offset` may put a partition from its tick. The ticks between are stepped through.
+RUN_OFFSET_TICKS = 10_000
 # Events that one try may publish, and that one turn of a polled watcher may.
 EVENTS_PER_TRY = 10_000
 
