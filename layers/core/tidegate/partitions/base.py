@@ -106,6 +106,12 @@ def checked_key(key: object) -> str:
     return key
 
 
+def checked_format(given: object, argument: str) -> str:
+    if not isinstance(given, str) or "%" not in given:
+        raise Invalid(f"{argument} takes a strftime format such as '%Y-%m-%d', not {given!r}.")
+    return given
+
+
 def checked_keys(given: Iterable[str], argument: str) -> list[str]:
     """Sorted, so that a set is stored the same way by every deploy."""
     if isinstance(given, str) or not isinstance(given, Iterable):

@@ -6,19 +6,13 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, ClassVar
 
 from tidegate.errors import Invalid
-from tidegate.partitions.base import PartitionMapper
+from tidegate.partitions.base import PartitionMapper, checked_format
 from tidegate.partitions.clock import one_occurrence
 from tidegate.timetables.zones import zone, zone_name
 
 _SAMPLE = datetime(2026, 3, 2, 5, tzinfo=UTC)
 # Leaves room for a window on either side, and keeps to years that `%Y` writes with four digits.
 _YEARS = range(1002, 9998)
-
-
-def checked_format(given: object, argument: str) -> str:
-    if not isinstance(given, str) or "%" not in given:
-        raise Invalid(f"{argument} takes a strftime format such as '%Y-%m-%d', not {given!r}.")
-    return given
 
 
 class TemporalMapper(PartitionMapper):

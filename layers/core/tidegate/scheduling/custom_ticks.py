@@ -14,6 +14,7 @@ from itertools import chain, islice, takewhile
 from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.model.ticks import Tick
+from tidegate.partitions.base import checked_key
 from tidegate.timetables.base import DagRunInfo, DataInterval, TimeRestriction, Timetable
 from tidegate.timetables.zones import INSTANT, as_pendulum, utc
 
@@ -80,7 +81,7 @@ class CustomTicks:
                     f"does not advance: after the run at {previous.run_after.isoformat()} "
                     f"it gave {last.run_after.isoformat()}"
                 )
-            if self.latest and last.logical_date > self.latest:
+            if self.latest and last.interval_start > self.latest:
                 return
             yield (previous := last)
 
@@ -90,7 +91,8 @@ class CustomTicks:
             interval = DataInterval(
                 as_pendulum(last.interval_start), as_pendulum(last.interval_end)
             )
-            last_info = DagRunInfo(as_pendulum(last.run_after), interval)
+            dated = as_pendulum(last.logical_date) if last.partition_key else None
+            last_info = DagRunInfo(as_pendulum(last.run_after), interval, dated, last.partition_key)
         with _blaming(self.timetable):
             info = self.timetable.next_dagrun_info_v2(
                 last_dagrun_info=last_info, restriction=restriction
@@ -101,7 +103,15 @@ class CustomTicks:
                 raise TypeError(f"next_dagrun_info gave {info!r}, not a DagRunInfo or None")
             start, end = _checked(info.data_interval or DataInterval.exact(info.run_after))
             due = _aware(info.run_after)
-        return Tick(run_after=due, logical_date=start, interval_start=start, interval_end=end)
+            key = None if info.partition_key is None else checked_key(info.partition_key)
+            date = _aware(info.partition_date) if key and info.partition_date else start
+        return Tick(
+            run_after=due,
+            logical_date=date,
+            interval_start=start,
+            interval_end=end,
+            partition_key=key,
+        )
 
     def _fault(self, problem: str) -> Invalid:
         return Invalid(f"The timetable {type(self.timetable).__name__} {problem}.")

@@ -1,11 +1,13 @@
 """The ticks of a built-in timetable between two bounds, readable from any moment."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain, islice, pairwise
 from typing import Protocol
 
 from tidegate.model.ticks import Tick
+from tidegate.timetables.partitioned import CronPartitionTimetable
 from tidegate.timetables.periodic import PeriodicTimetable, TriggerTimetable
 from tidegate.timetables.zones import INSTANT
 
@@ -79,3 +81,45 @@ class BuiltInTicks:
 
     def _too_late(self, tick: Tick) -> bool:
         return self._latest is not None and self._bounded_moment(tick) > self._latest
+
+
+class PartitionTicks:
+    """The ticks of `source`, each with its partition's date and key."""
+
+    def __init__(self, timetable: CronPartitionTimetable, source: TickSource) -> None:
+        self._timetable = timetable
+        self._source = source
+
+    def after(self, moment: datetime) -> Iterator[Tick]:
+        return self._keyed(self._source.after(moment), self._timetable.series(moment).after)
+
+    def until(self, moment: datetime) -> Iterator[Tick]:
+        return self._keyed(self._source.until(moment), self._timetable.series(moment).before)
+
+    def _keyed(
+        self, ticks: Iterator[Tick], onward: Callable[[datetime], Iterator[datetime]]
+    ) -> Iterator[Tick]:
+        for first in ticks:
+            if first_date := self._timetable.partition_date_of(first.run_after):
+                # The offset is stepped through once. From there the dates keep pace with the ticks.
+                dates = chain([first_date], onward(first_date))
+                for tick, date in zip(chain([first], ticks), dates, strict=False):
+                    key = self._timetable.key_of(date)
+                    yield replace(tick, logical_date=date, partition_key=key)
+                return
+
+
+def built_in_ticks(
+    timetable: PeriodicTimetable,
+    *,
+    anchor: datetime,
+    earliest: datetime | None,
+    latest: datetime | None,
+    widened: bool,
+) -> TickSource:
+    ticks = BuiltInTicks(
+        timetable, anchor=anchor, earliest=earliest, latest=latest, widened=widened
+    )
+    if isinstance(timetable, CronPartitionTimetable):
+        return PartitionTicks(timetable, ticks)
+    return ticks

@@ -23,9 +23,10 @@ from tidegate.model.ticks import (
     Watermark,
 )
 from tidegate.scheduling.custom_ticks import CustomTicks, inferred_interval
-from tidegate.scheduling.tick_sources import BuiltInTicks, TickSource
+from tidegate.scheduling.tick_sources import TickSource, built_in_ticks
 from tidegate.timetables import (
     ContinuousTimetable,
+    CronPartitionTimetable,
     DeltaDataIntervalTimetable,
     DeltaTriggerTimetable,
     EventsTimetable,
@@ -184,7 +185,7 @@ def _live(timetable: Timetable, schedule: TimeSchedule, watermark: Watermark) ->
         return CustomTicks(
             timetable=timetable, earliest=earliest, latest=schedule.end_date, last=watermark.last
         )
-    return BuiltInTicks(
+    return built_in_ticks(
         timetable,
         anchor=_anchor(timetable, schedule, watermark),
         earliest=earliest,
@@ -216,7 +217,16 @@ def _anchor(timetable: Timetable, schedule: TimeSchedule, watermark: Watermark) 
 def _slots(timetable: Timetable, schedule: TimeSchedule, question: Between) -> Iterator[Tick]:
     """A backfill's slots. The DAG's own dates play no part."""
     start, end, now = utc(question.start), utc(question.end), utc(question.now)
-    _check_range(schedule, start, end, now)
+    _check_range(schedule, start, end)
+    bounds: tuple[datetime, datetime] | None = (start, end)
+    if isinstance(timetable, CronPartitionTimetable):
+        # The range is one of partitions, which `run_offset` sets apart from their ticks.
+        bounds = timetable.ticks_for(start, end)
+    if start > now and (bounds is None or bounds[0] > now):
+        raise Invalid(f"The range lies in the future: it starts at {start.isoformat()}.")
+    if bounds is None:
+        return iter(())
+    start, end = bounds
     after = question.after
     source: TickSource
     if schedule.timetable == CUSTOM or not isinstance(timetable, PeriodicTimetable):
@@ -224,7 +234,7 @@ def _slots(timetable: Timetable, schedule: TimeSchedule, question: Between) -> I
         source = CustomTicks(timetable=timetable, earliest=start, latest=end, last=last)
     else:
         anchor = after.run_after if after and not question.backwards else start
-        source = BuiltInTicks(
+        source = built_in_ticks(
             timetable, anchor=anchor, earliest=start, latest=end, widened=schedule.widened
         )
     if question.backwards:
@@ -232,13 +242,11 @@ def _slots(timetable: Timetable, schedule: TimeSchedule, question: Between) -> I
     return _due_by(source.after(after.run_after if after else start - INSTANT), now)
 
 
-def _check_range(schedule: TimeSchedule, start: datetime, end: datetime, now: datetime) -> None:
+def _check_range(schedule: TimeSchedule, start: datetime, end: datetime) -> None:
     if not schedule.periodic:
         raise Invalid(f"The schedule {schedule.summary!r} has no slots to backfill.")
     if start > end:
         raise Invalid(f"The range is reversed: {start.isoformat()} is after {end.isoformat()}.")
-    if start > now:
-        raise Invalid(f"The range lies in the future: it starts at {start.isoformat()}.")
 
 
 def _manual(timetable: Timetable, schedule: TimeSchedule, at: datetime) -> Tick:

@@ -9,6 +9,11 @@ from tidegate.timetables.assets import (
 from tidegate.timetables.base import DagRunInfo, DataInterval, TimeRestriction, Timetable
 from tidegate.timetables.events import EventsTimetable
 from tidegate.timetables.interval import CronDataIntervalTimetable, DeltaDataIntervalTimetable
+from tidegate.timetables.partitioned import (
+    CronPartitionTimetable,
+    PartitionedAssetTimetable,
+    PartitionedAtRuntime,
+)
 from tidegate.timetables.simple import ContinuousTimetable, NullTimetable, OnceTimetable
 from tidegate.timetables.trigger import (
     CalendarTimetable,
@@ -24,6 +29,7 @@ __all__ = [
     "CalendarTimetable",
     "ContinuousTimetable",
     "CronDataIntervalTimetable",
+    "CronPartitionTimetable",
     "CronTriggerTimetable",
     "DagRunInfo",
     "DataInterval",
@@ -34,6 +40,8 @@ __all__ = [
     "MultipleCronTriggerTimetable",
     "NullTimetable",
     "OnceTimetable",
+    "PartitionedAssetTimetable",
+    "PartitionedAtRuntime",
     "TimeRestriction",
     "Timetable",
 ]

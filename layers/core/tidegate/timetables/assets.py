@@ -1,5 +1,7 @@
 """Schedules that involve assets. They only hold the asset expression; the loader reads it."""
 
+from datetime import timedelta
+
 from pendulum import DateTime
 
 from tidegate.errors import Invalid
@@ -8,19 +10,40 @@ from tidegate.timetables.simple import AperiodicTimetable
 
 
 class AssetTriggeredTimetable(AperiodicTimetable):
-    """A run for each event, or with `batch_asset_events` one for all that are waiting."""
+    """A run for each event, or with `batch_asset_events` one for all that are waiting.
 
-    def __init__(self, assets: object, batch_asset_events: bool | None = None) -> None:
+    With `quiet_period`, the one run starts when no event has come for that long.
+    """
+
+    def __init__(
+        self,
+        assets: object,
+        batch_asset_events: bool | None = None,
+        *,
+        quiet_period: timedelta | None = None,
+    ) -> None:
         if assets is None or isinstance(assets, str | Timetable):
             raise Invalid(
                 f"assets takes an asset, a list or an expression of them, not {assets!r}."
             )
+        if quiet_period is not None:
+            _check_quiet_period(quiet_period, batch_asset_events)
         self.asset_condition = assets
-        self.batch_asset_events = batch_asset_events
+        self.batch_asset_events = True if quiet_period else batch_asset_events
+        self.quiet_period = quiet_period
 
     @property
     def summary(self) -> str:
         return "Asset"
+
+
+def _check_quiet_period(given: object, batch_asset_events: bool | None) -> None:
+    if not isinstance(given, timedelta) or given <= timedelta():
+        raise Invalid(f"quiet_period takes a timedelta above zero, not {given!r}.")
+    if batch_asset_events is False:
+        raise Invalid(
+            "quiet_period gathers events into one run, so batch_asset_events cannot be False."
+        )
 
 
 class AssetsWithTime(AssetTriggeredTimetable):

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from typing import Any, Literal
 
 from tidegate.errors import Invalid
@@ -12,6 +12,11 @@ from tidegate.timetables.base import Timetable
 from tidegate.timetables.deltas import Delta
 from tidegate.timetables.events import EventsTimetable
 from tidegate.timetables.interval import CronDataIntervalTimetable, DeltaDataIntervalTimetable
+from tidegate.timetables.partitioned import (
+    CronPartitionTimetable,
+    PartitionedAssetTimetable,
+    PartitionMappers,
+)
 from tidegate.timetables.periodic import TriggerTimetable
 from tidegate.timetables.simple import ContinuousTimetable, OnceTimetable
 from tidegate.timetables.trigger import (
@@ -26,6 +31,7 @@ from tidegate.timetables.zones import utc, zone, zone_name
 _BUILT_IN: dict[str, type[Timetable]] = {
     "cron": CronTriggerTimetable,
     "crons": MultipleCronTriggerTimetable,
+    "cron_partition": CronPartitionTimetable,
     "calendar": CalendarTimetable,
     "delta": DeltaTriggerTimetable,
     "cron_interval": CronDataIntervalTimetable,
@@ -37,7 +43,7 @@ _BUILT_IN: dict[str, type[Timetable]] = {
 _STORED_NAMES = {kind: name for name, kind in _BUILT_IN.items()}
 
 # "zero": start and end are the same moment. "widened": they would be in Airflow 3, but here the
-# start is the tick before. "own": as the timetable defines it. "none": there is no time schedule.
+# start is the tick before. "own": as the timetable defines it. "none": no schedule gives one.
 IntervalKind = Literal["zero", "widened", "own", "none"]
 
 
@@ -48,6 +54,9 @@ class ResolvedSchedule:
     # The asset, list or expression as the DAG gave it, or None.
     assets: Any
     batch: bool | None
+    quiet_period: timedelta | None
+    # Set if the DAG consumes its assets partition by partition.
+    partitioned: PartitionMappers | None
     needs_both: bool
     # A name that `zones.zone` takes.
     timezone: str
@@ -94,6 +103,8 @@ def resolve_schedule(
         timetable=timetable,
         assets=holder.asset_condition if holder else bare_assets,
         batch=holder.batch_asset_events if holder else None,
+        quiet_period=holder.quiet_period if holder else None,
+        partitioned=schedule.mappers if isinstance(schedule, PartitionedAssetTimetable) else None,
         needs_both=isinstance(schedule, AssetAndTimeSchedule),
         timezone=dag_zone,
         interval_kind=_interval_kind(timetable, time),
@@ -165,7 +176,7 @@ def _check_dates(time: TimeSchedule) -> None:
 
 
 def _interval_kind(timetable: Timetable | None, time: TimeSchedule | None) -> IntervalKind:
-    if time is None:
+    if time is None or isinstance(timetable, CronPartitionTimetable):
         return "none"
     if time.widened:
         return "widened"
