@@ -43,3 +43,5 @@ app.add_typer(assets.app, name="assets")
 app.add_typer(events.app, name="events")
 app.add_typer(variables.app, name="variables")
 app.add_typer(connections.app, name="connections")
+
+command = typer.main.get_command(app)

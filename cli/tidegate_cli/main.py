@@ -11,9 +11,9 @@ from tidegate_cli.inputs import BadArgument
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         prerequisites.require_modules("typer", "rich")
-        from tidegate_cli.app import app
+        from tidegate_cli.app import command
 
-        app(arguments, prog_name="tidegate")
+        command(arguments, prog_name="tidegate")
     except TidegateError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, BadArgument) else 1)

@@ -17,7 +17,7 @@ def progress(stack, backfill):
 def start_and_pause(stack, mode):
     """Returns the backfill once it is paused and the runs that it had started have ended."""
     request = {"dag_id": f"produce_{mode}", "from_date": DAYS[0], "to_date": DAYS[-1]}
-    backfill = stack.api.post("/backfills", request | {"downstream": mode, "max_active_runs": 2})
+    backfill = stack.api.post("/backfills", request | {"downstream": mode, "max_active_runs": 1})
     stack.wait_until(lambda: progress(stack, backfill)["started"], "its first run")
     started = stack.api.put(f"/backfills/{backfill['id']}/pause")["started"]
     stack.wait_until(lambda: progress(stack, backfill)["succeeded"] >= started, "it to stand still")

@@ -15,7 +15,7 @@ with DAG("hello"):
 """
 
 
-def tidegate(*arguments, prelude="", **options):
+def in_new_process(*arguments, prelude="", **options):
     program = f"{prelude}\nfrom tidegate_cli.main import main; main()"
     command = [sys.executable, "-c", program, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, **options)
@@ -31,42 +31,43 @@ def project(tmp_path):
 def test_help_imports_nothing_slow():
     prelude = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
 
-    done = tidegate("--help", prelude=prelude)
+    done = in_new_process("--help", prelude=prelude)
 
     assert "upload" in done.stdout
     assert not {"aws_cdk", "botocore", "pendulum", "pydantic"} & set(done.stderr.split())
 
 
-def test_check_prints_the_graphs_and_needs_no_node(project):
-    done = tidegate("check", "--json", cwd=project, env={"PATH": ""})
+def test_check_prints_the_graphs_and_needs_no_node(tidegate, project, monkeypatch):
+    monkeypatch.setenv("PATH", "")
 
-    assert done.returncode == 0
+    done = tidegate("check --json")
+
     tasks = [{"task_id": "first", "upstream": []}, {"task_id": "second", "upstream": ["first"]}]
-    assert json.loads(done.stdout) == {
+    assert done.json == {
         "dags": [{"dag_id": "hello", "file": "dags/hello.py", "tasks": tasks}],
         "errors": [],
         "warnings": [],
     }
 
 
-def test_check_shows_an_error_at_its_line_and_as_plain_text(project):
+def test_check_shows_an_error_at_its_line_and_as_plain_text(tidegate, project):
     (project / "dags/broken.py").write_text(
         f"{DAG.replace('hello', 'b')}raise OSError('[/red] :x:')"
     )
 
-    done = tidegate("check", "--project", project)
+    done = tidegate("check --project", project)
 
-    assert done.returncode == 1
-    assert "error: dags/broken.py:5: OSError: [/red] :x:\n" in done.stdout
+    assert done.code == 1
+    assert "error: dags/broken.py:5: OSError: [/red] :x:\n" in done.out
 
 
-def test_a_mistake_in_the_settings_is_still_reported_as_json(project):
+def test_a_mistake_in_the_settings_is_still_reported_as_json(tidegate, project):
     (project / "tidegate.toml").write_text("bukets = []")
 
-    done = tidegate("check", "--json", cwd=project)
+    done = tidegate("check --json")
 
-    [error] = json.loads(done.stdout)["errors"]
-    assert (done.returncode, error["file"]) == (1, "tidegate.toml")
+    [error] = json.loads(done.out)["errors"]
+    assert (done.code, error["file"]) == (1, "tidegate.toml")
     assert "did you mean 'buckets'" in error["message"]
 
 
@@ -76,16 +77,30 @@ def test_a_mistake_in_the_settings_is_still_reported_as_json(project):
         (["dev"], {"env": {"PATH": ""}}, "Node.js 20"),
         (["dev"], {"prelude": "import sys; sys.modules['ministack'] = None"}, "[local]"),
         (["check"], {"prelude": "import sys; sys.modules['typer'] = None"}, "[local]"),
-        (["dev", "--endpoint-url", "localhost"], {}, "is not an address"),
-        (["upload", "dags/hello.py", "s3://sales/"], {}, "`tidegate dev` is not running"),
     ],
 )
-def test_a_mistake_gets_one_sentence(project, arguments, options, cause):
-    done = tidegate(*arguments, cwd=project, **options)
+def test_a_missing_prerequisite_gets_one_sentence(project, arguments, options, cause):
+    done = in_new_process(*arguments, cwd=project, **options)
 
     [sentence] = done.stderr.splitlines()
     assert cause in sentence
     assert done.returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("dev --endpoint-url localhost", "is not an address"),
+        ("upload dags/hello.py s3://sales/", "`tidegate dev` is not running"),
+        ("runs", "`tidegate dev` is not running"),
+    ],
+)
+def test_a_mistake_gets_one_sentence(tidegate, project, words, cause):
+    done = tidegate(words)
+
+    [sentence] = done.err.splitlines()
+    assert cause in sentence
+    assert done.code == 1
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ for mode in ("each", "once", "none"):
     with DAG(f"produce_{mode}", schedule="@daily", start_date=FAR_OFF):
         EmptyOperator(task_id="publish", outlets=[days])
 
-    with DAG(f"consume_{mode}", schedule=days, max_active_runs=2):
+    with DAG(f"consume_{mode}", schedule=days, max_active_runs=1):
 
         @task
         def days_seen(triggering_asset_events):
