@@ -1,23 +1,40 @@
-"""Called by EventBridge for each object written under a watched prefix, and each matched event."""
+"""Called for each object written under a watched prefix, matched event and queued message."""
 
 import json
 import os
+from datetime import datetime
 from typing import Any
 
-from aws_lambda_powertools.utilities.data_classes import EventBridgeEvent
+from aws_lambda_powertools.utilities.data_classes import EventBridgeEvent, SQSEvent, SQSRecord
 
-from tidegate.control.watchers import WrittenObject, event_matched, object_written
+from tidegate.control.isolation import each
+from tidegate.control.watchers import WrittenObject, event_matched, message_received, object_written
 from tidegate_functions.environment import logger, services
 
 
 def handler(event: dict[str, Any], context: object) -> None:
-    if "pattern_id" in event:
-        event_matched(services(), event["pattern_id"], event["event"])
-        logger.info("event", pattern_id=event["pattern_id"], event_id=event["event"].get("id"))
-        return
-    written = _written_object(EventBridgeEvent(event))
-    events = object_written(services(), written)
-    logger.info("object", bucket=written.bucket, key=written.key, events=[e.id for e in events])
+    if "Records" in event:
+        # If this raises, the whole batch comes again, and what was recorded is not doubled.
+        each(SQSEvent(event).records, _take_message)
+    elif "pattern_id" in event:
+        events = event_matched(services(), event["pattern_id"], event["event"])
+        logger.info("event", pattern_id=event["pattern_id"], events=[e.id for e in events])
+    else:
+        written = _written_object(EventBridgeEvent(event))
+        events = object_written(services(), written)
+        logger.info("object", bucket=written.bucket, key=written.key, events=[e.id for e in events])
+
+
+def _take_message(record: SQSRecord) -> None:
+    message: dict[str, Any] = {
+        "MessageId": record.message_id,
+        "MD5OfBody": record.md5_of_body,
+        "Body": record.body,
+    }
+    if attributes := record.get("messageAttributes"):
+        message["MessageAttributes"] = attributes
+    events = message_received(services(), record.event_source_arn, message)
+    logger.info("message", queue=record.event_source_arn, events=[e.id for e in events])
 
 
 def _written_object(event: EventBridgeEvent) -> WrittenObject:
@@ -34,4 +51,5 @@ def _written_object(event: EventBridgeEvent) -> WrittenObject:
         etag=details.get("etag"),
         version_id=details.get("version-id"),
         sequencer=details.get("sequencer") or event.get_id,
+        modified_at=datetime.fromisoformat(event.time),
     )

@@ -40,6 +40,7 @@ class Control(Construct):
         )
         self.wake_role = self._wake_role()
         environment = {
+            "TIDEGATE_STACK": Stack.of(self).stack_name,
             "TIDEGATE_MACHINE_ARN": names.machine_arn,
             "TIDEGATE_SCHEDULE_GROUP": names.schedule_group,
             "TIDEGATE_SCHEDULER_ARN": names.function_arn(names.scheduler),
@@ -88,6 +89,8 @@ class Control(Construct):
             [
                 *(start, stop, resume, ask_timetable, *self._arrange_wake_ups()),
                 _allow("states:DescribeExecution", names.executions_arn),
+                _allow("states:SendTaskFailure", "*"),
+                _allow("events:PutEvents", names.default_bus_arn),
                 _allow("sns:Publish", self.alert_topic_arn),
                 storage.read_objects("outbox"),
             ],

@@ -34,6 +34,12 @@ class Names:
         name = f"{self.schedule_group}/*"
         return self._stack.format_arn(service="scheduler", resource="schedule", resource_name=name)
 
+    @property
+    def default_bus_arn(self) -> str:
+        return self._stack.format_arn(
+            service="events", resource="event-bus", resource_name="default"
+        )
+
     def parameters_arn(self, kind: str) -> str:
         name = f"{self.secrets_prefix.removeprefix('/')}/{kind}/*"
         return self._stack.format_arn(service="ssm", resource="parameter", resource_name=name)

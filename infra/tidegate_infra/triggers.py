@@ -18,7 +18,7 @@ from tidegate_infra.shape import Shape
 from tidegate_infra.storage import Storage
 
 _NEW_JOBS = {
-    "eventName": ["INSERT"],
+    "eventName": ["INSERT", "MODIFY"],
     "dynamodb": {"NewImage": {"kind": {"S": ["job"]}, "streamed": {"S": ["yes"]}}},
 }
 

@@ -150,7 +150,7 @@ def test_the_stream_brings_new_jobs_to_the_scheduler_and_gives_up_in_bounded_tim
     mapping = stack.one("Lambda::EventSourceMapping")
     (only,) = mapping["FilterCriteria"]["Filters"]
     assert json.loads(only["Pattern"]) == {
-        "eventName": ["INSERT"],
+        "eventName": ["INSERT", "MODIFY"],
         "dynamodb": {"NewImage": {"kind": {"S": ["job"]}, "streamed": {"S": ["yes"]}}},
     }
     assert mapping["FunctionName"] == "<ControlScheduler>"

@@ -59,6 +59,14 @@ def _condition(part):
     return OnAsset(asset(part).id) if isinstance(part, str) else part
 
 
+def within(name, **duration):
+    return OnAsset(asset(name).id, within=timedelta(**duration))
+
+
+def latest(name, within=None):
+    return OnAsset(asset(name).id, within=within, latest=True)
+
+
 def all_of(*parts):
     return AllOf(tuple(map(_condition, parts)))
 
@@ -89,11 +97,13 @@ def every(schedule, *, timezone="UTC", start_date=None, end_date=None, catchup=F
     ).time
 
 
-def dag(dag_id, *tasks, on=None, batch=None, gates=False, graph=None, **settings):
+def dag(dag_id, *tasks, on=None, batch=None, gates=False, schedule=None, graph=None, **settings):
     graph = Graph(dag_id=dag_id, file="dags.py", tasks=tasks or (task("work"),), **(graph or {}))
     if on is not None:
         batch = isinstance(on, AllOf) if batch is None else batch
-        settings["assets"] = AssetSchedule(condition=_condition(on), batch=batch, gates_ticks=gates)
+        settings["assets"] = AssetSchedule(
+            condition=_condition(on), batch=batch, gates_ticks=gates, **(schedule or {})
+        )
     digest = codec.digest(codec.encode(graph))
     return DagSpec(dag_id=dag_id, file=graph.file, graph=digest, **settings), graph
 
@@ -123,9 +133,12 @@ class World(MemoryStack):
         self.script = defaultdict(lambda: SUCCESS)
         self.orders = []
         self.callbacks = []
+        self.errands = {}
         self.deploy(*dags, **settings)
 
     def _work(self, payload):
+        if payload["kind"] in self.errands:
+            return self.errands[payload["kind"]](payload)
         if payload["kind"] == "callback":
             self.callbacks.append(codec.from_plain(CallbackOrder, payload))
             return {}
@@ -189,6 +202,9 @@ class World(MemoryStack):
         consumed = self.store.get(RunEvents.at(run.dag_id, run.run_id))
         return list(consumed.event_ids) if consumed else []
 
+    def seen_by(self, run):
+        return self.store.get(RunEvents.at(run.dag_id, run.run_id)).all_ids
+
     def batches(self, dag_id):
         return [self.consumed_by(run) for run in self.runs(dag_id)]
 
@@ -196,8 +212,8 @@ class World(MemoryStack):
         found = [event for event in self.all(AssetEvent) if event.asset.name == name]
         return sorted(found, key=lambda event: event.id)
 
-    def delivery(self, event_id, dag_id):
-        return self.store.get(Delivery.at(event_id, dag_id))
+    def delivery(self, event_id, dag_id, partition_key=None):
+        return self.store.get(Delivery.at(event_id, dag_id, partition_key))
 
     def dag_state(self, dag_id):
         return self.store.get(DagState.at(dag_id))

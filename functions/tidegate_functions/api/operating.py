@@ -213,6 +213,7 @@ def _mark(
 ) -> ChangedInstances:
     services, state = router.services, body.new_state
     selection = Selection(
+        with_setups=False,
         tasks=(task_id if index is None else Instance(task_id, index),),
         upstream=body.include_upstream,
         downstream=body.include_downstream,

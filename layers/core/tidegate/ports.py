@@ -134,6 +134,15 @@ class Alerts(Protocol):
     def send(self, subject: str, message: str) -> None: ...
 
 
+class Bus(Protocol):
+    """Where other systems hear of what happens here."""
+
+    def announce(self, detail_type: str, detail: dict[str, Any]) -> None: ...
+
+    def is_own(self, event: dict[str, Any]) -> bool:
+        """Whether this stack announced it. Such an event must not come back as an asset event."""
+
+
 class Clock(Protocol):
     def now(self) -> datetime:
         """Aware, in UTC."""

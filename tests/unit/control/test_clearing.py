@@ -100,6 +100,17 @@ def test_marking_a_task_successful_lets_its_downstream_run_and_publishes_nothing
     assert (world.latest(run).state, world.events("out")) == ("success", [])
 
 
+def test_a_cleared_task_brings_its_setup_and_teardown_along_and_a_marked_one_does_not():
+    down = task("down", "up", "work", is_teardown=True, trigger_rule="all_done_setup_success")
+    world = World(dag("d", task("up", is_setup=True), task("work", "up"), down))
+    run = world.trigger("d")
+    assert clear(world, run, tasks=("work",)) == [Instance(name) for name in ("up", "work", "down")]
+    alone = Selection(tasks=("work",), with_setups=False)
+    assert clearing.mark_tasks(world.services, "d", run.run_id, alone, "failed") == [
+        Instance("work")
+    ]
+
+
 def test_cancelling_ends_a_wait_at_once_and_alerts_nobody():
     world = World(dag("d", task("a", retries=1, retry_delay=timedelta(days=1)), *CHAIN[1:]))
     world.script["a"] = FAILURE

@@ -10,7 +10,7 @@ from tidegate.control.deliveries import deliver
 from tidegate.control.evaluation import evaluate
 from tidegate.control.watchers import WrittenObject, object_written
 from tidegate.model.events import QueuedEvent
-from tidegate.model.jobs import CloseRun
+from tidegate.model.jobs import CloseRun, Deliver
 from tidegate.model.manifest import AssetSpec, S3Watcher
 
 
@@ -26,7 +26,7 @@ def outcomes(set_up, outcome):
 def posted(world, name):
     event_id = world.post(name)
     world.store.stream.clear()
-    return partial(deliver, event_id=event_id)
+    return partial(deliver, work=Deliver(event_id=event_id, asset_id=asset(name).id))
 
 
 def names(world):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from tidegate.aws.alerts import SnsAlerts
 from tidegate.aws.bucket import S3Blobs
+from tidegate.aws.bus import EventBridgeBus
 from tidegate.aws.machine import StepFunctions
 from tidegate.aws.table import DynamoStore
 from tidegate.aws.wake_ups import EventBridgeScheduler
@@ -25,5 +26,6 @@ def aws_services(environment: Mapping[str, str]) -> Services:
             dead_letter_arn=environment["TIDEGATE_DEAD_LETTER_ARN"],
         ),
         alerts=SnsAlerts(environment["TIDEGATE_ALERT_TOPIC_ARN"]),
+        bus=EventBridgeBus(environment["TIDEGATE_STACK"]),
         clock=SystemClock(),
     )

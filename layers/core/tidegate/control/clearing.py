@@ -25,6 +25,8 @@ class Selection:
     tasks: tuple[str | Instance, ...] | None = None
     downstream: bool = False
     upstream: bool = False
+    # As in Airflow, a task that is cleared brings its setups along, and their teardowns.
+    with_setups: bool = True
     only_failed: bool = False
     only_running: bool = False
 
@@ -55,9 +57,10 @@ def select(board: Board, selection: Selection) -> list[Instance]:
 
 
 def _relatives(graph: Graph, task_ids: set[str], selection: Selection) -> set[str]:
-    """As in Airflow, a task brings along the setups that it needs, and their teardowns."""
     found = graph.descendants(task_ids) if selection.downstream else set()
     found |= graph.ancestors(task_ids) if selection.upstream else set()
+    if not selection.with_setups:
+        return found
     tasks = [graph.task(task_id) for task_id in task_ids | found]
     nearby = {other for task in tasks for other in (*task.upstream, *task.setups)}
     setups = {other for other in nearby | task_ids if graph.task(other).is_setup}

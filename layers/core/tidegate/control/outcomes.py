@@ -7,7 +7,7 @@ from datetime import timedelta
 from pydantic import ValidationError
 
 from tidegate import limits
-from tidegate.control.events import NewEvent, check_size
+from tidegate.control.events import NewEvent, check_extra, check_partition_key
 from tidegate.control.transaction import Transaction
 from tidegate.errors import Invalid, TidegateError
 from tidegate.model import codec
@@ -18,6 +18,7 @@ from tidegate.model.orders import (
     STORED_OUTCOME,
     Deferral,
     Outcome,
+    OutletEvent,
     WorkOrder,
     XCom,
     outcome_key,
@@ -68,8 +69,11 @@ def checked_outcome(blobs: Blobs, graph: Graph, order: WorkOrder, result: Result
 
 
 def _check(outcome: Outcome, order: WorkOrder) -> None:
+    if len(outcome.events) > limits.EVENTS_PER_TRY:
+        raise Invalid(f"A task may publish {limits.EVENTS_PER_TRY:,} events.")
     for event in outcome.events:
-        check_size("An event's extra", event.extra, limits.EXTRA_BYTES)
+        check_extra(event.extra)
+        check_partition_key(event.partition_key)
     if len(codec.encode(Outcome(state="success", xcoms=outcome.xcoms))) > _XCOM_INDEX_BYTES:
         raise Invalid("The task pushed too many XComs. Return them as one value.")
     memory = outcome.deferral.memory if outcome.deferral else None
@@ -108,13 +112,25 @@ def _check_against_graph(outcome: Outcome, graph: Graph, task: TaskSpec) -> None
 def outlet_events(
     run: Run, task: TaskSpec, order: WorkOrder, outcome: Outcome
 ) -> Iterator[NewEvent]:
-    """One for each declared outlet. What the outcome says about any other asset has no effect."""
-    extras = {event.asset_id: event.extra for event in outcome.events}
+    """At least one for each declared outlet. Any other asset gets one only through an alias."""
+    outlets = {outlet.id: outlet for outlet in task.outlets}
+    described = {event.asset_id for event in outcome.events}
+    plain = [OutletEvent(asset_id=asset_id) for asset_id in outlets if asset_id not in described]
     source = Source(
         dag_id=order.dag_id, run_id=order.run_id, task_id=order.task_id, map_index=order.map_index
     )
-    for outlet in task.outlets:
-        extra = extras.get(outlet.id, {})
-        yield NewEvent(
-            asset=outlet, extra=extra, source=source, depth=run.depth + 1, backfill=run.backfill
-        )
+    for event in (*plain, *outcome.events):
+        aliases = tuple(alias for alias in task.outlet_aliases if alias in event.aliases)
+        if asset := outlets.get(event.asset_id) or (event.asset if aliases else None):
+            key = event.partition_key or run.partition_key
+            yield NewEvent(
+                asset=asset,
+                extra=event.extra,
+                source=source,
+                depth=run.depth + 1,
+                backfill=run.backfill,
+                partition_key=key,
+                aliases=aliases,
+                created_by=f"task {order.dag_id}.{order.task_id}",
+                dedup_key=event.dedup_key and f"task:{event.dedup_key}#{key or ''}",
+            )

@@ -5,6 +5,7 @@ from datetime import timedelta
 from functools import partial
 
 from tidegate import limits
+from tidegate.control import polling
 from tidegate.control.evaluation import evaluate
 from tidegate.control.isolation import each
 from tidegate.control.services import Services
@@ -12,9 +13,9 @@ from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import Refused
 from tidegate.model import codec
 from tidegate.model.dags import CurrentRelease, DagState
-from tidegate.model.events import KnownAsset
-from tidegate.model.jobs import ApplyRelease, Job, OfferSlots
-from tidegate.model.manifest import MANIFEST_FORMAT, AssetRef, Manifest
+from tidegate.model.events import Freshness, KnownAsset
+from tidegate.model.jobs import ApplyRelease, CheckFreshness, Job, OfferSlots
+from tidegate.model.manifest import MANIFEST_FORMAT, AssetSpec, Manifest
 from tidegate.model.release import Release, manifest_key
 from tidegate.scheduling.pools import worker_limit
 
@@ -49,10 +50,9 @@ def register(services: Services, release: Release, account_concurrency: int = 1_
 def apply_release(services: Services, work: ApplyRelease) -> None:
     new = services.catalog.manifest(work.manifest)
     old = services.catalog.manifest(work.previous) if work.previous else Manifest(code="", dags={})
-    known = {asset.ref for asset in old.assets}
     for asset in new.assets:
-        if asset.ref not in known:
-            transact(services, partial(_remember, ref=asset.ref))
+        if asset != old.assets_by_id.get(asset.ref.id):
+            transact(services, partial(_remember, asset=asset))
     for name, size in old.pools.items():
         if new.pools.get(name) != size:
             transact(services, partial(Transaction.later, work=OfferSlots(pool=name)))
@@ -76,7 +76,14 @@ def _changed(old: Manifest, new: Manifest) -> list[str]:
     ]
 
 
-def _remember(tx: Transaction, ref: AssetRef) -> None:
-    known = tx.get(KnownAsset.at(ref.id))
-    known = known or KnownAsset(ref=ref, created_at=tx.now, updated_at=tx.now)
+def _remember(tx: Transaction, asset: AssetSpec) -> None:
+    ref = asset.ref
+    tx.fetch([KnownAsset.at(ref.id), Freshness.at(ref.id)])
+    known = tx.get(KnownAsset.at(ref.id)) or KnownAsset(
+        ref=ref, created_at=tx.now, updated_at=tx.now
+    )
     tx.put(replace(known, ref=ref, updated_at=tx.now))
+    if asset.freshness or tx.get(Freshness.at(ref.id)):
+        tx.later(CheckFreshness(asset_id=ref.id))
+    for watcher in asset.polled_watchers:
+        polling.start(tx, ref.id, watcher.name)

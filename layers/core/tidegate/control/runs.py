@@ -8,7 +8,7 @@ from typing import Any, Literal
 from tidegate import limits
 from tidegate.control import strands, timetables
 from tidegate.control.dags import Dag, read_dag
-from tidegate.control.events import check_size
+from tidegate.control.events import check_partition_key, check_size
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import AlreadyExists, NotFound, Refused
@@ -18,7 +18,7 @@ from tidegate.model.orders import CallbackOrder
 from tidegate.model.runs import DateClaim, Progress, Run, RunType, WaitingRun
 from tidegate.model.ticks import LastComplete, Manual, Tick
 from tidegate.scheduling.params import check_conf
-from tidegate.scheduling.run_ids import check_custom_run_id, dated_run_id
+from tidegate.scheduling.run_ids import check_custom_run_id, dated_run_id, partition_run_id
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,7 @@ class RunRequest:
     run_after: datetime | None = None
     conf: dict[str, Any] = field(default_factory=dict)
     note: str | None = None
+    partition_key: str | None = None
     triggered_by: str | None = None
     # With no `logical_date`: give the run the last complete interval of a timed DAG.
     last_interval: bool = False
@@ -41,12 +42,30 @@ def trigger(services: Services, dag_id: str, request: RunRequest) -> Run:
     )
 
 
+def materialize(services: Services, asset_id: int, request: RunRequest) -> Run:
+    """Queue a run of the one DAG that produces the asset."""
+    spec = services.catalog.deployed().manifest.assets_by_id.get(asset_id)
+    producers = sorted({task.dag_id for task in spec.producers}) if spec else []
+    if not producers:
+        raise NotFound(f"No DAG produces the asset {spec.ref.name if spec else asset_id}.")
+    if len(producers) > 1:
+        raise AlreadyExists(
+            f"Several DAGs produce that asset. Trigger one: {', '.join(producers)}."
+        )
+
+    def decide(tx: Transaction) -> Run:
+        return add_queued(tx, requested_run(tx, producers[0], request, "asset_materialization"))
+
+    return transact(services, decide)
+
+
 def requested_run(tx: Transaction, dag_id: str, request: RunRequest, run_type: RunType) -> Run:
     if request.run_id is not None:
         check_custom_run_id(request.run_id, run_type)
     dag = read_dag(tx, dag_id)
     if dag.state.retired:
         raise Refused(f"DAG {dag_id!r} is retired: no deployed file defines it.")
+    check_partition_key(request.partition_key)
     check_run_conf(tx, dag, "conf", request.conf)
     run_after = request.run_after or tx.now
     run = replace(
@@ -55,6 +74,7 @@ def requested_run(tx: Transaction, dag_id: str, request: RunRequest, run_type: R
         ),
         conf=request.conf,
         note=request.note,
+        partition_key=request.partition_key,
         triggered_by=request.triggered_by,
     )
     if request.logical_date:
@@ -90,6 +110,8 @@ def _dated_as_requested(
 def _dated_last(tx: Transaction, dag: Dag, run: Run) -> Run:
     """If the interval's own date has a run already, this one is dated when it was asked for."""
     for tick in timetables.ask(tx.services, dag, LastComplete(now=run.run_after)).ticks:
+        if tick.partition_key is not None:
+            return replace(run, partition_key=run.partition_key or tick.partition_key)
         taken = tx.get(DateClaim.at(run.dag_id, tick.logical_date))
         run = replace(
             run,
@@ -119,6 +141,10 @@ def new_run(dag: Dag, run_type: RunType, run_id: str, run_after: datetime, now: 
 
 
 def run_for_tick(dag: Dag, run_type: RunType, tick: Tick, now: datetime) -> Run:
+    if tick.partition_key is not None:
+        run_id = partition_run_id(run_type, tick.run_after, tick.partition_key)
+        run = new_run(dag, run_type, run_id, tick.run_after, now)
+        return replace(run, partition_key=tick.partition_key, partition_date=tick.logical_date)
     return replace(
         new_run(dag, run_type, dated_run_id(run_type, tick.run_after), tick.run_after, now),
         logical_date=tick.logical_date,
@@ -129,7 +155,7 @@ def run_for_tick(dag: Dag, run_type: RunType, tick: Tick, now: datetime) -> Run:
 
 def rival_of(tx: Transaction, run: Run) -> str | None:
     """The id of the run that already has this one's id or logical date."""
-    dates = [DateClaim.at(run.dag_id, run.logical_date)] if run.logical_date else []
+    dates = [DateClaim.at(run.dag_id, run.claimed_date)] if run.claimed_date else []
     tx.fetch([run.key, *dates])
     if tx.get(run.key):
         return run.run_id
@@ -139,8 +165,8 @@ def rival_of(tx: Transaction, run: Run) -> str | None:
 def add_run(tx: Transaction, run: Run) -> None:
     tx.put(run)
     tx.put(Progress(dag_id=run.dag_id, run_id=run.run_id))
-    if run.logical_date:
-        tx.put(DateClaim(dag_id=run.dag_id, logical_date=run.logical_date, run_id=run.run_id))
+    if run.claimed_date:
+        tx.put(DateClaim(dag_id=run.dag_id, logical_date=run.claimed_date, run_id=run.run_id))
 
 
 def place_in_line(run: Run) -> WaitingRun:

@@ -7,7 +7,7 @@ from functools import cached_property
 from random import Random
 
 from tidegate.control.catalog import Catalog
-from tidegate.ports import Alerts, Blobs, Clock, Executions, Store, WakeUps, Workers
+from tidegate.ports import Alerts, Blobs, Bus, Clock, Executions, Store, WakeUps, Workers
 
 log = logging.getLogger("tidegate.control")
 
@@ -41,6 +41,7 @@ class Services:
     workers: Workers
     wake_ups: WakeUps
     alerts: Alerts
+    bus: Bus
     clock: Clock
     random: Random = field(default_factory=Random)
     ids: Ids = field(default_factory=Ids)

@@ -8,11 +8,16 @@ from typing import Any
 
 from tidegate import limits
 from tidegate.control import (
+    announcements,
     attempts,
     boards,
     clearing,
+    corrections,
     events,
     failures,
+    freshness,
+    partitions,
+    polling,
     pools,
     runs,
     strands,
@@ -47,8 +52,14 @@ def _close_run(services: Services, work: jobs.CloseRun) -> None:
     reads = Transaction(services)
     reads.fetch([DagState.at(work.dag_id), Run.at(work.dag_id, work.run_id)])
     run = reads.get(Run.at(work.dag_id, work.run_id))
-    if run and reads.require(DagState.at(work.dag_id)).observed:
+    if run is None:
+        return
+    if run.partition_key is not None:
+        transact(services, partial(partitions.run_ended, run=run))
+    state = reads.get(DagState.at(work.dag_id))
+    if state and state.observed:
         topics.notify(services, boards.topics_of(run))
+    announcements.announce_run(services, replace(run, state=work.state))
 
 
 def _interrupt_strands(services: Services, work: jobs.CloseRun | jobs.InterruptStrands) -> None:
@@ -68,31 +79,30 @@ def _release_backfill(services: Services, work: jobs.ReleaseBackfill) -> None:
         listed = services.store.query(HeldJob.at(work.backfill_id))
         held = list(islice(listed, limits.TRANSACTION_ITEMS))
         for job in services.store.get_many(Job.at(marker.job_id) for marker in held).values():
+            if isinstance(job.work, jobs.Errand):
+                raise TimeoutError("An event of the backfill is still being checked")
             perform(services, job.work)
         for done in held:
             tx.delete(done)
         return bool(held)
 
-    def release(tx: Transaction) -> str:
-        backfill = tx.require(Backfill.at(work.backfill_id))
-        tx.put(replace(backfill, released=True))
-        return backfill.request.dag_id
+    def release(tx: Transaction) -> Backfill:
+        backfill = replace(tx.require(Backfill.at(work.backfill_id)), released=True)
+        tx.put(backfill)
+        return backfill
 
     while transact(services, finish_held_jobs):
         pass
-    dag_id = transact(services, release)
-    deployed = services.catalog.deployed()
-    consumers = {
-        consumer.dag_id
-        for asset in deployed.manifest.assets
-        if any(producer.dag_id == dag_id for producer in asset.producers)
-        for consumer in deployed.manifest.consumers.get(asset.ref.id, ())
-    }
-    each(sorted(consumers), partial(evaluate, services, deployed=deployed))
+    each(transact(services, release).consumers, partial(evaluate, services))
 
 
 _DOERS: dict[type, Callable[[Services, Any], object]] = {
-    jobs.Deliver: lambda services, work: deliver(services, work.event_id),
+    jobs.Deliver: deliver,
+    jobs.Withdraw: corrections.withdraw,
+    jobs.MarkConsumed: partitions.mark_consumed,
+    jobs.CheckFreshness: lambda services, work: freshness.check(services, work.asset_id),
+    jobs.Poll: polling.poll,
+    jobs.Announce: lambda services, work: services.bus.announce(work.detail_type, work.detail),
     jobs.Publish: lambda services, work: events.publish_stored(services, work.blob),
     jobs.Evaluate: lambda services, work: evaluate(services, work.dag_id),
     jobs.Resume: lambda services, work: runs.resume_runs(services, work.dag_id),

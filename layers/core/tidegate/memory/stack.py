@@ -66,6 +66,17 @@ class MemoryAlerts:
         self.sent.append((subject, message))
 
 
+@dataclass
+class MemoryBus:
+    announced: list[tuple[str, Json]] = field(default_factory=list)
+
+    def announce(self, detail_type: str, detail: Json) -> None:
+        self.announced.append((detail_type, detail))
+
+    def is_own(self, event: Json) -> bool:
+        return (event.get("detail-type"), event.get("detail")) in self.announced
+
+
 class MemoryStack:
     """Nothing happens by itself: call use cases with `services`, then `settle` or `run_until`."""
 
@@ -82,6 +93,7 @@ class MemoryStack:
         self.machine = MemoryMachine(self.agenda, clock, self._runner, worker)
         self.wake_ups = MemoryWakeUps(self.agenda, self._wake_up)
         self.workers = MemoryWorkers(worker, self.machine)
+        self.bus = MemoryBus()
         self.alerts = MemoryAlerts()
         self.services = Services(
             store=self.store,
@@ -90,6 +102,7 @@ class MemoryStack:
             workers=self.workers,
             wake_ups=self.wake_ups,
             alerts=self.alerts,
+            bus=self.bus,
             clock=clock,
             random=Random(0),
         )

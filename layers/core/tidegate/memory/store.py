@@ -18,7 +18,7 @@ _LAST_CHARACTER = "\U0010ffff"
 class MemoryStore:
     def __init__(self) -> None:
         self.records: dict[_Address, Record] = {}
-        # New jobs, as the table's stream would carry them.
+        # Jobs that were written, as the table's stream would carry them.
         self.stream: deque[Job] = deque()
         self._sort_keys: dict[str, list[str]] = defaultdict(list)
         self._indexes: dict[tuple[Index, str], list[tuple[str, _Address]]] = defaultdict(list)
@@ -86,7 +86,7 @@ class MemoryStore:
         if isinstance(write, Put):
             stored = replace(record, version=record.version + 1)
             self._insert(stored)
-            if isinstance(stored, Job) and stored.streamed and stored.version == 1:
+            if isinstance(stored, Job) and stored.streamed:
                 self.stream.append(stored)
 
     def _insert(self, record: Record) -> None:

@@ -52,6 +52,8 @@ class Backfill(Record):
     passed_over: int = 0
     succeeded: int = 0
     failed: int = 0
+    # Under `once`: the DAGs for which it holds events.
+    consumers: tuple[str, ...] = ()
     # Under `once`: every one of its events has been queued, so its consumers may take them.
     released: bool = False
 

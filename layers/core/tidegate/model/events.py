@@ -24,6 +24,10 @@ class KnownAsset(Record):
     # Once an event has come through an alias, all of the asset's events count for that alias.
     aliases: tuple[str, ...] = ()
 
+    @property
+    def names(self) -> tuple[int, ...]:
+        return (self.ref.id, *map(alias_id, self.aliases))
+
     @staticmethod
     def at(asset_id: int) -> Key[KnownAsset]:
         return Key(KnownAsset, f"asset#{asset_id}", "asset")

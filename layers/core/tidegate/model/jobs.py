@@ -220,7 +220,7 @@ class Job(Record):
     id: str
     work: Work
     due_at: datetime
-    # False where the writer does the work itself, and the job is only there in case it crashes.
+    # False where someone is at the work already, and the job is there in case they crash.
     streamed: bool = True
     failures: int = 0
 

@@ -54,6 +54,9 @@ class Poller(Record):
     asset_id: int
     name: str
     turn: int = 0
+    running: bool = False
+    # Why its last turn failed.
+    error: str | None = None
 
     @staticmethod
     def at(asset_id: int, name: str) -> Key[Poller]:

@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from itertools import takewhile
 
 from tidegate import limits
-from tidegate.model.conditions import AllOf, Condition, OnAsset, joins
-from tidegate.model.events import QueuedEvent
+from tidegate.model.conditions import AllOf, Condition, OnAsset, joins, leaves
+from tidegate.model.events import LatestEvent, QueuedEvent
 from tidegate.model.manifest import AssetSchedule
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a condition is judged on."""
+
+    now: datetime
+    waiting: Sequence[QueuedEvent] = ()
+    # Needed for a `.latest()`, and for a quiet period.
+    latest: Mapping[int, LatestEvent] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -21,45 +31,106 @@ class Verdict:
     condition: Condition
     met: bool
     parts: tuple[Verdict, ...] = ()
-    # For an asset: how many of its events are waiting.
+    # For an asset: how many of its events count.
     waiting: int = 0
 
 
-def judge(condition: Condition, waiting: Sequence[QueuedEvent]) -> Verdict:
-    return judge_counts(condition, Counter(event.asset_id for event in waiting))
+def judge(condition: Condition, inputs: Inputs) -> Verdict:
+    counts = Counter(name for event in inputs.waiting for name in (event.asset_id, *event.also))
+    return judge_counts(condition, counts, {leaf for leaf, _ in _references(condition, inputs)})
 
 
-def judge_counts(condition: Condition, counts: Mapping[int, int]) -> Verdict:
+def judge_counts(
+    condition: Condition, counts: Mapping[int, int], referenced: set[OnAsset] | None = None
+) -> Verdict:
+    """`referenced` holds the `.latest()` parts that are met. None takes them all as met."""
     if isinstance(condition, OnAsset):
-        count = counts.get(condition.asset_id, 0)
+        if condition.latest:
+            count = int(referenced is None or condition in referenced)
+        else:
+            count = counts.get(condition.asset_id, 0)
         return Verdict(condition, count > 0, waiting=count)
-    parts = tuple(judge_counts(part, counts) for part in condition.parts)
+    parts = tuple(judge_counts(part, counts, referenced) for part in condition.parts)
     combine = all if isinstance(condition, AllOf) else any
     return Verdict(condition, combine(part.met for part in parts), parts)
 
 
+def _references(condition: Condition, inputs: Inputs) -> Iterator[tuple[OnAsset, LatestEvent]]:
+    for leaf in leaves(condition):
+        event = inputs.latest.get(leaf.asset_id) if leaf.latest else None
+        if event and (leaf.within is None or inputs.now - event.timestamp <= leaf.within):
+            yield leaf, event
+
+
+def referenced_ids(condition: Condition, inputs: Inputs) -> tuple[int, ...]:
+    """The events that a run would see through `.latest()`."""
+    return tuple(sorted({event.event_id for _, event in _references(condition, inputs)}))
+
+
+def lifetimes(condition: Condition) -> dict[int, timedelta]:
+    """How long the events of each asset with a `.within()` count."""
+    consuming = [leaf for leaf in leaves(condition) if not leaf.latest]
+    lasting = {leaf.asset_id for leaf in consuming if leaf.within is None}
+    limited = sorted((leaf.within, leaf.asset_id) for leaf in consuming if leaf.within is not None)
+    return {asset_id: within for within, asset_id in limited if asset_id not in lasting}
+
+
+def expired(condition: Condition, inputs: Inputs) -> list[QueuedEvent]:
+    """The events that were too old when the condition came to hold, or else are too old now.
+
+    So a run that only waits for room does not lose its events.
+    """
+    if not (lasts := lifetimes(condition)):
+        return []
+
+    def too_old_at(moment: datetime) -> list[QueuedEvent]:
+        limited = (event for event in inputs.waiting if event.asset_id in lasts)
+        return [event for event in limited if moment - event.timestamp > lasts[event.asset_id]]
+
+    arrivals = {each.timestamp for each in (*inputs.waiting, *inputs.latest.values())}
+    for moment in sorted(arrivals):
+        gone = set(too_old_at(moment))
+        there = [e for e in inputs.waiting if e.timestamp <= moment and e not in gone]
+        latest = {name: e for name, e in inputs.latest.items() if e.timestamp <= moment}
+        if there and judge(condition, Inputs(moment, there, latest)).met:
+            return too_old_at(moment)
+    return too_old_at(inputs.now)
+
+
+def quiet_at(schedule: AssetSchedule, inputs: Inputs) -> datetime:
+    """When the quiet period will be over, if no further event comes."""
+    if not schedule.quiet_period or not inputs.waiting:
+        return inputs.now
+    arrivals = (each.timestamp for each in (*inputs.waiting, *inputs.latest.values()))
+    return max(arrivals) + schedule.quiet_period
+
+
 def next_batches(
-    schedule: AssetSchedule, waiting: Sequence[QueuedEvent], room: int, blocked_until: datetime
+    schedule: AssetSchedule, inputs: Inputs, room: int, blocked_until: datetime
 ) -> list[list[QueuedEvent]]:
     """The events of each run that should start now, oldest first, for `room` runs at most.
 
     `blocked_until` is when the DAG last had no room, or was paused.
     """
-    if room < 1 or not judge(schedule.condition, waiting).met:
+    if room < 1 or not inputs.waiting or not judge(schedule.condition, inputs).met:
         return []
-    oldest_first = sorted(waiting, key=lambda event: event.event_id)
-    if schedule.batch and joins(schedule.condition):
+    if quiet_at(schedule, inputs) > inputs.now:
+        return []
+    oldest_first = sorted(inputs.waiting, key=lambda event: event.event_id)
+    if not schedule.batch:
+        return _one_by_one(oldest_first, room)
+    if joins(schedule.condition) and not schedule.quiet_period:
         # What came after the join was complete is for the next run, however fast it was delivered.
-        last = _completing(schedule.condition, oldest_first)
-        in_time = [
-            e
-            for e in oldest_first
-            if e.event_id <= last or e.timestamp <= blocked_until or e.bundled
+        last = _completing(schedule.condition, oldest_first, inputs)
+        oldest_first = [
+            event
+            for event in oldest_first
+            if event.event_id <= last
+            or event.timestamp <= blocked_until
+            or event.bundled
+            or event.replays
         ]
-        return [_within_limit(in_time)]
-    if schedule.batch:
-        return [_within_limit(oldest_first)]
-    return _one_by_one(oldest_first, room)
+    return [_within_limit(oldest_first)]
 
 
 def _one_by_one(oldest_first: list[QueuedEvent], room: int) -> list[list[QueuedEvent]]:
@@ -70,15 +141,16 @@ def _one_by_one(oldest_first: list[QueuedEvent], room: int) -> list[list[QueuedE
     return [[event] for event in takewhile(lambda event: not event.bundled, in_turn[:room])]
 
 
-def _completing(condition: Condition, oldest_first: list[QueuedEvent]) -> int:
+def _completing(condition: Condition, oldest_first: list[QueuedEvent], inputs: Inputs) -> int:
     """The id of the event with which the condition came to hold."""
-    seen: dict[int, int] = {}
+    references = dict(_references(condition, inputs))
+    seen: Counter[int] = Counter()
     for event in oldest_first:
-        if event.asset_id not in seen:
-            seen[event.asset_id] = 1
-            if judge_counts(condition, seen).met:
+        if any(name not in seen for name in (event.asset_id, *event.also)):
+            seen.update((event.asset_id, *event.also))
+            if judge_counts(condition, seen, set(references)).met:
                 break
-    return event.event_id
+    return max([event.event_id, *(reference.event_id for reference in references.values())])
 
 
 def _within_limit(oldest_first: list[QueuedEvent]) -> list[QueuedEvent]:

@@ -1,16 +1,32 @@
 """Whether an event reaches a consumer, and the two guards against loops."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from tidegate import limits
+from tidegate.model.conditions import leaves
 from tidegate.model.dags import DagState, RunRate
 from tidegate.model.events import AssetEvent
+from tidegate.model.manifest import DagSpec, Manifest
 
 _WINDOW = timedelta(hours=1)
 
 
-def reason_to_drop(event: AssetEvent, consumer: DagState) -> str | None:
+def consumers_of(manifest: Manifest, names: Iterable[int]) -> list[DagSpec]:
+    """`names` are the ids of an asset and of its aliases."""
+    found = {dag.dag_id: dag for name in names for dag in manifest.consumers.get(name, ())}
+    return list(found.values())
+
+
+def consumed_as(consumer: DagSpec, names: Iterable[int]) -> tuple[int, ...]:
+    """Those of the names under which the DAG uses events up. A `.latest()` does not."""
+    parts = leaves(consumer.assets.condition) if consumer.assets else ()
+    consuming = {leaf.asset_id for leaf in parts if not leaf.latest}
+    return tuple(name for name in names if name in consuming)
+
+
+def reason_to_drop(event: AssetEvent, spec: DagSpec, consumer: DagState) -> str | None:
     if event.depth > limits.CHAIN_DEPTH:
         return (
             f"Runaway chain: more than {limits.CHAIN_DEPTH} runs have triggered one another "
@@ -18,7 +34,7 @@ def reason_to_drop(event: AssetEvent, consumer: DagState) -> str | None:
         )
     if event.backfill and event.backfill.downstream == "none":
         return f"Backfill {event.backfill.id} was asked to run nothing downstream."
-    if consumer.was_paused(event.timestamp):
+    if spec.on_pause == "drop" and consumer.was_paused(event.timestamp):
         return "The DAG was paused."
     return None
 

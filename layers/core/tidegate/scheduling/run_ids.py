@@ -1,12 +1,14 @@
 """A run's id follows from its cause, so that the same cause cannot make a second run."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import get_args
 
 from tidegate import limits
 from tidegate.errors import Refused
 from tidegate.model import codec
+from tidegate.model.events import QueuedEvent
 from tidegate.model.runs import RunType
 
 
@@ -14,9 +16,19 @@ def dated_run_id(run_type: RunType, run_after: datetime) -> str:
     return f"{run_type}__{run_after.astimezone(UTC).isoformat()}"
 
 
-def asset_run_id(run_after: datetime, first_event_id: int) -> str:
-    suffix = codec.digest(str(first_event_id).encode())[:8]
-    return f"{dated_run_id('asset_triggered', run_after)}_{suffix}"
+def asset_run_id(run_after: datetime, events: Iterable[QueuedEvent]) -> str:
+    cause = [(event.event_id, event.replays) for event in events]
+    return f"{dated_run_id('asset_triggered', run_after)}_{_suffix(cause)}"
+
+
+def partition_run_id(run_type: RunType, run_after: datetime, key: str, number: int = 0) -> str:
+    """`number` counts the partition's earlier runs."""
+    readable = re.sub(r"[^A-Za-z0-9_:+-]", "_", key)[:100]
+    return f"{dated_run_id(run_type, run_after)}__{readable}__{_suffix((key, number))}"
+
+
+def _suffix(cause: object) -> str:
+    return codec.digest(repr(cause).encode())[:8]
 
 
 def check_custom_run_id(run_id: str, own_type: RunType) -> None:

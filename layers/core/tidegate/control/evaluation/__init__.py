@@ -45,7 +45,7 @@ def _one_pass(tx: Transaction, dag_id: str, deployed: Deployed, ended: CloseRun 
         assets.start_triggered(this)
         backfill.start_next(this)
     elif this.state.retired:
-        assets.pending_events(this)
+        assets.pending(this)
     if tx.size:
         tx.write(this.state)
     else:

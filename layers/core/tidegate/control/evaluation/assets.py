@@ -1,88 +1,108 @@
 """Runs for the asset events in a DAG's queue."""
 
-from dataclasses import replace
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 from tidegate import limits
 from tidegate.control import queues, runs
 from tidegate.control.evaluation.dag_pass import DagPass
-from tidegate.model.conditions import leaves
 from tidegate.model.events import QueuedEvent
 from tidegate.model.jobs import Alert
-from tidegate.model.manifest import AssetSchedule
+from tidegate.model.manifest import AssetSchedule, DagSpec
 from tidegate.model.runs import Run, RunEvents
 from tidegate.scheduling import conditions, deliveries
+from tidegate.scheduling.conditions import Inputs
 from tidegate.scheduling.run_ids import asset_run_id
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The events that one run takes, and those that it only sees."""
+
+    events: list[QueuedEvent]
+    seen_ids: tuple[int, ...]
 
 
 def start_triggered(this: DagPass) -> None:
     schedule = this.spec.assets
-    if (schedule and schedule.gates_ticks) or not (this.room or this.state.retired):
+    if not (this.room or this.state.retired):
         return
-    waiting = pending_events(this)
-    if not schedule or not waiting:
+    if schedule is None or schedule.gates_ticks:
+        pending(this)
         return
-    for events in _batches(this, schedule, waiting, this.room, this.state.unblocked_at):
+    for batch in _batches(this, schedule, this.room, this.state.unblocked_at):
         if _held_by_breaker(this):
             return
-        newest = events[-1].timestamp
-        run_id = asset_run_id(newest, events[0].event_id)
+        newest = max(event.timestamp for event in batch.events)
+        run_id = asset_run_id(newest, batch.events)
         run = runs.new_run(this.dag, "asset_triggered", run_id, newest, this.tx.now)
-        run = replace(run, depth=min(event.depth for event in events))
+        run = replace(run, depth=min(event.depth for event in batch.events))
         runs.add_run(this.tx, run)
         this.start(run)
-        take(this, run, events)
-        if not any(event.backfill_id for event in events):
+        take(this, run, batch)
+        if not any(event.backfill_id for event in batch.events):
             _count_for_breaker(this, newest)
 
 
-def events_for_tick(this: DagPass) -> list[QueuedEvent]:
-    """All the events that a tick of `AssetAndTimeSchedule` takes, or none if it must wait."""
+def batch_for_tick(this: DagPass) -> Batch | None:
+    """All that a tick of `AssetAndTimeSchedule` takes, or None if it must wait."""
     assert this.spec.assets
-    batching = replace(this.spec.assets, batch=True)
-    return next(iter(_batches(this, batching, pending_events(this), 1, this.tx.now)), [])
+    return next(iter(_batches(this, replace(this.spec.assets, batch=True), 1, this.tx.now)), None)
 
 
 def _batches(
-    this: DagPass,
-    schedule: AssetSchedule,
-    heads: list[QueuedEvent],
-    room: int,
-    blocked_until: datetime,
-) -> list[list[QueuedEvent]]:
-    batches = conditions.next_batches(schedule, heads, room, blocked_until)
+    this: DagPass, schedule: AssetSchedule, room: int, blocked_until: datetime
+) -> list[Batch]:
+    inputs = pending(this)
+    this.wake_by(conditions.quiet_at(schedule, inputs))
+    batches = conditions.next_batches(schedule, inputs, room, blocked_until)
     together = batches and (schedule.batch or batches[0][0].bundled)
-    if together and len(heads) >= queues.EVENTS_PER_COMMIT:
+    if together and len(inputs.waiting) >= queues.EVENTS_PER_COMMIT:
         everything = queues.oldest(this.tx, this.spec.dag_id, limits.EVENTS_PER_RUN)
-        return conditions.next_batches(schedule, _wanted(schedule, everything), 1, blocked_until)
-    return batches
+        inputs = replace(inputs, waiting=[e for e in everything if _is_wanted(this.spec, e)])
+        batches = conditions.next_batches(schedule, inputs, 1, blocked_until)
+    seen_ids = conditions.referenced_ids(schedule.condition, inputs)
+    return [Batch(events, seen_ids) for events in batches]
 
 
-def pending_events(this: DagPass) -> list[QueuedEvent]:
-    """The head of the queue. It is empty until events that are no longer wanted are dropped."""
-    waiting = queues.oldest(this.tx, this.spec.dag_id, queues.EVENTS_PER_COMMIT)
-    wanted = _wanted(this.spec.assets, waiting)
-    if len(wanted) == len(waiting):
-        return waiting
-    kept = set(wanted)
-    unwanted = [event for event in waiting if event not in kept][: queues.EVENTS_PER_COMMIT]
-    why = "was retired" if this.state.retired else "is no longer scheduled on this asset"
-    queues.drop(this.tx, unwanted, f"The DAG {why}.")
-    return []
+def pending(this: DagPass) -> Inputs:
+    """The head of the queue. It is empty in a pass that has events to drop first."""
+    tx, schedule = this.tx, this.spec.assets
+    if this.queue_seen:
+        return Inputs(tx.now)
+    this.queue_seen = True
+    inputs = queues.inputs(tx, this.spec)
+    if unwanted := [event for event in inputs.waiting if not _is_wanted(this.spec, event)]:
+        why = "was retired" if this.state.retired else "is no longer scheduled on this asset"
+        queues.drop(tx, unwanted[: queues.EVENTS_PER_COMMIT], f"The DAG {why}.")
+        return Inputs(tx.now)
+    if schedule is None:
+        return inputs
+    if expired := conditions.expired(schedule.condition, inputs):
+        reason = "It expired: the rest of the condition did not come within its time."
+        queues.drop(tx, expired[: queues.EVENTS_PER_COMMIT], reason)
+        return Inputs(tx.now)
+    lasts = conditions.lifetimes(schedule.condition)
+    ends = [e.timestamp + lasts[e.asset_id] for e in inputs.waiting if e.asset_id in lasts]
+    if ends and not conditions.judge(schedule.condition, inputs).met:
+        this.wake_by(min(ends) + timedelta(seconds=1))
+    return inputs
 
 
-def _wanted(schedule: AssetSchedule | None, events: list[QueuedEvent]) -> list[QueuedEvent]:
-    named = {leaf.asset_id for leaf in leaves(schedule.condition)} if schedule else set()
-    return [event for event in events if event.asset_id in named]
+def _is_wanted(spec: DagSpec, event: QueuedEvent) -> bool:
+    queued = spec.assets is not None and spec.assets.partitioning is None
+    return queued and bool(deliveries.consumed_as(spec, (event.asset_id, *event.also)))
 
 
-def take(this: DagPass, run: Run, events: list[QueuedEvent]) -> None:
-    if not events:
-        return
-    event_ids = tuple(event.event_id for event in events)
-    this.tx.put(RunEvents(dag_id=run.dag_id, run_id=run.run_id, event_ids=event_ids))
-    if len(events) <= queues.EVENTS_PER_COMMIT:
-        queues.consume(this.tx, events, run.run_id)
+def take(this: DagPass, run: Run, batch: Batch) -> None:
+    event_ids = tuple(event.event_id for event in batch.events)
+    this.tx.put(
+        RunEvents(
+            dag_id=run.dag_id, run_id=run.run_id, event_ids=event_ids, seen_ids=batch.seen_ids
+        )
+    )
+    if len(batch.events) <= queues.EVENTS_PER_COMMIT:
+        queues.consume(this.tx, batch.events, run.run_id)
     else:
         this.state = replace(this.state, consuming=run.run_id)
 
@@ -90,7 +110,7 @@ def take(this: DagPass, run: Run, events: list[QueuedEvent]) -> None:
 def _held_by_breaker(this: DagPass) -> bool:
     per_hour = this.dag.manifest.max_runs_per_hour
     if until := deliveries.held_until(this.state.rate, per_hour, this.tx.now):
-        this.wake_at(until)
+        this.wake_by(until)
     return until is not None
 
 

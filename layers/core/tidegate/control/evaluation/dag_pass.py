@@ -24,6 +24,8 @@ class DagPass:
         self.state = self.dag.state
         # How many more runs fit in this commit.
         self.budget = RUNS_PER_COMMIT
+        # The table does not show what this pass has taken from the queue, so it is read only once.
+        self.queue_seen = False
 
     @property
     def _free(self) -> int:
@@ -48,6 +50,11 @@ class DagPass:
             self.tx.later(Evaluate(dag_id=self.spec.dag_id), at=moment)
             coming = [armed for armed in self.state.armed if armed > self.tx.now]
             self.state = replace(self.state, armed=(*coming, moment))
+
+    def wake_by(self, moment: datetime) -> None:
+        """For what every evaluation asks for anew, so that an earlier wake-up serves as well."""
+        if not any(self.tx.now < armed <= moment for armed in self.state.armed):
+            self.wake_at(moment)
 
     @property
     def timetable_resting(self) -> bool:

@@ -19,12 +19,12 @@ def start_due(this: DagPass) -> None:
     if this.state.next_tick and tx.now < this.state.next_tick:
         return
     gated = this.spec.assets is not None and this.spec.assets.gates_ticks
-    events = assets.events_for_tick(this) if gated else []
-    waiting_for_assets = gated and not events
+    batch = assets.batch_for_tick(this) if gated else None
+    waiting_for_assets = gated and not batch
     question = Due(
         watermark=watermark,
         now=tx.now,
-        limit=min(this.room, int(bool(events))) if gated else this.room,
+        limit=min(this.room, int(bool(batch))) if gated else this.room,
         held=this.state.tick_held,
         busy=bool(this.state.active),
     )
@@ -39,7 +39,8 @@ def start_due(this: DagPass) -> None:
         if not runs.rival_of(tx, run):
             runs.add_run(tx, run)
             this.start(run)
-            assets.take(this, run, events)
+            if batch:
+                assets.take(this, run, batch)
         this.state = replace(this.state, watermark=replace(watermark, last=tick))
     _expect(this, answer.upcoming, blocked=this.full or waiting_for_assets)
 
