@@ -103,3 +103,9 @@ MANAGED_POLICY_CHARS = 6_144
 PARAMETER_BYTES = 8 * KIB
 # EventBridge: one rule's pattern.
 EVENT_PATTERN_CHARS = 2_048
+# EventBridge: the rules on one bus, and those among them with wildcards. The first also holds
+# for the whole stack, which keeps it within CloudFormation's 500 resources.
+EVENT_RULES = 300
+WILDCARD_RULES_PER_BUS = 30
+# Their ARNs share the 10,240 characters of the watcher's inline policy.
+WATCHED_QUEUES = 50
