@@ -23,6 +23,8 @@ RUNS_PER_BACKFILL = 100_000
 PREVIEW_SLOTS = 2_000
 # The runs that one request clears or marks, a transaction each, within API Gateway's 29 seconds.
 RUNS_PER_CHANGE = 200
+# The listed objects that one request may emit events for, likewise.
+OBJECTS_PER_RECONCILE = 200
 # A pool's holders are listed in one item.
 POOL_SLOTS = 1_000
 # `extra` and `conf` share an item with the rest of their event or run.
@@ -83,6 +85,8 @@ CATCHUP_RUNS_COUNTED = 10_000
 # Ticks of a user's timetable that a worker passes over to reach one moment.
 CUSTOM_TIMETABLE_STEPS = 100_000
 
+# S3: an object's key, and its version id.
+S3_KEY_BYTES = 1_024
 # DynamoDB: actions in one TransactWriteItems call.
 TRANSACTION_ITEMS = 100
 # Step Functions passes 256 KiB between states. A larger outcome or XCom goes through S3.
