@@ -120,3 +120,5 @@ def test_blobs_are_stored_listed_in_order_and_missed_by_name(blobs):
     assert blobs.get("logs/b+:/2") == b"logs/b+:/2"
     with pytest.raises(NotFound, match="missing"):
         blobs.get("missing")
+    blobs.delete_folder("logs/")
+    assert list(blobs.keys("")) == ["other"]

@@ -87,6 +87,8 @@ class Blobs(Protocol):
     def keys(self, prefix: str) -> Iterator[str]:
         """In the order of their names."""
 
+    def delete_folder(self, prefix: str) -> None: ...
+
 
 class Executions(Protocol):
     """The state machine."""

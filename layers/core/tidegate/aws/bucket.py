@@ -1,9 +1,12 @@
 """The stack's own bucket."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from tidegate.aws.clients import client
 from tidegate.errors import NotFound
+
+_KEYS_PER_DELETE = 1_000
 
 
 class S3Blobs:
@@ -25,3 +28,13 @@ class S3Blobs:
         paginator = client("s3").get_paginator("list_objects_v2")
         for page in paginator.paginate(Bucket=self._bucket, Prefix=prefix):
             yield from (entry["Key"] for entry in page.get("Contents", ()))
+
+    def delete_folder(self, prefix: str) -> None:
+        keys = self.keys(prefix)
+        while objects := [{"Key": key} for key in islice(keys, _KEYS_PER_DELETE)]:
+            reply = client("s3").delete_objects(
+                Bucket=self._bucket, Delete={"Objects": objects, "Quiet": True}
+            )
+            # A key fails by itself, in a call that succeeds.
+            if errors := reply.get("Errors"):
+                raise OSError(f"S3 did not delete all of {prefix}: {errors[0]}")

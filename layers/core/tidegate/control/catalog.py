@@ -24,6 +24,8 @@ class Catalog:
     def __init__(self, store: Reader, blobs: Blobs) -> None:
         self._store = store
         self._blobs = blobs
+        # The limit on workers when the release was last read. Good for a guess only.
+        self.last_limit: int | None = None
         self.manifest = lru_cache(maxsize=4)(self._fetch_manifest)
         self.graph = lru_cache(maxsize=256)(self._fetch_graph)
 
@@ -33,7 +35,7 @@ class Catalog:
     def resolve(self, pointer: CurrentRelease | None) -> Deployed:
         if pointer is None:
             return Deployed(0, "", Manifest(code="", dags={}))
-        manifest = self.manifest(pointer.manifest)
+        manifest, self.last_limit = self.manifest(pointer.manifest), pointer.max_workers
         return Deployed(pointer.version, pointer.manifest, manifest, pointer.max_workers)
 
     def _fetch_manifest(self, digest: str) -> Manifest:

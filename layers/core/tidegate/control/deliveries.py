@@ -37,7 +37,7 @@ def deliver(services: Services, work: Deliver) -> None:
             enqueue = partial(_enqueue, event=event, dag_id=consumer.dag_id, names=counted_as)
             transact(services, partial(enqueue, deployed=deployed))
             # Write, then read: of two events that complete a condition, the later sees both.
-            evaluate(services, consumer.dag_id, deployed=deployed)
+            evaluate(services, consumer.dag_id, deployed=deployed, for_event=True)
 
     try:
         each(consumers, deliver_to)

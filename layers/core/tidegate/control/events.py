@@ -121,6 +121,7 @@ def record(tx: Transaction, new: NewEvent) -> AssetEvent:
         object_version=new.object_version,
         source_aliases=new.aliases,
         created_by=new.created_by,
+        dedup_key=new.dedup_key,
     )
     if new.dedup_key:
         tx.put(DedupMark(asset_id=new.asset.id, dedup_key=new.dedup_key, event_id=event.id))

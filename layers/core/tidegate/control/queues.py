@@ -100,10 +100,18 @@ def drop_unless_taken(tx: Transaction, events: Sequence[QueuedEvent], reason: st
 
 
 def _take(tx: Transaction, events: Sequence[QueuedEvent]) -> Iterator[Delivery]:
-    tx.fetch(Delivery.at(event.event_id, event.dag_id) for event in events)
+    tx.fetch(Delivery.at(event.event_id, event.dag_id) for event in events if event.replays)
     for event in events:
         tx.delete(event)
-        yield tx.require(Delivery.at(event.event_id, event.dag_id))
+        # A first delivery has been written once, with the entry, so it need not be read.
+        first = Delivery(
+            version=1,
+            event_id=event.event_id,
+            asset_id=event.asset_id,
+            dag_id=event.dag_id,
+            state="pending",
+        )
+        yield tx.require(first.key) if event.replays else first
 
 
 def consume_more(tx: Transaction, state: DagState, run_id: str) -> DagState:

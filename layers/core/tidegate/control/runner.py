@@ -20,6 +20,7 @@ from tidegate.model.pools import Pool
 from tidegate.model.record import Key, Record
 from tidegate.model.runs import Progress, Run, TaskInstance
 from tidegate.model.strands import Cursor, Instance, Instruction, Report, Strand
+from tidegate.scheduling.pools import worker_slot
 
 # Each takes two items of the transaction. Any more are claimed by one further strand.
 _CLAIMS_PER_STEP = 16
@@ -63,6 +64,7 @@ def _read(tx: Transaction, cursor: Cursor) -> Strand | None:
         DagState.at(dag_id),
         CurrentRelease.at(),
         *(Pool.at(name) for name in cursor.pools),
+        *(Pool.at(need.pool) for need in worker_slot(tx.services.catalog.last_limit, cursor.name)),
     ]
     if cursor.instance:
         keys.append(TaskInstance.at(dag_id, run_id, *cursor.instance))

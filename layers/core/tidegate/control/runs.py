@@ -16,6 +16,7 @@ from tidegate.model.dags import ActiveRun, DagState
 from tidegate.model.jobs import CloseRun, Errand, Evaluate, ReportFailure, TimeOutRun
 from tidegate.model.orders import CallbackOrder
 from tidegate.model.runs import DateClaim, Progress, Run, RunType, WaitingRun
+from tidegate.model.strands import Instance
 from tidegate.model.ticks import LastComplete, Manual, Tick
 from tidegate.scheduling.params import check_conf
 from tidegate.scheduling.run_ids import check_custom_run_id, dated_run_id, partition_run_id
@@ -123,7 +124,7 @@ def _dated_last(tx: Transaction, dag: Dag, run: Run) -> Run:
 
 
 def require_run(tx: Transaction, dag_id: str, run_id: str) -> Run:
-    if run := tx.get(Run.at(dag_id, run_id)):
+    if (run := tx.get(Run.at(dag_id, run_id))) and not run.expired:
         return run
     raise NotFound(f"DAG {dag_id!r} has no run {run_id!r}.")
 
@@ -189,14 +190,16 @@ def reopened(run: Run, now: datetime) -> Run:
 
 def start_run(tx: Transaction, state: DagState, run: Run, backfill_id: int | None) -> DagState:
     """Give the run one of its DAG's places. The caller writes the state that this returns."""
-    tx.put(replace(run, state="running", start_date=tx.now))
     root = strands.add_strand(tx, run.dag_id, run.run_id)
+    tx.put(replace(run, state="running", start_date=tx.now, execution=root.execution))
     progress = tx.require(Progress.at(run.dag_id, run.run_id))
     tx.put(replace(progress, root=root.number, observed=state.observed))
-    if timeout := tx.services.catalog.graph(run.graph).timeout:
+    graph = tx.services.catalog.graph(run.graph)
+    if timeout := graph.timeout:
         work = TimeOutRun(dag_id=run.dag_id, run_id=run.run_id, generation=run.generation)
         tx.later(work, at=tx.now + timeout)
-    tx.then(partial(strands.start, tx.services, root))
+    first = Instance(graph.tasks[0].task_id) if graph.tasks else None
+    tx.then(partial(strands.start, tx.services, replace(root, instance=first)))
     place = ActiveRun(run_id=run.run_id, generation=run.generation, backfill_id=backfill_id)
     return replace(state, active=(*state.active, place))
 

@@ -1,46 +1,62 @@
 """Finishing what a crash, a lost wake-up or a dead execution left. It reads only overdue items."""
 
-from collections.abc import Iterator
-from datetime import timedelta
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import takewhile
 
-from tidegate.control import outbox, strands
+from tidegate.control import outbox, retention, strands
 from tidegate.control.isolation import each
 from tidegate.control.services import Services
+from tidegate.model.events import AssetEvent
 from tidegate.model.jobs import Job
 from tidegate.model.record import Index, R, shards, sortable
+from tidegate.model.runs import Run
 from tidegate.model.strands import Strand
 
 # What is left after this long waits for the next sweep.
 _BUDGET = timedelta(minutes=4)
 
+_Chore = Callable[[], None]
+
 
 def sweep(services: Services) -> int:
     """Returns how many overdue items there were."""
     started = services.clock.now()
-    seen = 0
+    done = 0
 
-    def overdue(kind: type[R], listing: str) -> Iterator[R]:
-        partitions = shards(listing)
-        # In a new order each time, so that a long backlog in one starves no other.
-        services.random.shuffle(partitions)
-        for partition in partitions:
-            yield from services.store.listed(kind, Index.OVERDUE, partition, high=sortable(started))
+    def do(chore: _Chore) -> None:
+        nonlocal done
+        done += 1
+        chore()
 
-    def everything() -> Iterator[Job | Strand]:
-        nonlocal seen
-        for records in (overdue(Job, "jobs"), overdue(Strand, "strands")):
-            for record in records:
-                if services.clock.now() > started + _BUDGET:
-                    return
-                seen += 1
-                yield record
+    chores = _chores(services, started)
+    each(takewhile(lambda _: services.clock.now() < started + _BUDGET, chores), do)
+    return done
 
-    def finish(record: Job | Strand) -> None:
-        # The index lags, so each of these reads the item again.
-        if isinstance(record, Job):
-            outbox.take_stored(services, record.id)
-        else:
-            strands.look_after(services, record.key)
 
-    each(everything(), finish)
-    return seen
+def _chores(services: Services, now: datetime) -> Iterator[_Chore]:
+    """The index lags, so each chore reads its item again."""
+    for job in _overdue(services, Job, _shuffled(services, "jobs"), now):
+        yield partial(outbox.take_stored, services, job.id)
+    for strand in _overdue(services, Strand, _shuffled(services, "strands"), now):
+        yield partial(strands.look_after, services, strand.key)
+    if days := services.catalog.deployed().manifest.retention_days:
+        # History can wait, so each sweep takes one shard of it.
+        cutoff = now - timedelta(days=days)
+        for run in _overdue(services, Run, _shuffled(services, "ended")[:1], cutoff):
+            yield partial(retention.remove_run, services, run.key, cutoff)
+        for event in _overdue(services, AssetEvent, _shuffled(services, "kept")[:1], cutoff):
+            yield partial(retention.remove_event, services, event.key, cutoff)
+
+
+def _shuffled(services: Services, listing: str) -> list[str]:
+    """In a new order each time, so that a long backlog in one shard starves no other."""
+    partitions = shards(listing)
+    services.random.shuffle(partitions)
+    return partitions
+
+
+def _overdue(services: Services, kind: type[R], partitions: list[str], by: datetime) -> Iterator[R]:
+    for partition in partitions:
+        yield from services.store.listed(kind, Index.OVERDUE, partition, high=sortable(by))

@@ -123,3 +123,7 @@ class MemoryBlobs:
 
     def keys(self, prefix: str) -> Iterator[str]:
         return iter(sorted(key for key in self._contents if key.startswith(prefix)))
+
+    def delete_folder(self, prefix: str) -> None:
+        for key in self.keys(prefix):
+            del self._contents[key]

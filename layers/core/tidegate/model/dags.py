@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from tidegate.model.record import Index, Key, Listing, Record, shard
+from tidegate.model.runs import RunState
 from tidegate.model.ticks import Watermark
 
 # Earlier than anything that happens.
@@ -41,6 +42,13 @@ class ActiveRun:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LastRun:
+    run_id: str
+    state: RunState
+    end_date: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
 class Pause:
     start: datetime
     end: datetime | None = None
@@ -72,6 +80,8 @@ class DagState(Record):
     # The latest few, so that an event is judged by when it happened, not by when it is delivered.
     pauses: tuple[Pause, ...] = ()
     active: tuple[ActiveRun, ...] = ()
+    # The run that ended last.
+    last_run: LastRun | None = None
     # When it last went from having no room, or from being paused, to being able to start a run.
     unblocked_at: datetime = NEVER
     # A run whose many deliveries are still being marked as consumed.

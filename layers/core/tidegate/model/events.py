@@ -117,6 +117,9 @@ class AssetEvent(Record):
     # Why it was quarantined or retracted, and who last released or retracted it.
     reason: str | None = None
     decided_by: str | None = None
+    dedup_key: str | None = None
+    # When it was last found to be still needed, past the retention.
+    kept_at: datetime | None = None
 
     @staticmethod
     def quarantine_of(asset_id: int) -> str:
@@ -141,6 +144,9 @@ class AssetEvent(Record):
         listings = {
             Index.BY_OWNER: Listing(self.listing_of(self.asset.id), order),
             Index.BY_KIND: Listing(shard("events", self.id), order),
+            Index.OVERDUE: Listing(
+                shard("kept", self.id), sortable(self.kept_at or self.timestamp)
+            ),
         }
         if self.status in ("checking", "quarantined"):
             listings[Index.BY_STATE] = Listing(self.quarantine_of(self.asset.id), order)

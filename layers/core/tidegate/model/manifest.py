@@ -109,6 +109,8 @@ class DagSpec:
     time: TimeSchedule | None = None
     assets: AssetSchedule | None = None
     max_active_runs: int = 16
+    # The graph's, so that a list of DAGs needs no graph.
+    max_active_tasks: int = 16
     # After this many failed runs in a row it is paused. Zero means never.
     max_consecutive_failures: int = 0
     start_paused: bool = False
@@ -279,6 +281,8 @@ class Manifest:
     pools: dict[str, int] = field(default_factory=dict)
     # How many Lambda workers may run at once. None leaves it to the account's concurrency.
     max_workers: int | None = None
+    # How long ended runs, their logs and used events are kept. None keeps them for good.
+    retention_days: int | None = None
     # What sensors wait for: keys in any bucket, and EventBridge events.
     sensed_objects: tuple[S3Watcher, ...] = ()
     sensed_events: tuple[EventPattern, ...] = ()

@@ -45,6 +45,11 @@ class Arrivals:
     window: tuple[str, ...] = ()
     needed: int = 1
 
+    @property
+    def count(self) -> int:
+        """A deploy may have changed the window since some of the events came."""
+        return len(self.events.keys() & set(self.window)) if self.window else len(self.events)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Partition(Record):

@@ -62,6 +62,10 @@ class Run(Record):
     generation: int = 0
     # Once any task has been cleared, only `Board.is_current` tells whether an instance still holds.
     cleared: bool = False
+    # The name of the Step Functions execution that it started in.
+    execution: str | None = None
+    # It is past the retention, and is being removed.
+    expired: bool = False
     # Why it failed, where its tasks do not say.
     error: str | None = None
     # The least `depth` among its events.
@@ -87,11 +91,14 @@ class Run(Record):
     @property
     def listings(self) -> dict[Index, Listing]:
         order = f"{sortable(self.run_after)}#{self.dag_id}#{self.run_id}"
-        return {
+        listings = {
             Index.BY_OWNER: Listing(self.listing_of(self.dag_id), order),
             Index.BY_KIND: Listing(shard("runs", order), order),
             Index.BY_STATE: Listing(shard(f"runs#{self.state}", order), order),
         }
+        if self.end_date:
+            listings[Index.OVERDUE] = Listing(shard("ended", order), sortable(self.end_date))
+        return listings
 
     @property
     def claimed_date(self) -> datetime | None:

@@ -40,7 +40,8 @@ class Cursor:
     strand: int
     handover: int = 0
     step: int = 0
-    # Only so that the runner can read all it needs in one request.
+    # Guesses at what the step will need, so that the runner can read it all in one request.
+    name: str = ""
     instance: Instance | None = None
     pools: tuple[str, ...] = ()
 
@@ -156,6 +157,7 @@ class Strand(Record):
             strand=self.number,
             handover=self.handover,
             step=self.step,
+            name=self.name,
             instance=self.instance,
             pools=self.pools,
         )

@@ -39,9 +39,9 @@ def without(partition: Partition, event_id: int) -> Partition:
 
 def judge_partition(condition: Condition, partition: Partition) -> Verdict:
     complete = {
-        asset_id: len(arrivals.events)
+        asset_id: arrivals.count
         for asset_id, arrivals in partition.arrivals.items()
-        if len(arrivals.events) >= arrivals.needed
+        if arrivals.count >= arrivals.needed
     }
     return judge_counts(condition, complete)
 

@@ -39,12 +39,16 @@ def needs(
         found.append(Need(f"@task#{dag_id}#{task.task_id}", 1, size, "max_active_tis_per_dag"))
     if (name := task.pool or "default_pool") in pools:
         found.append(Need(name, task.pool_slots, pools[name], f"a slot in the pool {name}"))
-    if max_workers and task.placement.executor == "lambda":
-        shards = ceil(max_workers / _WORKERS_PER_POOL)
-        shard = zlib.crc32(holder.encode()) % shards
-        size = max_workers // shards + (shard < max_workers % shards)
-        found.append(Need(f"{_WORKERS}{shard}", 1, size, "a free worker"))
-    return found
+    return found + worker_slot(max_workers if task.placement.executor == "lambda" else None, holder)
+
+
+def worker_slot(max_workers: int | None, holder: str) -> list[Need]:
+    if not max_workers:
+        return []
+    shards = ceil(max_workers / _WORKERS_PER_POOL)
+    shard = zlib.crc32(holder.encode()) % shards
+    size = max_workers // shards + (shard < max_workers % shards)
+    return [Need(f"{_WORKERS}{shard}", 1, size, "a free worker")]
 
 
 def fits(used: int, slots: int, size: int) -> bool:

@@ -15,6 +15,7 @@ from tidegate.control.evaluation import assets, backfill, ticks
 from tidegate.control.evaluation.dag_pass import RUNS_PER_COMMIT, DagPass
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
+from tidegate.model.dags import LastRun
 from tidegate.model.jobs import Alert, CloseRun
 from tidegate.model.runs import Progress, Run, WaitingRun
 
@@ -25,14 +26,21 @@ def evaluate(
     *,
     deployed: Deployed | None = None,
     ended: CloseRun | None = None,
+    for_event: bool = False,
 ) -> None:
-    """`ended` names a run whose place is free again."""
+    """`ended` names a run whose place is free again.
+
+    `for_event` spares an event's run the look at queued runs. Each of those has its own job.
+    """
     deployed = deployed or services.catalog.deployed()
-    while transact(services, partial(_one_pass, dag_id=dag_id, deployed=deployed, ended=ended)):
-        pass
+    one_pass = partial(_one_pass, dag_id=dag_id, deployed=deployed, ended=ended)
+    while transact(services, partial(one_pass, queued_runs=not for_event)):
+        for_event = False
 
 
-def _one_pass(tx: Transaction, dag_id: str, deployed: Deployed, ended: CloseRun | None) -> bool:
+def _one_pass(
+    tx: Transaction, dag_id: str, deployed: Deployed, ended: CloseRun | None, queued_runs: bool
+) -> bool:
     """Whether it has anything to commit."""
     this = DagPass(tx, dag_id, deployed)
     if ended:
@@ -40,7 +48,8 @@ def _one_pass(tx: Transaction, dag_id: str, deployed: Deployed, ended: CloseRun 
     if run_id := this.state.consuming:
         this.state = queues.consume_more(tx, this.state, run_id)
     elif not this.state.paused:
-        _start_queued_runs(this)
+        if queued_runs:
+            _start_queued_runs(this)
         ticks.start_due(this)
         assets.start_triggered(this)
         backfill.start_next(this)
@@ -61,7 +70,8 @@ def _free_place(this: DagPass, ended: CloseRun) -> None:
             elif this.full:
                 this.state = replace(this.state, unblocked_at=this.tx.now)
             active = tuple(other for other in this.state.active if other != place)
-            this.state = replace(this.state, active=active)
+            last = LastRun(run_id=ended.run_id, state=ended.state, end_date=this.tx.now)
+            this.state = replace(this.state, active=active, last_run=last)
             _count_failure(this, failed=ended.state == "failed")
 
 

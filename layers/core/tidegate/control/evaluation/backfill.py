@@ -63,6 +63,8 @@ def _fill(this: DagPass, backfill: Backfill, room: int) -> Backfill:
 
 def _start(this: DagPass, backfill: Backfill, tick: Tick, existing: Run | None) -> bool:
     tx, request = this.tx, backfill.request
+    if existing and existing.expired:
+        return False
     if existing:
         tx.put(replace(boards.progress_of(tx, existing), board=""))
         run = runs.reopened(existing, tx.now)
