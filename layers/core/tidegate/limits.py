@@ -65,6 +65,10 @@ EVENT_BYTES = 300 * KIB
 TOPICS_PER_WAIT = 10
 # How long a signal is kept for a task that has yet to wait for it.
 SIGNAL_DAYS = 30
+# How long a worker runs an async trigger at a time. It is paid for while the trigger idles.
+TRIGGER_SLICE_SECONDS = 10
+# A wait that names no timeout. It is Airflow's default for sensors.
+WAIT_DAYS = 7
 
 # Airflow's limit on the partitions that one event may lead to.
 PARTITIONS_PER_EVENT = 1_000
