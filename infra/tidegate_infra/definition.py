@@ -81,7 +81,8 @@ def definition(runner_arn: str, partition: str = "aws") -> dict[str, Any]:
         },
         "Sleep": {"Type": "Wait", "TimestampPath": "$.until", "Next": "Advance"},
         # Being woken carries no news: whatever ends the wait, Advance reads the table.
-        "Await": {**with_token, "ResultPath": None},
+        # A null path would discard the result too, but the CDK drops nulls from a definition.
+        "Await": {**with_token, "ResultPath": "$.ignored"},
         "Dispatch": {
             **with_token,
             "HeartbeatSecondsPath": "$.heartbeat",
