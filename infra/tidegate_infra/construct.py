@@ -10,6 +10,7 @@ from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
 from tidegate import limits
+from tidegate_infra.access import Access
 from tidegate_infra.control import Control
 from tidegate_infra.functions import Functions
 from tidegate_infra.gateway import Gateway
@@ -34,6 +35,7 @@ class Deployment(Construct):
         control = Control(self, "Control", plan, names, storage, functions)
         Triggers(self, "Triggers", plan.shape, names, storage, control)
         gateway = Gateway(self, "Gateway", names, control.api)
+        access = Access(self, "Access", gateway)
         self._register(plan, control)
 
         self.api_url: str = gateway.url
@@ -51,6 +53,7 @@ class Deployment(Construct):
             "SecretsPrefix": names.secrets_prefix,
             "AlertTopicArn": control.alert_topic_arn,
             "DeadLetterQueueUrl": control.dead_letters.queue_url,
+            **{f"{name}PolicyArn": p.managed_policy_arn for name, p in access.policies.items()},
         }
         for key, value in outputs.items():
             CfnOutput(self, key, value=value, description=DESCRIPTION_PREFIX + key)

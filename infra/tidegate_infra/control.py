@@ -106,7 +106,8 @@ class Control(Construct):
                 storage.write_objects("outbox"),
             ],
         )
-        self.watcher = create("watcher", 60, [], dead_letters=self.dead_letters)
+        # Lambda refuses a queue whose visibility time-out, by default 30 seconds, is below this.
+        self.watcher = create("watcher", 30, [], dead_letters=self.dead_letters)
         # API Gateway gives up after 29 seconds.
         self.api = create("api", 29, [ask_timetable, storage.read_objects("logs", "xcoms")])
         self.registrar = create(
@@ -138,7 +139,7 @@ class Control(Construct):
                 principals=[iam.ServicePrincipal("events.amazonaws.com")],
                 actions=["sqs:SendMessage"],
                 resources=[queue.queue_arn],
-                conditions={"ArnLike": {"aws:SourceArn": self._names.rule_arn("*")}},
+                conditions={"ArnLike": {"aws:SourceArn": self._names.rule_arn_on_any_bus("*")}},
             )
         )
         return queue

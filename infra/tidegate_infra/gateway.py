@@ -26,6 +26,10 @@ class Gateway(Construct):
             authorization_type=apigateway.AuthorizationType.IAM,
         )
 
+    def route_arn(self, method: str, path: str) -> str:
+        stage = self.api.deployment_stage.stage_name
+        return self.api.arn_for_execute_api(method, f"/api/v2/{path}", stage)
+
     @property
     def url(self) -> str:
         """Without a slash at the end, and without `/api/v2`, as Airflow's client wants it."""

@@ -57,6 +57,16 @@ class Names:
         name = self.rule(suffix)
         return self._stack.format_arn(service="events", resource="rule", resource_name=name)
 
+    def rule_arn_on_any_bus(self, suffix: str) -> str:
+        """On any bus but the default one, a rule's ARN has the bus before the rule's name."""
+        name = f"*{self.rule(suffix)}"
+        return self._stack.format_arn(service="events", resource="rule", resource_name=name)
+
+    def queue_arn(self, queue: str) -> str:
+        if queue.startswith("arn:"):
+            return queue
+        return self._stack.format_arn(service="sqs", resource=queue)
+
     def _colon_arn(self, service: str, resource: str, name: str) -> str:
         return self._stack.format_arn(
             service=service,

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from tidegate import limits
 from tidegate.errors import Invalid
+from tidegate.model.manifest import AssetSpec
 from tidegate.model.release import Release
+from tidegate.model.watchers import EventPattern
 from tidegate.settings import FILE_NAME, Settings
-from tidegate_infra import locations, packages
+from tidegate_infra import locations, packages, sources
 from tidegate_infra.bundles import source_digest
 from tidegate_infra.cache import fingerprint
 from tidegate_infra.locations import Patterns
@@ -44,6 +46,9 @@ class Shape:
     writable: Patterns
     # The buckets in which workers get more than the DAGs name, because the policy was full.
     widened: tuple[str, ...]
+    # What watchers and sensors listen to besides S3.
+    patterns: tuple[EventPattern, ...]
+    queues: tuple[str, ...]
     requirements: str | None
     # Tidegate's own source, and the versions of what it bundles and synthesizes with.
     product: str
@@ -58,30 +63,42 @@ class Shape:
         return fingerprint(
             self.settings.model_dump(mode="json", exclude=_NOT_IN_TEMPLATE),
             [self.watched, self.readable, self.writable],
+            [[pattern.id for pattern in self.patterns], self.queues],
             [self.requirements, self.product],
         )
 
 
 def shape_of(project: Path, settings: Settings, release: Release) -> Shape:
     _check_environments(settings)
-    watchers = [watcher for asset in release.manifest.assets for watcher in asset.watchers]
-    tasks = [task for dag_id in release.manifest.dags for task in release.graph(dag_id).tasks]
+    manifest = release.manifest
+    watchers = [watcher for asset in manifest.assets for watcher in asset.watchers]
+    # Sensors poll any other bucket: the stack changes no bucket's notifications for their sake.
+    announcing = {*settings.buckets, *(watcher.bucket for watcher in watchers)}
+    sensed = [each for each in manifest.sensed_objects if each.bucket in announcing]
+    watched = locations.rule_prefixes([*watchers, *sensed], settings.buckets)
+    tasks = [task for dag_id in manifest.dags for task in release.graph(dag_id).tasks]
     written = set(locations.asset_places(asset for task in tasks for asset in task.outlets))
     read = {
         *written,
         *locations.asset_places(asset for task in tasks for asset in task.inlets),
-        *locations.asset_places(asset.ref for asset in release.manifest.assets if asset.watchers),
-        *(place for each in watchers for place in locations.places_of(each.bucket, each.key)),
+        *locations.asset_places(asset.ref for asset in manifest.assets if _is_examined(asset)),
+        *(
+            place
+            for each in (*watchers, *manifest.sensed_objects)
+            for place in locations.places_of(each.bucket, each.key)
+        ),
     }
     room = limits.MANAGED_POLICY_CHARS - _OWN_POLICY_CHARS
     readable, wider_reads = locations.policy_patterns(read, settings.buckets, room)
     writable, wider_writes = locations.policy_patterns(written, settings.buckets, room)
     return Shape(
         settings=settings,
-        watched=locations.rule_prefixes(watchers, settings.buckets),
+        watched=watched,
         readable=readable,
         writable=writable,
         widened=tuple(sorted({*wider_reads, *wider_writes})),
+        patterns=sources.event_patterns(manifest, bucket_rules=len(watched)),
+        queues=sources.watched_queues(manifest),
         requirements=requirements_digest(project),
         product=fingerprint(
             source_digest("tidegate", "tidegate_functions", "tidegate_infra"),
@@ -89,6 +106,12 @@ def shape_of(project: Path, settings: Settings, release: Release) -> Shape:
             [metadata.version("aws-cdk-lib"), HOST.python, HOST.platform],
         ),
     )
+
+
+def _is_examined(asset: AssetSpec) -> bool:
+    """Its consumers read a watched asset, and its checks read a checked one."""
+    watchers = (asset.watchers, asset.event_watchers, asset.queue_watchers, asset.polled_watchers)
+    return any(watchers) or asset.checks_file is not None
 
 
 def _check_environments(settings: Settings) -> None:

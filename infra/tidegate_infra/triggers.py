@@ -5,12 +5,14 @@ from typing import Any
 
 from aws_cdk import Duration
 from aws_cdk import aws_events as events
+from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_lambda_event_sources as sources
 from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_scheduler as scheduler
 from constructs import Construct
 
+from tidegate.model.watchers import EventPattern
 from tidegate_infra.cache import fingerprint
 from tidegate_infra.control import Control
 from tidegate_infra.names import Names
@@ -39,13 +41,20 @@ class Triggers(Construct):
         self._sweep()
         self._broken_executions()
         # One permission for all of them: one for each rule would fill the function's 20 KB policy.
-        uploads = self._permit("UploadsPermission", control.watcher, "s3-*")
+        uploads = self._permit("UploadsPermission", control.watcher, names.rule_arn("s3-*"))
         for bucket, prefixes in shape.watched.items():
             self._uploads(bucket, prefixes, uploads)
         for bucket in shape.existing_buckets:
             # For a bucket that it does not own, CDK adds to the notifications that are there.
             existing = s3.Bucket.from_bucket_name(self, f"Existing-{bucket}", bucket)
             existing.enable_event_bridge_notification()
+        if shape.patterns:
+            rules = names.rule_arn_on_any_bus("event-*")
+            matches = self._permit("EventsPermission", control.watcher, rules)
+            for pattern in shape.patterns:
+                self._events(pattern, matches)
+        if shape.queues:
+            self._messages(shape.queues)
 
     def _stream(self) -> None:
         self._control.scheduler.add_event_source(
@@ -97,7 +106,8 @@ class Triggers(Construct):
                 "status": ["FAILED", "TIMED_OUT", "ABORTED"],
             },
         }
-        permission = self._permit("ExecutionsPermission", self._control.scheduler, "executions")
+        rule = self._names.rule_arn("executions")
+        permission = self._permit("ExecutionsPermission", self._control.scheduler, rule)
         self._rule("Executions", "executions", pattern, permission)
 
     def _uploads(
@@ -109,6 +119,33 @@ class Triggers(Construct):
         pattern = {"source": ["aws.s3"], "detail-type": ["Object Created"], "detail": detail}
         self._rule(f"Uploads-{bucket}", f"s3-{fingerprint(bucket)[:16]}", pattern, permission)
 
+    def _events(self, pattern: EventPattern, permission: lambda_.CfnPermission) -> None:
+        self._rule(
+            f"Events-{pattern.id}",
+            f"event-{pattern.id}",
+            json.loads(pattern.pattern),
+            permission,
+            bus=None if pattern.bus == "default" else pattern.bus,
+            template=f'{{"pattern_id": "{pattern.id}", "event": <aws.events.event.json>}}',
+        )
+
+    def _messages(self, queues: tuple[str, ...]) -> None:
+        watcher = self._control.watcher
+        watcher.add_to_role_policy(
+            iam.PolicyStatement(
+                actions=["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"],
+                resources=[self._names.queue_arn(queue) for queue in queues],
+            )
+        )
+        for queue in queues:
+            lambda_.CfnEventSourceMapping(
+                self,
+                f"Messages-{fingerprint(queue)[:16]}",
+                function_name=watcher.function_name,
+                event_source_arn=self._names.queue_arn(queue),
+                batch_size=10,
+            )
+
     def _permit(self, id: str, function: lambda_.Function, rules: str) -> lambda_.CfnPermission:
         return lambda_.CfnPermission(
             self,
@@ -116,22 +153,33 @@ class Triggers(Construct):
             action="lambda:InvokeFunction",
             function_name=function.function_arn,
             principal="events.amazonaws.com",
-            source_arn=self._names.rule_arn(rules),
+            source_arn=rules,
         )
 
     def _rule(
-        self, id: str, suffix: str, pattern: dict[str, Any], permission: lambda_.CfnPermission
+        self,
+        id: str,
+        suffix: str,
+        pattern: dict[str, Any],
+        permission: lambda_.CfnPermission,
+        bus: str | None = None,
+        template: str | None = None,
     ) -> None:
+        transformer = (
+            events.CfnRule.InputTransformerProperty(input_template=template) if template else None
+        )
         rule = events.CfnRule(
             self,
             id,
             name=self._names.rule(suffix),
             state="ENABLED",
+            event_bus_name=bus,
             event_pattern=pattern,
             targets=[
                 events.CfnRule.TargetProperty(
                     id="function",
                     arn=permission.function_name,
+                    input_transformer=transformer,
                     dead_letter_config=events.CfnRule.DeadLetterConfigProperty(
                         arn=self._control.dead_letters.queue_arn
                     ),

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from botocore.exceptions import ClientError
@@ -13,6 +14,8 @@ from tidegate.model.release import Release
 from tidegate_cli.aws import LOCAL_REGION, Aws, DeployedStack
 from tidegate_cli.local.adjustments import adjusted
 from tidegate_cli.local.assembly import Assembly
+from tidegate_infra.shape import Shape
+from tidegate_infra.sources import queue_name
 
 _BOOTSTRAP_PARAMETER = "/cdk-bootstrap/hnb659fds/version"
 _BOOTSTRAP_VERSION = "30"
@@ -49,6 +52,20 @@ def register(aws: Aws, stack: DeployedStack, release: Release) -> None:
     }
     aws.client("s3").put_object(**where, Body=packed)
     aws.invoke(stack.outputs["RegistrarFunction"], where)
+
+
+def create_surroundings(aws: Aws, shape: Shape) -> None:
+    """The buckets, buses and queues that the stack expects to find in the account."""
+    named = {*shape.watched, *shape.readable, *shape.writable}
+    create_buckets(aws, named - set(shape.settings.buckets))
+    events = aws.client("events")
+    buses = {pattern.bus.split(":event-bus/")[-1] for pattern in shape.patterns} - {"default"}
+    for bus in sorted(buses):
+        with suppress(events.exceptions.ResourceAlreadyExistsException):
+            events.create_event_bus(Name=bus)
+    for name in map(queue_name, shape.queues):
+        attributes = {"FifoQueue": "true"} if name.endswith(".fifo") else {}
+        aws.client("sqs").create_queue(QueueName=name, Attributes=attributes)
 
 
 def create_buckets(aws: Aws, names: Iterable[str]) -> None:

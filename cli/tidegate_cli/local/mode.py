@@ -89,8 +89,7 @@ class LocalDeployment:
         with output.step(f"Deploying the stack {assembly.stack} to {self.endpoint_url}"):
             if self._emulator:
                 self._emulator.wait_until_ready()
-            named = {*shape.watched, *shape.readable, *shape.writable}
-            deploy.create_buckets(self.aws, named - set(shape.settings.buckets))
+            deploy.create_surroundings(self.aws, shape)
             return deploy.deploy(self.aws, assembly, version.release, sweep=self._sweep)
 
 
