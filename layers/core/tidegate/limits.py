@@ -117,3 +117,11 @@ EVENT_RULES = 300
 WILDCARD_RULES_PER_BUS = 30
 # Their ARNs share the 10,240 characters of the watcher's inline policy.
 WATCHED_QUEUES = 50
+# SQS hides a message for 12 hours at most, and a worker needs a little of that to report.
+QUEUE_TRY_SECONDS = 12 * 3600 - 600
+# Well within the year that an execution lasts.
+CONTAINER_TRY_DAYS = 300
+# The most memory of a Lambda function, in MiB.
+LAMBDA_MEMORY = 10_240
+# ECS: the overrides of one task, as JSON.
+CONTAINER_OVERRIDES_CHARS = 8 * KIB
