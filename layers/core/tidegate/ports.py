@@ -96,6 +96,8 @@ class Executions(Protocol):
     def start(self, name: str, payload: dict[str, Any]) -> None:
         """Does nothing if the name has been used."""
 
+    def arn(self, name: str) -> str: ...
+
     def is_running(self, name: str) -> bool: ...
 
     def stop(self, name: str) -> None:

@@ -1,7 +1,10 @@
 """Checks, quarantine, retraction, replay and aliases."""
 
+from contextlib import suppress
+
 import pytest
 
+from tests.support.interleavings import every_interleaving
 from tests.support.world import FAILURE, SUCCESS, World, all_of, asset, crash, dag, task
 from tidegate.control import corrections
 from tidegate.errors import AlreadyExists, Invalid, Refused
@@ -89,6 +92,20 @@ def test_a_failed_runs_events_are_replayed_into_one_new_run(size):
     assert (world.states("d").count("success"), world.batches("d")) == (1, [posted, posted])
     with pytest.raises(AlreadyExists):
         corrections.replay_run(world.services, "d", failed.run_id, by=None)
+
+
+def test_a_replay_and_a_retraction_at_the_same_moment_leave_nothing_pending():
+    def set_up():
+        world = World(dag("d", on=all_of("a", "b"), start_paused=True))
+        event = world.emit("a")
+
+        def replay(services):
+            with suppress(AlreadyExists, Refused):
+                corrections.replay_event(services, event, None, by=None)
+
+        return world, [replay, lambda services: corrections.retract(services, event, "no", by=None)]
+
+    assert {len(world.all(QueuedEvent)) for world in every_interleaving(set_up)} == {0}
 
 
 def test_a_dag_that_was_deployed_later_can_be_given_an_old_event():

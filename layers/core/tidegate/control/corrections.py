@@ -161,7 +161,7 @@ def _replay(
         return [new for event in chosen for new in _replay_keyed(services, dag, event, by, of_run)]
 
     def decide(tx: Transaction, some: list[AssetEvent], last: bool) -> list[Delivery]:
-        tx.fetch(Delivery.at(event.id, dag_id) for event in some)
+        tx.fetch(key for event in some for key in (event.key, Delivery.at(event.id, dag_id)))
         replayed = []
         for event in some:
             names = consumed_as(dag.spec, names_of(tx, event))
@@ -216,6 +216,10 @@ def _again(
         partition_key=partition_key,
         state="pending",
     )
+    if tx.require(event.key).status != "valid":
+        return None
+    # A retraction in this moment would not find the new delivery.
+    tx.check(tx.require(event.key))
     old = tx.get(new.key)
     if old is None:
         never = PastDelivery(

@@ -40,6 +40,9 @@ class MemoryMachine:
             self.statuses[name], self.steps[name] = "running", 0
             self._advance_at(name, payload)
 
+    def arn(self, name: str) -> str:
+        return f"arn:aws:states:us-east-1:000000000000:execution:memory:{name}"
+
     def is_running(self, name: str) -> bool:
         return self.statuses.get(name) == "running"
 

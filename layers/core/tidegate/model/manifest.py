@@ -109,8 +109,9 @@ class DagSpec:
     time: TimeSchedule | None = None
     assets: AssetSchedule | None = None
     max_active_runs: int = 16
-    # The graph's, so that a list of DAGs needs no graph.
+    # From the graph, so that a list of DAGs needs no graph.
     max_active_tasks: int = 16
+    has_task_concurrency_limits: bool = False
     # After this many failed runs in a row it is paused. Zero means never.
     max_consecutive_failures: int = 0
     start_paused: bool = False

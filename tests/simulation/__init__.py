@@ -1,0 +1,1 @@
+"""A seeded simulation of the real control code under faults: `python -m tests.simulation`."""
