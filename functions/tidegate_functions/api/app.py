@@ -20,6 +20,7 @@ from tidegate.ports import Conflict
 from tidegate_functions.api import (
     assets,
     backfills,
+    corrections,
     dags,
     events,
     instances,
@@ -27,9 +28,12 @@ from tidegate_functions.api import (
     monitor,
     operating,
     pools,
+    queued,
     runs,
+    signals,
     xcoms,
 )
+from tidegate_functions.api.publishers import Forbidden
 from tidegate_functions.api.routing import PREFIX
 
 # The first route that fits is taken, so `/xcomEntries` must come before `/<map_index>`.
@@ -42,11 +46,14 @@ _RESOURCES = (
     operating,
     events,
     assets,
+    queued,
+    corrections,
+    signals,
     backfills,
     pools,
     monitor,
 )
-_STATUSES = {NotFound: 404, AlreadyExists: 409, Invalid: 422}
+_STATUSES = {Forbidden: 403, NotFound: 404, AlreadyExists: 409, Invalid: 422}
 _JSON = "application/json"
 _XCOM_KEY = re.compile(r"(/taskInstances/[^/]+/xcomEntries/)(.+)", re.S)
 

@@ -1,20 +1,23 @@
 """Assets."""
 
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
 
-from tidegate.control.views.assets import Assets, AssetView
+from tidegate.control.views.assets import Assets, AssetView, Recency
 from tidegate.control.views.paging import page_of
+from tidegate.errors import NotFound
 from tidegate.model.events import AssetEvent
-from tidegate.model.manifest import TaskRef, asset_id
+from tidegate.model.manifest import AliasSpec, AssetSpec, TaskRef, alias_id, asset_id
 from tidegate_functions.api.filters import fits
 from tidegate_functions.api.lists import Collection, ListQuery, Orders, paging
 from tidegate_functions.api.routing import Number, Router
 
 router = Router()
+
+ASSET = "/assets/<asset_id>"
 
 _ORDERS: Orders[AssetView] = {
     "id": None,
@@ -22,6 +25,10 @@ _ORDERS: Orders[AssetView] = {
     "uri": lambda view: view.spec.ref.uri,
     "created_at": lambda view: view.created_at,
     "updated_at": lambda view: view.updated_at,
+}
+_ALIAS_ORDERS: Orders[AliasSpec] = {
+    "id": lambda alias: alias_id(alias.name),
+    "name": lambda alias: alias.name,
 }
 
 
@@ -39,6 +46,55 @@ class Watcher(BaseModel):
     name: str
     trigger_id: int
     created_date: datetime
+    # Beyond Airflow: what it watches. Only the fields of its kind are set.
+    kind: Literal["s3", "eventbridge", "sqs", "polled"]
+    bucket: str | None = None
+    key: str | None = None
+    bus: str | None = None
+    pattern: str | None = None
+    queue: str | None = None
+    interval_seconds: float | None = None
+
+    @classmethod
+    def all_of(cls, spec: AssetSpec, created: datetime) -> list["Watcher"]:
+        def named(name: str, **what: Any) -> "Watcher":
+            trigger_id = asset_id(f"{spec.ref.uri}#{name}")
+            return cls(name=name, trigger_id=trigger_id, created_date=created, **what)
+
+        return [
+            *(named(w.name, kind="s3", bucket=w.bucket, key=w.key) for w in spec.watchers),
+            *(
+                named(w.name, kind="eventbridge", bus=w.pattern.bus, pattern=w.pattern.pattern)
+                for w in spec.event_watchers
+            ),
+            *(named(w.name, kind="sqs", queue=w.queue) for w in spec.queue_watchers),
+            *(
+                named(w.name, kind="polled", interval_seconds=w.interval.total_seconds())
+                for w in spec.polled_watchers
+            ),
+        ]
+
+
+class Alias(BaseModel):
+    id: int
+    name: str
+    group: str
+
+    @classmethod
+    def of(cls, alias: AliasSpec) -> Self:
+        return cls(id=alias_id(alias.name), name=alias.name, group=alias.group)
+
+
+class Freshness(BaseModel):
+    seconds: float
+    due_at: datetime
+    late: bool
+
+    @classmethod
+    def of(cls, spec: AssetSpec, recency: Recency) -> Self | None:
+        if not (spec.freshness and recency.due_at):
+            return None
+        return cls(seconds=spec.freshness.total_seconds(), due_at=recency.due_at, late=recency.late)
 
 
 class LastEvent(BaseModel):
@@ -59,10 +115,14 @@ class Asset(BaseModel):
     consuming_tasks: list[TaskReference]
     watchers: list[Watcher]
     last_asset_event: LastEvent | None
-    aliases: list[Any] = []
+    aliases: list[Alias]
+    # Beyond Airflow.
+    freshness: Freshness | None
+    publishers: list[str] | None
+    has_checks: bool
 
     @classmethod
-    def of(cls, view: AssetView, last: AssetEvent | None) -> Self:
+    def of(cls, view: AssetView, last: AssetEvent | None, recency: Recency) -> Self:
         spec, ref = view.spec, view.spec.ref
         # Nothing records when a DAG began to refer to an asset, so the asset's times stand in.
         times = {"created_at": view.created_at, "updated_at": view.updated_at}
@@ -81,20 +141,26 @@ class Asset(BaseModel):
             scheduled_dags=[DagReference(dag_id=dag_id, **times) for dag_id in view.consumers],
             producing_tasks=tasks(spec.producers),
             consuming_tasks=tasks(spec.readers),
-            watchers=[
-                Watcher(
-                    name=watcher.name,
-                    trigger_id=asset_id(f"{ref.uri}#{watcher.name}"),
-                    created_date=view.created_at,
-                )
-                for watcher in spec.watchers
-            ],
+            watchers=Watcher.all_of(spec, view.created_at),
+            aliases=[Alias.of(alias) for alias in view.aliases],
+            freshness=Freshness.of(spec, recency),
+            publishers=None if spec.publishers is None else list(spec.publishers),
+            has_checks=spec.checks_file is not None,
             last_asset_event=LastEvent(id=last.id, timestamp=last.timestamp) if last else None,
         )
 
 
 class AssetCollection(Collection):
     assets: list[Asset]
+
+
+class AliasCollection(Collection):
+    asset_aliases: list[Alias]
+
+
+class AliasQuery(ListQuery):
+    name_pattern: str | None = None
+    name_prefix_pattern: str | None = None
 
 
 class AssetQuery(ListQuery):
@@ -123,13 +189,32 @@ def list_assets(query: Annotated[AssetQuery, Query()]) -> AssetCollection:
 
     assets = Assets(router.services)
     page = page_of(assets.all(), query.select(keep, _ORDERS))
-    found = list(map(Asset.of, page.entries, assets.last_events(page.entries)))
-    return AssetCollection(assets=found, **paging(page))
+    return AssetCollection(assets=_in_full(assets, page.entries), **paging(page))
 
 
-@router.get("/assets/<asset_id>", summary="Get an asset")
+@router.get("/assets/aliases", summary="List asset aliases")
+def list_aliases(query: Annotated[AliasQuery, Query()]) -> AliasCollection:
+    def keep(alias: AliasSpec) -> bool:
+        return fits(alias.name, query.name_pattern, query.name_prefix_pattern)
+
+    page = page_of(Assets(router.services).aliases(), query.select(keep, _ALIAS_ORDERS))
+    return AliasCollection(asset_aliases=list(map(Alias.of, page.entries)), **paging(page))
+
+
+@router.get("/assets/aliases/<asset_alias_id>", summary="Get an asset alias")
+def get_alias(asset_alias_id: Number) -> Alias:
+    for alias in map(Alias.of, Assets(router.services).aliases()):
+        if alias.id == asset_alias_id:
+            return alias
+    raise NotFound(f"There is no asset alias with the id {asset_alias_id}.")
+
+
+@router.get(ASSET, summary="Get an asset")
 def get_asset(asset_id: Number) -> Asset:
     assets = Assets(router.services)
-    view = assets.get(asset_id)
-    [last] = assets.last_events([view])
-    return Asset.of(view, last)
+    return _in_full(assets, [assets.get(asset_id)])[0]
+
+
+def _in_full(assets: Assets, views: list[AssetView]) -> list[Asset]:
+    recency = assets.recency([view.spec for view in views])
+    return list(map(Asset.of, views, assets.last_events(views), recency))

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from tidegate.control.views.dags import DagView, next_run_after
 from tidegate.model.conditions import Condition, OnAsset
-from tidegate.model.manifest import DagSpec, Graph, Manifest, TaskSpec
+from tidegate.model.manifest import DagSpec, Graph, Manifest, TaskSpec, alias_id
 from tidegate.model.ticks import Tick
 
 DEFAULT_POOL = "default_pool"
@@ -18,8 +18,8 @@ class PlannedRun(BaseModel):
     logical_date: datetime
     data_interval_start: datetime
     data_interval_end: datetime
-    partition_key: str | None = None
-    partition_date: datetime | None = None
+    partition_key: str | None
+    partition_date: datetime | None
 
     @classmethod
     def of(cls, tick: Tick) -> Self:
@@ -28,6 +28,8 @@ class PlannedRun(BaseModel):
             logical_date=tick.logical_date,
             data_interval_start=tick.interval_start,
             data_interval_end=tick.interval_end,
+            partition_key=tick.partition_key,
+            partition_date=tick.logical_date if tick.partition_key else None,
         )
 
 
@@ -51,6 +53,7 @@ class Dag(BaseModel):
     timetable_summary: str | None
     timetable_description: str | None
     timetable_periodic: bool
+    timetable_partitioned: bool
     is_backfillable: bool
     max_active_runs: int
     max_active_tasks: int
@@ -62,7 +65,6 @@ class Dag(BaseModel):
     next_dagrun_data_interval_end: datetime | None
     # Beyond Airflow: why its timetable last gave no answer.
     timetable_error: str | None
-    timetable_partitioned: bool = False
     # A file that does not load stops the deploy.
     has_import_errors: bool = False
     file_token: str = ""
@@ -91,6 +93,9 @@ class Dag(BaseModel):
             timetable_summary=_schedule_summary(spec),
             timetable_description=_schedule_summary(spec),
             timetable_periodic=periodic,
+            timetable_partitioned=bool(
+                (spec.assets and spec.assets.partitioning) or (tick and tick.partition_key)
+            ),
             is_backfillable=periodic,
             max_active_runs=spec.max_active_runs,
             max_active_tasks=view.graph.max_active_tasks,
@@ -229,6 +234,15 @@ def _schedule_summary(spec: DagSpec) -> str | None:
 
 def _expression(condition: Condition, manifest: Manifest) -> dict[str, Any]:
     if isinstance(condition, OnAsset):
-        ref = manifest.assets_by_id[condition.asset_id].ref
-        return {"asset": {"id": ref.id, "name": ref.name, "uri": ref.uri, "group": ref.group}}
+        return _named(condition.asset_id, manifest)
     return {condition.kind: [_expression(part, manifest) for part in condition.parts]}
+
+
+def _named(id: int, manifest: Manifest) -> dict[str, Any]:
+    if asset := manifest.assets_by_id.get(id):
+        ref = asset.ref
+        return {"asset": {"id": ref.id, "name": ref.name, "uri": ref.uri, "group": ref.group}}
+    for alias in manifest.aliases:
+        if alias_id(alias.name) == id:
+            return {"alias": {"name": alias.name, "group": alias.group}}
+    return {"asset_ref": {"name": manifest.names[id]}}

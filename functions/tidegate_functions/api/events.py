@@ -1,5 +1,6 @@
 """Asset events and their deliveries."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
@@ -7,18 +8,21 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field, model_validator
 
 from tidegate import limits
-from tidegate.control.events import NewEvent, check_size, emit
+from tidegate.control.events import NewEvent, check_extra, check_partition_key, emit
 from tidegate.control.views import events
 from tidegate.control.views.assets import Assets, AssetView
+from tidegate.control.views.deliveries import account_of
 from tidegate.control.views.events import EventScope, EventView
 from tidegate.control.views.paging import Page, Selection
 from tidegate.control.views.runs import get_run
-from tidegate.model.events import AssetEvent
+from tidegate.model import events as stored
+from tidegate.model.events import AssetEvent, DeliveryState, EventStatus
 from tidegate.model.orders import UNMAPPED
 from tidegate.model.runs import Run
 from tidegate.sdk.uris import normalize_uri
-from tidegate_functions.api.filters import Moment, Span, fits
+from tidegate_functions.api.filters import Moment, Span, among, fits
 from tidegate_functions.api.lists import Collection, ListQuery, Orders, bookmark, paging
+from tidegate_functions.api.publishers import require_publisher
 from tidegate_functions.api.routing import Name, Number, Router
 from tidegate_functions.api.runs import RUN
 
@@ -46,7 +50,7 @@ class CreatedRun(BaseModel):
     data_interval_end: datetime | None
     start_date: datetime
     end_date: datetime | None
-    partition_key: str | None = None
+    partition_key: str | None
     triggering: bool = True
 
     @classmethod
@@ -60,6 +64,7 @@ class CreatedRun(BaseModel):
             data_interval_end=run.data_interval_end,
             start_date=run.start_date or run.queued_at,
             end_date=run.end_date,
+            partition_key=run.partition_key,
         )
 
 
@@ -76,7 +81,15 @@ class Event(BaseModel):
     source_task_id: str | None
     source_map_index: int
     created_dagruns: list[CreatedRun]
-    partition_key: str | None = None
+    partition_key: str | None
+    # Beyond Airflow.
+    object_version: str | None
+    source_aliases: list[str]
+    created_by: str | None
+    status: EventStatus
+    # Why it was quarantined or retracted, and who last released or retracted it.
+    reason: str | None
+    decided_by: str | None
 
     @classmethod
     def of(cls, view: EventView) -> Self:
@@ -94,6 +107,13 @@ class Event(BaseModel):
             source_task_id=source.task_id if source else None,
             source_map_index=_map_index(event),
             created_dagruns=[CreatedRun.of(run) for run in view.runs],
+            partition_key=event.partition_key,
+            object_version=event.object_version,
+            source_aliases=list(event.source_aliases),
+            created_by=event.created_by,
+            status=event.status,
+            reason=event.reason,
+            decided_by=event.decided_by,
         )
 
 
@@ -105,15 +125,30 @@ class EventCollection(Collection):
         return cls(asset_events=[Event.of(view) for view in page.entries], **paging(page))
 
 
-class Delivery(BaseModel, from_attributes=True):
-    dag_id: str
-    state: str
+class EarlierDelivery(BaseModel, from_attributes=True):
+    state: DeliveryState
     run_id: str | None
     reason: str | None
+    replayed_by: str | None
+
+
+class Delivery(BaseModel, from_attributes=True):
+    event_id: int
+    dag_id: str
+    partition_key: str | None
+    state: DeliveryState
+    run_id: str | None
+    reason: str | None
+    # Those that a replay has replaced, oldest first.
+    earlier: list[EarlierDelivery]
 
 
 class DeliveryCollection(BaseModel):
     deliveries: list[Delivery]
+
+    @classmethod
+    def of(cls, deliveries: Iterable[stored.Delivery]) -> Self:
+        return cls(deliveries=[Delivery.model_validate(one) for one in deliveries])
 
 
 class PostedEvent(BaseModel, extra="forbid"):
@@ -122,7 +157,7 @@ class PostedEvent(BaseModel, extra="forbid"):
     asset_name: str | None = Field(default=None, max_length=limits.ASSET_NAME_CHARS)
     extra: dict[str, Any] | None = None
     dedup_key: str | None = Field(default=None, min_length=1)
-    partition_key: None = None
+    partition_key: str | None = None
     access_control: None = None
 
     @model_validator(mode="after")
@@ -147,6 +182,8 @@ class EventQuery(ListQuery):
     source_run_id: str | None = None
     source_task_id: str | None = None
     source_map_index: int | None = None
+    partition_key: str | None = None
+    status: list[EventStatus] = Field(default=[])
     timestamp_gte: Moment | None = None
     timestamp_gt: Moment | None = None
     timestamp_lte: Moment | None = None
@@ -162,14 +199,19 @@ class UpstreamQuery(BaseModel):
 
 @router.post(EVENTS, summary="Record an asset event")
 def post_event(body: PostedEvent) -> Event:
-    check_size("extra", body.extra or {}, limits.EXTRA_BYTES)
+    asset = body.asset(Assets(router.services)).spec
+    require_publisher(asset, router.caller)
+    check_extra(body.extra or {})
+    check_partition_key(body.partition_key)
     new = NewEvent(
-        asset=body.asset(Assets(router.services)).spec.ref,
+        asset=asset.ref,
+        partition_key=body.partition_key,
+        created_by=router.caller,
         extra={**(body.extra or {}), "from_rest_api": True},
         # Apart from the keys of watchers, so that a caller cannot suppress their events.
         dedup_key=body.dedup_key and f"api:{body.dedup_key}",
     )
-    return _with_runs(emit(router.services, new))
+    return with_runs(emit(router.services, new))
 
 
 @router.get(EVENTS, summary="List asset events")
@@ -181,29 +223,33 @@ def list_events(query: Annotated[EventQuery, Query()]) -> EventCollection:
         return (
             event.timestamp in span
             and fits(event.asset.name, query.name_pattern, query.name_prefix_pattern)
+            and among(event.status, query.status)
+            and query.partition_key in (None, event.partition_key)
             and query.source_dag_id in (None, source and source.dag_id)
             and query.source_run_id in (None, source and source.run_id)
             and query.source_task_id in (None, source and source.task_id)
             and query.source_map_index in (None, _map_index(event))
         )
 
-    scope = EventScope(asset_id=query.asset_id, earliest=span.earliest, latest=span.latest)
+    scope = EventScope(
+        asset_id=query.asset_id, earliest=span.earliest, latest=span.latest, statuses=query.status
+    )
     page = events.list_events(router.services, scope, query.select(keep, _ORDERS))
     return EventCollection.of(page)
 
 
 @router.get(EVENT, summary="Get an asset event")
 def get_event(event_id: Number) -> Event:
-    return _with_runs(events.get_event(router.services, event_id))
+    return with_runs(events.get_event(router.services, event_id))
 
 
 @router.get(f"{EVENT}/deliveries", summary="What became of an event, for each consumer")
 def list_deliveries(event_id: Number) -> DeliveryCollection:
-    found = events.deliveries(router.services, events.get_event(router.services, event_id))
-    return DeliveryCollection(deliveries=[Delivery.model_validate(one) for one in found])
+    event = events.get_event(router.services, event_id)
+    return DeliveryCollection.of(account_of(router.services, event))
 
 
-@router.get(f"{RUN}/upstreamAssetEvents", summary="List the events that a run consumed")
+@router.get(f"{RUN}/upstreamAssetEvents", summary="List the events that a run consumed or saw")
 def list_upstream_events(
     dag_id: Name, dag_run_id: Name, query: Annotated[UpstreamQuery, Query()]
 ) -> EventCollection:
@@ -213,10 +259,10 @@ def list_upstream_events(
         limit=min(query.limit, limits.LIST_MATCHES),
     )
     run = get_run(router.services, dag_id, dag_run_id)
-    return EventCollection.of(events.consumed_by(router.services, run, selection))
+    return EventCollection.of(events.seen_by(router.services, run, selection))
 
 
-def _with_runs(event: AssetEvent) -> Event:
+def with_runs(event: AssetEvent) -> Event:
     [view] = events.with_runs(router.services, [event])
     return Event.of(view)
 

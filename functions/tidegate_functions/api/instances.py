@@ -92,23 +92,23 @@ class TaskInstance(BaseModel):
     pool_slots: int
     priority_weight: int
     rendered_map_index: str | None
+    executor: str
+    queue: str | None
     # Beyond Airflow: why the try failed, and what the instance waits for, in one line each.
     error: str | None
     waiting_for: str | None
-    executor: str | None = None
     executor_config: str = "{}"
     note: str | None = None
     hostname: None = None
     unixname: None = None
     pid: None = None
-    queue: None = None
     trigger: None = None
     triggerer_job: None = None
     dag_version: None = None
 
     @classmethod
     def of(cls, view: InstanceView, dags: Dags) -> Self:
-        record = view.record
+        record, placement = view.record, view.task.placement
         return cls(
             id=uuid5(NAMESPACE_URL, f"{record.key.partition}#{record.key.sort}"),
             dag_id=record.dag_id,
@@ -134,6 +134,8 @@ class TaskInstance(BaseModel):
             pool_slots=view.task.pool_slots,
             priority_weight=view.task.priority,
             rendered_map_index=None if record.map_index == UNMAPPED else str(record.map_index),
+            executor=placement.executor,
+            queue=placement.profile if placement.executor == "queue" else None,
             error=record.error,
             waiting_for=record.waiting_for,
         )

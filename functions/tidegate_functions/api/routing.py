@@ -18,7 +18,7 @@ Name = Annotated[str, Path(max_length=limits.ID_CHARS)]
 Number = Annotated[int, Path(ge=0, le=2**53)]
 MapIndex = Annotated[int, Path(ge=-1, le=2**53)]
 
-_ASSUMED_ROLE = re.compile(r"arn:([\w-]+):sts::(\d+):assumed-role/([^/]+)/.*")
+_ASSUMED_ROLE = re.compile(r"arn:([^:]+):sts::([^:]+):assumed-role/([^/]+)/.*")
 
 
 class Router(APIGatewayRouter):
@@ -38,7 +38,13 @@ class Router(APIGatewayRouter):
 def caller_of(event: Mapping[str, Any]) -> str | None:
     """The ARN that API Gateway verified, without the session name, which callers choose freely."""
     arn = (event["requestContext"].get("identity") or {}).get("userArn")
-    return _ASSUMED_ROLE.sub(r"arn:\1:iam::\2:role/\3", arn) if arn else None
+    return role_of(arn) if arn else None
+
+
+def role_of(arn: str) -> str:
+    """The role of a session. Any other identity stays as it is."""
+    found = _ASSUMED_ROLE.fullmatch(arn)
+    return found.expand(r"arn:\1:iam::\2:role/\3") if found else arn
 
 
 def unless_every(name: str) -> str | None:

@@ -69,6 +69,8 @@ class DagRun(BaseModel):
     logical_date: datetime | None
     data_interval_start: datetime | None
     data_interval_end: datetime | None
+    partition_key: str | None
+    partition_date: datetime | None
     run_after: datetime
     queued_at: datetime
     start_date: datetime | None
@@ -84,8 +86,6 @@ class DagRun(BaseModel):
     last_scheduling_decision: None = None
     dag_versions: list[Any] = []
     bundle_version: None = None
-    partition_key: str | None = None
-    partition_date: datetime | None = None
 
     @classmethod
     def of(cls, run: Run, dags: Dags) -> Self:
@@ -98,6 +98,8 @@ class DagRun(BaseModel):
             logical_date=run.logical_date,
             data_interval_start=run.data_interval_start,
             data_interval_end=run.data_interval_end,
+            partition_key=run.partition_key,
+            partition_date=run.partition_date,
             run_after=run.run_after,
             queued_at=run.queued_at,
             start_date=run.start_date,
@@ -124,7 +126,7 @@ class NewDagRun(BaseModel, extra="forbid"):
     run_after: Moment | None = None
     conf: dict[str, Any] | None = None
     note: str | None = Field(default=None, max_length=limits.NOTE_CHARS)
-    partition_key: None = None
+    partition_key: str | None = None
     # Beyond Airflow. With no logical_date, a timed DAG's run gets its last complete interval.
     last_interval: bool = False
 
@@ -147,6 +149,7 @@ class NewDagRun(BaseModel, extra="forbid"):
             run_after=in_utc(self.run_after, local),
             conf=self.conf or {},
             note=self.note,
+            partition_key=self.partition_key,
             triggered_by=caller,
             last_interval=self.last_interval,
         )
@@ -181,7 +184,8 @@ def list_runs(dag_id: Name, query: Annotated[RunQuery, Query()]) -> DagRunCollec
 
     def keep(run: Run) -> bool:
         return (
-            run.run_after in due
+            only in (None, run.dag_id)
+            and run.run_after in due
             and run.logical_date in dated
             and run.start_date in started
             and run.end_date in ended
@@ -196,7 +200,7 @@ def list_runs(dag_id: Name, query: Annotated[RunQuery, Query()]) -> DagRunCollec
             )
         )
 
-    scope = runs.RunScope(dag_id=only, earliest=due.earliest, latest=due.latest)
+    scope = runs.RunScope(dag_id=only, earliest=due.earliest, latest=due.latest, states=query.state)
     page = runs.list_runs(router.services, scope, query.select(keep, _ORDERS))
     return DagRunCollection(dag_runs=[DagRun.of(run, dags) for run in page.entries], **paging(page))
 

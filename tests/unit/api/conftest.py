@@ -93,7 +93,7 @@ class Api:
             "isBase64Encoded": False,
         }
         reply = respond(self.services, event)
-        return reply["statusCode"], json.loads(reply["body"])
+        return reply["statusCode"], json.loads(reply["body"] or "null")
 
     def ok(self, method, path, body=None, **query):
         status, reply = self.send(method, path, body, **query)

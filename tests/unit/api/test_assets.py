@@ -9,9 +9,10 @@ def test_an_event_is_followed_to_each_of_its_consumers(api):
     api.stack.settle()
 
     [run] = api.get("/dags/report/dagRuns")["dag_runs"]
+    same = {"event_id": event["id"], "reason": None, "partition_key": None, "earlier": []}
     assert api.get(f"/assets/events/{event['id']}/deliveries")["deliveries"] == [
-        {"dag_id": "joined", "state": "pending", "run_id": None, "reason": None},
-        {"dag_id": "report", "state": "consumed", "run_id": run["dag_run_id"], "reason": None},
+        {"dag_id": "joined", "state": "pending", "run_id": None, **same},
+        {"dag_id": "report", "state": "consumed", "run_id": run["dag_run_id"], **same},
     ]
     event = api.get(f"/assets/events/{event['id']}")
     assert [created["run_id"] for created in event["created_dagruns"]] == [run["dag_run_id"]]
@@ -30,7 +31,8 @@ def test_a_repeat_returns_the_first_event_however_it_names_the_asset(api):
     [
         ({}, 422),
         ({"asset_name": "sales", "asset_id": 1}, 422),
-        ({"asset_name": "sales", "partition_key": "p"}, 422),
+        ({"asset_name": "sales", "partition_key": " "}, 422),
+        ({"asset_name": "sales", "extra": {"password": "hunter2"}}, 422),
         ({"asset_uri": "postgres://me:secret@db/t"}, 422),
         ({"asset_name": "sale"}, 404),
         ({"asset_id": 1}, 404),

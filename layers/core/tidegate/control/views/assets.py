@@ -8,9 +8,10 @@ from difflib import get_close_matches
 from tidegate.control.services import Services
 from tidegate.control.views.reading import IndexRange, read_each
 from tidegate.errors import NotFound
-from tidegate.model.events import AssetEvent, KnownAsset
-from tidegate.model.manifest import AssetSpec, Manifest, asset_id
+from tidegate.model.events import AssetEvent, Freshness, KnownAsset, LatestEvent
+from tidegate.model.manifest import AliasSpec, AssetSpec, Manifest, asset_id
 from tidegate.model.record import Index, shards
+from tidegate.scheduling.deliveries import consumers_of
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,16 @@ class AssetView:
     consumers: list[str]
     created_at: datetime
     updated_at: datetime
+    aliases: tuple[AliasSpec, ...] = ()
+
+
+@dataclass(frozen=True)
+class Recency:
+    """When an asset last had an event that was delivered, and when the next is due."""
+
+    latest: LatestEvent | None
+    due_at: datetime | None
+    late: bool
 
 
 class Assets:
@@ -55,6 +66,24 @@ class Assets:
             raise _no_asset("name", name, list(ids))
         return self.get(ids[name])
 
+    def aliases(self) -> tuple[AliasSpec, ...]:
+        return self._manifest.aliases
+
+    def recency(self, specs: Sequence[AssetSpec]) -> list[Recency]:
+        latest = self._store.get_many(LatestEvent.at(spec.ref.id) for spec in specs)
+        # Until its first event, an asset is due counting from when the watch on it began.
+        unseen = [s for s in specs if s.freshness and LatestEvent.at(s.ref.id) not in latest]
+        watches = self._store.get_many(Freshness.at(spec.ref.id) for spec in unseen)
+
+        def of(spec: AssetSpec) -> Recency:
+            event = latest.get(LatestEvent.at(spec.ref.id))
+            watch = watches.get(Freshness.at(spec.ref.id))
+            since = event.timestamp if event else watch.since if watch else self._now
+            due_at = since + spec.freshness if spec.freshness else None
+            return Recency(event, due_at, late=due_at is not None and due_at <= self._now)
+
+        return [of(spec) for spec in specs]
+
     def last_events(self, views: Sequence[AssetView]) -> list[AssetEvent | None]:
         def last(view: AssetView) -> AssetEvent | None:
             listing = AssetEvent.listing_of(view.spec.ref.id)
@@ -69,16 +98,22 @@ class Assets:
         return self._view(id, self._store.get(KnownAsset.at(id)))
 
     def _view(self, id: int, known: KnownAsset | None) -> AssetView | None:
-        if spec := self._manifest.assets_by_id.get(id):
-            consumers = sorted(dag.dag_id for dag in self._manifest.consumers.get(id, ()))
+        spec = self._manifest.assets_by_id.get(id)
+        if (described := spec or known) is None:
+            return None
+        linked = known.aliases if known else ()
+        aliases = tuple(alias for alias in self._manifest.aliases if alias.name in linked)
+        consumers = consumers_of(self._manifest, known.names if known else (id,))
+        return AssetView(
+            spec=spec or AssetSpec(ref=described.ref),
+            # One that no DAG file declares lives on through its alias.
+            active=bool(spec or aliases),
+            consumers=sorted(dag.dag_id for dag in consumers),
             # An asset is recorded a moment after the release that brings it.
-            times = (known.created_at, known.updated_at) if known else (self._now, self._now)
-            return AssetView(spec, True, consumers, *times)
-        if known:
-            return AssetView(
-                AssetSpec(ref=known.ref), False, [], known.created_at, known.updated_at
-            )
-        return None
+            created_at=known.created_at if known else self._now,
+            updated_at=known.updated_at if known else self._now,
+            aliases=aliases,
+        )
 
 
 def _no_asset(attribute: str, given: str, known: list[str]) -> NotFound:
