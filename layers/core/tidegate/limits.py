@@ -54,6 +54,10 @@ PAGE_ENTRIES = 100
 # the entries that it examines to find them.
 LIST_MATCHES = 1_000
 LIST_READS = 5_000
+# Likewise, for `why`: how many it names of each kind of thing, and how far it traces a run.
+WHY_EXAMPLES = 5
+WHY_EVENTS_PER_RUN = 10
+WHY_RUNS = 50
 # Lambda's largest reply, and what fits in it once it is encoded.
 REPLY_BYTES = 6 * MIB
 LOG_PAGE_BYTES = 2 * MIB
