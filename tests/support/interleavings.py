@@ -36,6 +36,9 @@ class TurnTakingStore:
         self._wait([prefix])
         yield from self._store.query(prefix, **options)
 
+    def listed(self, *arguments, **options):
+        return self._store.listed(*arguments, **options)
+
     def commit(self, writes):
         self._wait([write.record.key for write in writes], writes=True)
         self._store.commit(writes)
