@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -21,12 +21,18 @@ _BOOTSTRAP_PARAMETER = "/cdk-bootstrap/hnb659fds/version"
 _BOOTSTRAP_VERSION = "30"
 
 
-def deploy(aws: Aws, assembly: Assembly, release: Release, *, sweep: bool) -> DeployedStack:
-    """Create or update the stack. Either way, `release` is the registered one afterwards."""
+def deploy(
+    aws: Aws, assembly: Assembly, release: Release, links: Mapping[str, bytes], *, sweep: bool
+) -> DeployedStack:
+    """Create or update the stack. Either way, `release` is the registered one afterwards.
+
+    `links` are uploaded in place of the assets that have their keys.
+    """
     template = json.dumps(adjusted(assembly.template, sweep=sweep)).encode()
+    replaced = {**links, assembly.release_key: release.pack()}
     request = {
         "StackName": assembly.stack,
-        "TemplateURL": _publish(aws, assembly, template, release),
+        "TemplateURL": _publish(aws, assembly, template, replaced),
         "Capabilities": ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"],
     }
     cloudformation = aws.client("cloudformation")
@@ -76,7 +82,7 @@ def create_buckets(aws: Aws, names: Iterable[str]) -> None:
         s3.create_bucket(Bucket=name)
 
 
-def _publish(aws: Aws, assembly: Assembly, template: bytes, release: Release) -> str:
+def _publish(aws: Aws, assembly: Assembly, template: bytes, replaced: Mapping[str, bytes]) -> str:
     """Upload the assets, and return the template's address."""
     s3, ssm = aws.client("s3"), aws.client("ssm")
     ssm.put_parameter(
@@ -90,10 +96,8 @@ def _publish(aws: Aws, assembly: Assembly, template: bytes, release: Release) ->
         create_buckets(aws, [bucket])
         if file == assembly.template_file:
             content = template
-        elif key == assembly.release_key:
-            content = release.pack()
         else:
-            content = file.read_bytes()
+            content = replaced.get(key) or file.read_bytes()
         s3.put_object(Bucket=bucket, Key=key, Body=content)
         addresses[file] = f"{s3.meta.endpoint_url}/{bucket}/{key}"
     return addresses[assembly.template_file]

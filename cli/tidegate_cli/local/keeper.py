@@ -5,17 +5,13 @@ all that it started, and removes their temporary files.
 """
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 
@@ -56,9 +52,6 @@ def _keep(command: Sequence[str]) -> int:
         threading.Thread(target=watch_parent, daemon=True).start()
         status = child.wait()
         end_group()
-        # The emulator unpacks 4,000 files for each function process that it starts.
-        with ThreadPoolExecutor() as removers:
-            removers.map(partial(shutil.rmtree, ignore_errors=True), Path(scratch).iterdir())
     return status
 
 

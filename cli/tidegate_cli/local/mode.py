@@ -17,6 +17,7 @@ from tidegate_cli.gateway import Gateway, Reply, Request, reachable_url
 from tidegate_cli.local import deploy, emulator, presence, sandbox
 from tidegate_cli.local.assembly import assembly_for
 from tidegate_cli.local.changes import Changes
+from tidegate_cli.local.links import linked_bundles
 from tidegate_cli.project import load, require_project, show_problems
 from tidegate_cli.proxy import LoopbackServer, Site, forward_to
 from tidegate_infra.shape import Shape, shape_of
@@ -87,10 +88,13 @@ class LocalDeployment:
         shape = version.shape
         assembly = assembly_for(self._project, shape)
         with output.step(f"Deploying the stack {assembly.stack} to {self.endpoint_url}"):
+            links = {}
+            # Another emulator may run functions in containers, which do not see these folders.
             if self._emulator:
+                links = linked_bundles(self._project, assembly)
                 self._emulator.wait_until_ready()
             deploy.create_surroundings(self.aws, shape)
-            return deploy.deploy(self.aws, assembly, version.release, sweep=self._sweep)
+            return deploy.deploy(self.aws, assembly, version.release, links, sweep=self._sweep)
 
 
 @contextmanager
