@@ -12,7 +12,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.e2e.harness")
 
-from tests.e2e.harness import EXAMPLE, running_dev  # noqa: E402
+from tests.e2e.harness import EXAMPLE, GRAPHS, running_dev  # noqa: E402
 from tests.e2e.schedules import recording_schedules  # noqa: E402
 
 PROJECT = Path(__file__).with_name("project")
@@ -35,6 +35,7 @@ def dev(request, tmp_path_factory):
     for file in (project / "dags").glob("*.py"):
         if file.stem not in topics:
             file.unlink()
+    shutil.copy(GRAPHS, project / "dags")
     if "example" in topics:
         shutil.copytree(EXAMPLE / "dags", project / "dags", dirs_exist_ok=True)
     with running_dev(project, "--no-sweep") as dev, recording_schedules(dev.stack) as schedules:

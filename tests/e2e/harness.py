@@ -1,6 +1,7 @@
 """Drives `tidegate dev` as a user would: a subprocess, HTTP and plain boto3."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -15,9 +16,12 @@ from tidegate_cli.gateway import Gateway
 
 REPOSITORY = Path(__file__).parents[2]
 EXAMPLE = REPOSITORY / "examples"
+GRAPHS = REPOSITORY / "tests/oracle/graphs.jsonl"
 TIDEGATE = str(Path(sys.executable).with_name("tidegate"))
 # The first start on a machine builds the bundles.
 START_SECONDS = 240
+# Building them is most of a first start, so all the projects of these tests use one shelf.
+BUNDLES = REPOSITORY / ".pytest_cache" / "bundles"
 ENDED = ("success", "failed")
 
 
@@ -32,11 +36,13 @@ def client(service, endpoint_url):
 
 def wait_until(look, what, timeout=90, explain=str):
     """The first true value that `look` returns."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while not (found := look()):
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - began
+        if waited > timeout:
             pytest.fail(f"Waited {timeout} s for {what}.\n{explain()}", pytrace=False)
-        time.sleep(0.25)
+        # A look takes the processor from what it is waiting for.
+        time.sleep(min(0.1 + waited / 10, 1))
     return found
 
 
@@ -80,6 +86,10 @@ class Stack:
     def returned(self, run, task_id):
         return self.of_run(run, "taskInstances", task_id, "xcomEntries", "return_value")["value"]
 
+    def log(self, run, task_id, try_number=1):
+        lines = self.of_run(run, "taskInstances", task_id, "logs", try_number)["content"]
+        return "\n".join(line["event"] for line in lines)
+
     def consumed(self, run):
         return self.of_run(run, "upstreamAssetEvents")["asset_events"]
 
@@ -96,8 +106,21 @@ class Stack:
         pages = self.client("stepfunctions").get_paginator("list_executions")
         return pages.paginate(stateMachineArn=self.outputs["MachineArn"]).search("executions[]")
 
+    def running_executions(self, prefix):
+        named = (each for each in self.executions() if each["name"].startswith(prefix))
+        return [each for each in named if each["status"] == "RUNNING"]
+
     def wait_until(self, look, what, timeout=90):
         return wait_until(look, what, timeout, self.function_logs)
+
+    def wait_for_end(self, run, timeout=90):
+        """The run as it ended."""
+
+        def ended():
+            now = self.of_run(run)
+            return now["state"] in ENDED and now
+
+        return self.wait_until(ended, f"a run of {run['dag_id']} to end", timeout)
 
     def wait_for_runs(self, dag_id, count, state="success", timeout=90):
         """Wait until `count` runs have ended. There must be no more, and all in `state`."""
@@ -152,9 +175,29 @@ class Dev:
     def wait_until(self, look, what, timeout=90):
         return wait_until(look, what, timeout, self.output)
 
+    def edit(self, change, expected="Reloaded"):
+        """Make a change to the project, and wait for `dev` to take it or refuse it."""
+        before = len(self.output())
+        change()
+        outcome = self.wait_until(
+            lambda: re.search("Reloaded|last good version", self.output()[before:]),
+            "a reload",
+            START_SECONDS,
+        )
+        assert outcome[0] == expected, self.output()
+
+
+def share_bundles(project):
+    link = project / ".tidegate" / "bundles"
+    if not link.exists():
+        BUNDLES.mkdir(parents=True, exist_ok=True)
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(BUNDLES)
+
 
 @contextmanager
 def running_dev(project, *options):
+    share_bundles(project)
     transcript = project / "dev.out"
     command = [TIDEGATE, "dev", "--project", project, "--port", "0", *options]
     with (

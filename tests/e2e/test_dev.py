@@ -1,7 +1,6 @@
 """`tidegate dev` itself. These tests edit and stop their stacks, so they do not share one."""
 
 import json
-import re
 import signal
 import socket
 import subprocess
@@ -28,15 +27,6 @@ def project(tmp_path):
     (project / "dags").mkdir(parents=True)
     write_dag(project, "kept", 1)
     return project
-
-
-def edit(dev, change, expected="Reloaded"):
-    before = len(dev.output())
-    change()
-    outcome = dev.wait_until(
-        lambda: re.search("Reloaded|last good version", dev.output()[before:]), "a reload", 240
-    )
-    assert outcome[0] == expected, dev.output()
 
 
 def answer_of(stack, dag_id):
@@ -71,9 +61,9 @@ def test_edits_add_change_and_retire_dags_and_keep_their_history(project):
         stack = dev.stack
         assert (answer_of(stack, "kept"), answer_of(stack, "retired")) == (1, 2)
 
-        edit(dev, lambda: write_dag(project, "added", 3))
-        edit(dev, lambda: write_dag(project, "kept", 4))
-        edit(dev, (project / "dags/retired.py").unlink)
+        dev.edit(lambda: write_dag(project, "added", 3))
+        dev.edit(lambda: write_dag(project, "kept", 4))
+        dev.edit((project / "dags/retired.py").unlink)
 
         assert [dag["dag_id"] for dag in stack.api.get("/dags")["dags"]] == ["added", "kept"]
         assert (answer_of(stack, "added"), answer_of(stack, "kept")) == (3, 4)
@@ -81,7 +71,7 @@ def test_edits_add_change_and_retire_dags_and_keep_their_history(project):
         assert [run["state"] for run in stack.runs("retired")] == ["success"]
         assert dev.output().count("Deploying") == 1
 
-        edit(dev, lambda: write_dag(project, "kept", "5 +"), expected="last good version")
+        dev.edit(lambda: write_dag(project, "kept", "5 +"), expected="last good version")
 
         assert "dags/kept.py:3: SyntaxError" in dev.output()
         assert answer_of(stack, "kept") == 4
@@ -110,7 +100,7 @@ def test_a_new_watcher_updates_the_stack_and_keeps_the_buckets_other_notificatio
             NotificationConfiguration={"QueueConfigurations": [theirs]},
         )
 
-        edit(dev, lambda: write_dag(project, "watching", 6, "Asset('s3://existing/', watch=True)"))
+        dev.edit(lambda: write_dag(project, "watching", 6, "Asset('s3://existing/', watch=True)"))
         stack.put("existing", "file.csv")
 
         stack.wait_for_runs("watching", 1)
