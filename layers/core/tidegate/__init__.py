@@ -8,12 +8,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tidegate.partitions import AllowedKeyMapper as AllowedKeyMapper
+    from tidegate.partitions import ChainMapper as ChainMapper
+    from tidegate.partitions import DayWindow as DayWindow
+    from tidegate.partitions import FanOutMapper as FanOutMapper
+    from tidegate.partitions import FixedKeyMapper as FixedKeyMapper
+    from tidegate.partitions import HourWindow as HourWindow
+    from tidegate.partitions import IdentityMapper as IdentityMapper
+    from tidegate.partitions import MinimumCount as MinimumCount
+    from tidegate.partitions import MonthWindow as MonthWindow
+    from tidegate.partitions import PartitionMapper as PartitionMapper
+    from tidegate.partitions import ProductMapper as ProductMapper
+    from tidegate.partitions import QuarterWindow as QuarterWindow
+    from tidegate.partitions import RollupMapper as RollupMapper
+    from tidegate.partitions import SegmentWindow as SegmentWindow
+    from tidegate.partitions import StartOfDayMapper as StartOfDayMapper
+    from tidegate.partitions import StartOfHourMapper as StartOfHourMapper
+    from tidegate.partitions import StartOfMonthMapper as StartOfMonthMapper
+    from tidegate.partitions import StartOfQuarterMapper as StartOfQuarterMapper
+    from tidegate.partitions import StartOfWeekMapper as StartOfWeekMapper
+    from tidegate.partitions import StartOfYearMapper as StartOfYearMapper
+    from tidegate.partitions import WaitForAll as WaitForAll
+    from tidegate.partitions import WaitPolicy as WaitPolicy
+    from tidegate.partitions import WeekWindow as WeekWindow
+    from tidegate.partitions import Window as Window
+    from tidegate.partitions import YearWindow as YearWindow
     from tidegate.sdk import macros as macros
     from tidegate.sdk.asset_decorator import asset as asset
     from tidegate.sdk.assets import Asset as Asset
+    from tidegate.sdk.assets import AssetAlias as AssetAlias
     from tidegate.sdk.assets import AssetAll as AssetAll
     from tidegate.sdk.assets import AssetAny as AssetAny
-    from tidegate.sdk.assets import AssetWatcher as AssetWatcher
     from tidegate.sdk.assets import Dataset as Dataset
     from tidegate.sdk.branching import BaseBranchOperator as BaseBranchOperator
     from tidegate.sdk.branching import BranchMixIn as BranchMixIn
@@ -33,6 +58,7 @@ if TYPE_CHECKING:
     from tidegate.sdk.dependencies import cross_downstream as cross_downstream
     from tidegate.sdk.groups import TaskGroup as TaskGroup
     from tidegate.sdk.groups import task_group as task_group
+    from tidegate.sdk.metadata import Metadata as Metadata
     from tidegate.sdk.notifier import BaseNotifier as BaseNotifier
     from tidegate.sdk.operator import BaseOperator as BaseOperator
     from tidegate.sdk.params import Param as Param
@@ -51,22 +77,54 @@ if TYPE_CHECKING:
     from tidegate.sdk.task_decorator import teardown as teardown
     from tidegate.sdk.templates import literal as literal
     from tidegate.sdk.variables import Variable as Variable
+    from tidegate.sdk.watchers import AssetWatcher as AssetWatcher
     from tidegate.sdk.xcom_arg import XComArg as XComArg
     from tidegate.timetables import AssetAndTimeSchedule as AssetAndTimeSchedule
     from tidegate.timetables import AssetOrTimeSchedule as AssetOrTimeSchedule
     from tidegate.timetables import AssetTriggeredTimetable as AssetTriggeredTimetable
     from tidegate.timetables import CalendarTimetable as CalendarTimetable
     from tidegate.timetables import CronDataIntervalTimetable as CronDataIntervalTimetable
+    from tidegate.timetables import CronPartitionTimetable as CronPartitionTimetable
     from tidegate.timetables import CronTriggerTimetable as CronTriggerTimetable
     from tidegate.timetables import DeltaDataIntervalTimetable as DeltaDataIntervalTimetable
     from tidegate.timetables import DeltaTriggerTimetable as DeltaTriggerTimetable
     from tidegate.timetables import EventsTimetable as EventsTimetable
     from tidegate.timetables import MultipleCronTriggerTimetable as MultipleCronTriggerTimetable
+    from tidegate.timetables import PartitionedAssetTimetable as PartitionedAssetTimetable
+    from tidegate.timetables import PartitionedAtRuntime as PartitionedAtRuntime
+    from tidegate.triggers import EventBridgeTrigger as EventBridgeTrigger
     from tidegate.triggers import S3ObjectTrigger as S3ObjectTrigger
 
 _EXPORTS = {
+    "partitions": (
+        "AllowedKeyMapper",
+        "ChainMapper",
+        "DayWindow",
+        "FanOutMapper",
+        "FixedKeyMapper",
+        "HourWindow",
+        "IdentityMapper",
+        "MinimumCount",
+        "MonthWindow",
+        "PartitionMapper",
+        "ProductMapper",
+        "QuarterWindow",
+        "RollupMapper",
+        "SegmentWindow",
+        "StartOfDayMapper",
+        "StartOfHourMapper",
+        "StartOfMonthMapper",
+        "StartOfQuarterMapper",
+        "StartOfWeekMapper",
+        "StartOfYearMapper",
+        "WaitForAll",
+        "WaitPolicy",
+        "WeekWindow",
+        "Window",
+        "YearWindow",
+    ),
     "sdk.asset_decorator": ("asset",),
-    "sdk.assets": ("Asset", "AssetAll", "AssetAny", "AssetWatcher", "Dataset"),
+    "sdk.assets": ("Asset", "AssetAlias", "AssetAll", "AssetAny", "Dataset"),
     "sdk.branching": ("BaseBranchOperator", "BranchMixIn", "SkipMixin"),
     "sdk.buckets": ("bucket",),
     "sdk.connections": ("BaseHook", "Connection"),
@@ -74,6 +132,7 @@ _EXPORTS = {
     "sdk.dag": ("DAG", "dag"),
     "sdk.dependencies": ("EdgeModifier", "Label", "chain", "chain_linear", "cross_downstream"),
     "sdk.groups": ("TaskGroup", "task_group"),
+    "sdk.metadata": ("Metadata",),
     "sdk.notifier": ("BaseNotifier",),
     "sdk.operator": ("BaseOperator",),
     "sdk.params": ("Param", "ParamsDict"),
@@ -88,6 +147,7 @@ _EXPORTS = {
     "sdk.task_decorator": ("setup", "task", "teardown"),
     "sdk.templates": ("literal",),
     "sdk.variables": ("Variable",),
+    "sdk.watchers": ("AssetWatcher",),
     "sdk.xcom_arg": ("XComArg",),
     "timetables": (
         "AssetAndTimeSchedule",
@@ -95,13 +155,16 @@ _EXPORTS = {
         "AssetTriggeredTimetable",
         "CalendarTimetable",
         "CronDataIntervalTimetable",
+        "CronPartitionTimetable",
         "CronTriggerTimetable",
         "DeltaDataIntervalTimetable",
         "DeltaTriggerTimetable",
         "EventsTimetable",
         "MultipleCronTriggerTimetable",
+        "PartitionedAssetTimetable",
+        "PartitionedAtRuntime",
     ),
-    "triggers": ("S3ObjectTrigger",),
+    "triggers": ("EventBridgeTrigger", "S3ObjectTrigger"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -82,6 +82,8 @@ WINDOW_MEMBERS = 1_500
 RUN_OFFSET_TICKS = 10_000
 # Events that one try may publish, and that one turn of a polled watcher may.
 EVENTS_PER_TRY = 10_000
+# Between two turns of a polled watcher. EventBridge Scheduler is exact to the minute.
+SHORTEST_POLL_SECONDS = 60
 
 # Runs that triggered one another with no outside event between them. Past this it is a loop.
 CHAIN_DEPTH = 100

@@ -6,7 +6,15 @@ from typing import Any
 
 # A module of ours stands for all that it exports, and `module:a b` for those names.
 _EVERYTHING = ("tidegate", "tidegate:macros")
-_ASSETS = ("tidegate.sdk.assets:Asset AssetAll AssetAny AssetWatcher BaseAsset Dataset",)
+_ASSETS = (
+    "tidegate:Asset AssetAlias AssetAll AssetAny AssetWatcher Dataset",
+    "tidegate.sdk.assets:AssetNameRef AssetUriRef BaseAsset",
+)
+_PARTITIONS = ("tidegate.partitions",)
+_MAPPER_MODULES = (
+    *("allowed_key", "base", "chain", "fixed_key", "identity"),
+    *("product", "temporal", "wait_policy", "window"),
+)
 _DAG = ("tidegate:DAG dag",)
 _DECORATORS = ("tidegate:dag task task_group setup teardown",)
 _CHAINS = ("tidegate:chain chain_linear cross_downstream",)
@@ -52,8 +60,13 @@ MODULES: dict[str, tuple[str, ...]] = {
     **{f"airflow.providers.standard.operators.{name}": ours for name, ours in _OPERATORS.items()},
     **{f"airflow.operators.{name}": ours for name, ours in _OPERATORS.items()},
     **{f"airflow.operators.{old}": _OPERATORS[new] for old, new in _OLD_OPERATOR_MODULES.items()},
+    **{f"airflow.partition_mappers.{name}": _PARTITIONS for name in _MAPPER_MODULES},
+    **{
+        f"airflow.sdk.definitions.partition_mappers.{name}": _PARTITIONS for name in _MAPPER_MODULES
+    },
     "airflow": ("tidegate:DAG Asset Dataset XComArg",),
     "airflow.datasets": _ASSETS,
+    "airflow.datasets.metadata": ("tidegate:Metadata",),
     "airflow.decorators": _DECORATORS,
     "airflow.exceptions": _EXCEPTIONS,
     "airflow.hooks.base": ("tidegate:BaseHook",),
@@ -74,8 +87,15 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.models.variable": ("tidegate:Variable",),
     "airflow.models.xcom_arg": ("tidegate:XComArg",),
     "airflow.notifications.basenotifier": ("tidegate:BaseNotifier",),
+    "airflow.providers.amazon.aws.triggers.sqs": ("tidegate.triggers:SqsSensorTrigger",),
     "airflow.providers.common.compat.sdk": (*_EVERYTHING, *_EXCEPTIONS, *_INSTANCE),
     "airflow.providers.common.compat.sdk.timezone": _TIMEZONE,
+    "airflow.providers.common.messaging.triggers.msg_queue": (
+        "tidegate.triggers:MessageQueueTrigger",
+    ),
+    "airflow.providers.standard.triggers.file": (
+        "tidegate.triggers.flag_files:DirectoryFileDeleteTrigger FileDeleteTrigger",
+    ),
     "airflow.providers.standard.utils.skipmixin": ("tidegate:SkipMixin",),
     "airflow.providers.standard.utils.weekday": _WEEK_DAY,
     "airflow.sdk": (*_EVERYTHING, *_INSTANCE),
@@ -86,6 +106,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.sdk.bases.skipmixin": ("tidegate:SkipMixin",),
     "airflow.sdk.definitions.asset": _ASSETS,
     "airflow.sdk.definitions.asset.decorators": ("tidegate:asset",),
+    "airflow.sdk.definitions.asset.metadata": ("tidegate:Metadata",),
     "airflow.sdk.definitions.connection": ("tidegate:Connection",),
     "airflow.sdk.definitions.context": _CONTEXT,
     "airflow.sdk.definitions.dag": _DAG,
@@ -128,6 +149,7 @@ MODULES: dict[str, tuple[str, ...]] = {
 
 # Names that Airflow has changed. The old one works wherever the new one does.
 _RENAMED = {
+    "AssetAlias": "DatasetAlias",
     "AssetAll": "DatasetAll",
     "AssetAny": "DatasetAny",
     "AssetOrTimeSchedule": "DatasetOrTimeSchedule",

@@ -17,6 +17,7 @@ from tidegate.model import codec
 from tidegate.model.manifest import DagSpec, Graph, Manifest, ParamSpec, TaskRef
 from tidegate.sdk.asset_decorator import AssetOperator
 from tidegate.sdk.dag import DAG
+from tidegate.sdk.declarations import assets_of, declared_under
 from tidegate.sdk.operator import BaseOperator
 from tidegate.sdk.params import param_specs
 from tidegate.settings import Settings
@@ -40,10 +41,12 @@ def compile_dags(
     problems: Problems,
 ) -> tuple[Manifest, list[Graph]]:
     """A DAG that is wrong in itself is reported and left out."""
-    accepted = _accept(dags, settings, now, problems)
-    catalog = Catalog(problems)
+    dags = list(dags)
+    catalog = _catalog_of(dags, problems)
+    accepted = _accept(dags, catalog, settings, now, problems)
     for each in accepted:
-        catalog.add_dag(each.dag, each.schedule.consumed)
+        partitioned = each.schedule.resolved.partitioned is not None
+        catalog.add_dag(each.dag, each.schedule.consumed, partitioned=partitioned)
     for each in accepted:
         _look_up_inlets(each.dag, catalog, problems)
     catalog.check()
@@ -53,6 +56,8 @@ def compile_dags(
         code=code,
         dags={spec.dag_id: spec for spec in specs},
         assets=catalog.specs(),
+        aliases=catalog.alias_specs(),
+        unresolved=catalog.unresolved,
         max_runs_per_hour=settings.max_runs_per_hour,
         pools=limited_pools(settings),
         max_workers=settings.max_workers,
@@ -60,8 +65,22 @@ def compile_dags(
     return manifest, graphs
 
 
+def _catalog_of(dags: list[tuple[str, DAG]], problems: Problems) -> Catalog:
+    catalog = Catalog(problems)
+    for file, dag in sorted(dags, key=lambda each: each[1].dag_id):
+        for asset in assets_of(dag):
+            catalog.declare(asset, file)
+    for file, asset in declared_under(problems.root):
+        catalog.declare(asset, file)
+    return catalog
+
+
 def _accept(
-    dags: Iterable[tuple[str, DAG]], settings: Settings, now: datetime, problems: Problems
+    dags: Iterable[tuple[str, DAG]],
+    catalog: Catalog,
+    settings: Settings,
+    now: datetime,
+    problems: Problems,
 ) -> list[_Accepted]:
     seen: dict[str, DAG] = {}
     accepted = []
@@ -74,7 +93,7 @@ def _accept(
             problems.error(dag.location, f"Too many DAGs. The limit is {limits.DAGS:,} a stack.")
         tasks = _ordered_tasks(dag, settings, problems)
         try:
-            schedule = schedule_of(dag, settings, now)
+            schedule = schedule_of(dag, catalog, settings, now)
             warn_of_surprises(dag, schedule, now, problems)
         except Exception as error:  # A custom timetable is user code.
             where = problems.origin(error, dag.location)
@@ -141,10 +160,11 @@ def _graph(accepted: _Accepted, catalog: Catalog, settings: Settings) -> Graph:
         "success": dag.on_success_callback,
         "failed": dag.on_failure_callback,
     }
+    tasks = task_specs(dag, accepted.ordered_tasks, catalog, in_utc)
     return Graph(
         dag_id=dag.dag_id,
         file=accepted.file,
-        tasks=task_specs(dag, accepted.ordered_tasks, catalog, in_utc),
+        tasks=tuple(map(catalog.with_aliases_apart, tasks)),
         max_active_tasks=dag.max_active_tasks,
         doc=_text(dag.doc_md),
         params=accepted.params,
@@ -168,6 +188,7 @@ def _spec(accepted: _Accepted, graph: Graph, settings: Settings) -> DagSpec:
         max_active_runs=dag.max_active_runs,
         max_consecutive_failures=dag.max_consecutive_failed_dag_runs,
         start_paused=settings.start_paused if paused is None else bool(paused),
+        on_pause=dag.on_pause,
         timezone=accepted.schedule.resolved.timezone,
         display_name=None if dag.dag_display_name == dag.dag_id else _text(dag.dag_display_name),
         description=_text(dag.description),

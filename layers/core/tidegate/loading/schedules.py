@@ -1,16 +1,20 @@
 """From a DAG's `schedule=` to what the manifest holds."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.model.conditions import AllOf, AnyOf, Condition, OnAsset, joins
-from tidegate.model.manifest import AssetSchedule, asset_id
+from tidegate.loading.catalog import Catalog
+from tidegate.model.conditions import AllOf, AnyOf, Condition, OnAsset, joins, leaves
+from tidegate.model.manifest import AssetSchedule
+from tidegate.model.partitions import Partitioning
 from tidegate.model.ticks import CUSTOM, Due, TimeSchedule, Watermark
+from tidegate.partitions.resolve import spec_of
+from tidegate.scheduling.conditions import judge_counts
 from tidegate.scheduling.ticks import answer
-from tidegate.sdk.assets import Asset, AssetAll, AssetCondition, BaseAsset
+from tidegate.sdk.assets import AssetAll, AssetCondition, BaseAsset, NamedAsset, TimedAsset
 from tidegate.sdk.dag import DAG
 from tidegate.sdk.values import moment, optional
 from tidegate.settings import Settings
@@ -22,14 +26,14 @@ from tidegate.timetables.zones import utc, zone
 class Schedule:
     resolved: ResolvedSchedule
     assets: AssetSchedule | None = None
-    consumed: tuple[Asset, ...] = ()
+    consumed: tuple[NamedAsset, ...] = ()
 
     @property
     def time(self) -> TimeSchedule | None:
         return self.resolved.time
 
 
-def schedule_of(dag: DAG, settings: Settings, now: datetime) -> Schedule:
+def schedule_of(dag: DAG, catalog: Catalog, settings: Settings, now: datetime) -> Schedule:
     """Raises `Invalid`. The result does not depend on `now`, which only tries a timetable out."""
     for name in ("start_date", "end_date"):
         optional(moment, name, getattr(dag, name))
@@ -49,12 +53,7 @@ def schedule_of(dag: DAG, settings: Settings, now: datetime) -> Schedule:
     if resolved.timetable and resolved.time and resolved.time.timetable == CUSTOM:
         first_question = Due(watermark=Watermark(active_since=now), now=now, limit=1)
         answer(resolved.timetable, resolved.time, first_question)
-    if resolved.assets is None:
-        return Schedule(resolved)
-    assets, consumed = _on_assets(resolved.assets, resolved.batch)
-    if resolved.needs_both:
-        assets = replace(assets, batch=True, gates_ticks=True)
-    return Schedule(resolved, assets, consumed)
+    return Schedule(resolved) if resolved.assets is None else _on_assets(resolved, catalog)
 
 
 def _check_active_runs(dag: DAG, resolved: ResolvedSchedule) -> None:
@@ -68,30 +67,66 @@ def _check_active_runs(dag: DAG, resolved: ResolvedSchedule) -> None:
         )
 
 
-def _on_assets(given: object, batch: bool | None) -> tuple[AssetSchedule, tuple[Asset, ...]]:
+def _on_assets(resolved: ResolvedSchedule, catalog: Catalog) -> Schedule:
+    given = resolved.assets
     if not isinstance(given, BaseAsset | Collection):
         raise Invalid(
             "schedule takes a cron string, a timedelta, a timetable, assets or None, "
             f"not {given!r}."
         )
     expression = given if isinstance(given, BaseAsset) else AssetAll(*given)
-    consumed = tuple(expression.assets())
-    if len(set(consumed)) > limits.ASSETS_PER_CONDITION:
-        raise Invalid(
-            f"The schedule names {len(set(consumed)):,} assets. "
-            f"The limit is {limits.ASSETS_PER_CONDITION:,}."
-        )
-    condition = _condition(expression)
-    if joins(condition) and batch is False:
-        raise Invalid("A condition with & takes events together. Remove batch_asset_events=False.")
-    return AssetSchedule(condition=condition, batch=joins(condition) or bool(batch)), consumed
+    condition = _condition(expression, catalog)
+    _check_condition(condition, resolved)
+    assets = AssetSchedule(
+        condition=condition,
+        batch=joins(condition) or bool(resolved.batch) or resolved.needs_both,
+        gates_ticks=resolved.needs_both,
+        quiet_period=resolved.quiet_period,
+        partitioning=_partitioning(condition, resolved, catalog),
+    )
+    return Schedule(resolved, assets, tuple(expression.named()))
 
 
-def _condition(expression: BaseAsset) -> Condition:
-    if isinstance(expression, Asset):
-        return OnAsset(asset_id(expression.uri))
+def _condition(expression: BaseAsset, catalog: Catalog) -> Condition:
+    if isinstance(expression, NamedAsset):
+        return OnAsset(catalog.ref(expression).id)
+    if isinstance(expression, TimedAsset):
+        return OnAsset(catalog.ref(expression.asset).id, expression.max_age, expression.is_latest)
     assert isinstance(expression, AssetCondition)
-    parts = tuple(dict.fromkeys(map(_condition, expression.objects)))
+    parts = tuple(dict.fromkeys(_condition(part, catalog) for part in expression.objects))
     if len(parts) == 1:
         return parts[0]
     return AllOf(parts) if isinstance(expression, AssetAll) else AnyOf(parts)
+
+
+def _check_condition(condition: Condition, resolved: ResolvedSchedule) -> None:
+    if (count := len({leaf.asset_id for leaf in leaves(condition)})) > limits.ASSETS_PER_CONDITION:
+        raise Invalid(
+            f"The schedule names {count:,} assets. The limit is {limits.ASSETS_PER_CONDITION:,}."
+        )
+    if joins(condition) and resolved.batch is False:
+        raise Invalid("A condition with & takes events together. Remove batch_asset_events=False.")
+    if judge_counts(condition, {}).met:
+        raise Invalid(
+            "The condition can be met by .latest() alone, which starts no run. "
+            "Join it with & to an asset whose events do."
+        )
+
+
+def _partitioning(
+    condition: Condition, resolved: ResolvedSchedule, catalog: Catalog
+) -> Partitioning | None:
+    if resolved.partitioned is None:
+        return None
+    if resolved.quiet_period or any(leaf.within or leaf.latest for leaf in leaves(condition)):
+        raise Invalid(
+            "A partitioned schedule joins events by their keys, so it takes no .within(), "
+            ".latest() or quiet_period. Read an asset that has no partitions as an inlet."
+        )
+    in_condition = {leaf.asset_id for leaf in leaves(condition)}
+    by_asset = {}
+    for named, mapper in resolved.partitioned.by_asset.items():
+        if not isinstance(named, NamedAsset) or catalog.ref(named).id not in in_condition:
+            raise Invalid(f"partition_mapper_config names {named!r}, which is not in assets=.")
+        by_asset[catalog.ref(named).id] = spec_of(mapper)
+    return Partitioning(default=spec_of(resolved.partitioned.default), by_asset=by_asset)

@@ -1,6 +1,5 @@
 """One attempt at one task, from the work order to the outcome."""
 
-import copy
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,14 +7,13 @@ from datetime import datetime
 
 from tidegate.errors import Invalid
 from tidegate.model.orders import Outcome, WorkOrder, log_folder
-from tidegate.runtime.asset_events import asset_of
 from tidegate.runtime.callbacks import end_instance
 from tidegate.runtime.context import RunContext
+from tidegate.runtime.inlets import with_assets_resolved
 from tidegate.runtime.instance import TaskInstanceView
 from tidegate.runtime.isolation import loggers_kept
 from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
 from tidegate.runtime.tracebacks import one_line, user_traceback
-from tidegate.sdk.asset_decorator import AssetOperator
 from tidegate.sdk.context import Context, running_in
 from tidegate.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTimeout
 from tidegate.sdk.operator import BaseOperator
@@ -60,7 +58,7 @@ class _Attempt:
 
     def _load(self) -> RunContext:
         dag = self._session.load_dag()
-        task = self._with_inlets(dag.get_task(self._order.task_id))
+        task = with_assets_resolved(dag.get_task(self._order.task_id), self._session.history)
         context = self._session.context(dag)
         self._session.add_instance(context, self._order, task, self._xcoms, self._started_at)
         os.environ.update(_context_variables(context))
@@ -97,7 +95,7 @@ class _Attempt:
             task.pre_execute(context)
         self._session.call_each("on_execute_callback", task.on_execute_callback, context)
         with limits.for_task(task.execution_timeout, task.on_kill):
-            result = task.execute(context)
+            result = context["outlet_events"].result_of(task.execute(context))
         with limits.for_task():
             self._push_result(task, result)
             task.post_execute(context, result)
@@ -125,16 +123,6 @@ class _Attempt:
             if action is RetryAction.RETRY and decision.retry_delay is not None:
                 return replace(failure, retry_delay=duration("retry_delay", decision.retry_delay))
         return failure
-
-    def _with_inlets(self, task: BaseOperator) -> BaseOperator:
-        """An `@asset` names assets that other files define, and only the graph knows those."""
-        if not isinstance(task, AssetOperator) or not task.inlet_names:
-            return task
-        history = self._session.history
-        task = copy.copy(task)
-        inlets = history.graph(history.run.graph).task(task.task_id).inlets
-        task.inlets = [asset_of(ref) for ref in inlets]
-        return task
 
     def _push_result(self, task: BaseOperator, result: object) -> None:
         if result is None or not task.do_xcom_push:

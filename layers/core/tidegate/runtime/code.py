@@ -16,16 +16,26 @@ from typing import Protocol
 
 from tidegate.airflow_compat import airflow_names
 from tidegate.errors import NotFound
-from tidegate.model.orders import CallbackOrder, TimetableOrder, WorkOrder
+from tidegate.model.orders import (
+    CallbackOrder,
+    CheckOrder,
+    MapperOrder,
+    PollOrder,
+    TimetableOrder,
+    WorkOrder,
+)
 from tidegate.model.release import code_key
 from tidegate.ports import Blobs
 from tidegate.runtime.isolation import own_folder, remove_abandoned_folders
+from tidegate.sdk.assets import Asset
 from tidegate.sdk.dag import DAG
 from tidegate.sdk.dag_files import defined_dags, import_dag_file
+from tidegate.sdk.declarations import assets_of, declared_under
 from tidegate.sdk.definitions import Definitions, collecting
 from tidegate.sdk.variables import FIXED_FILE, importing_with
 
-Order = WorkOrder | CallbackOrder | TimetableOrder
+Order = WorkOrder | CallbackOrder | TimetableOrder | MapperOrder
+AssetOrder = CheckOrder | PollOrder
 
 # Runs that began before a deploy overlap with those that began after it.
 _VERSIONS_KEPT = 3
@@ -36,11 +46,15 @@ class DagSource(Protocol):
     def open(self, order: Order) -> AbstractContextManager[Callable[[], DAG]]:
         """Make the order's code ready to run. Calling what it gives runs the DAG's file."""
 
+    def open_assets(self, order: AssetOrder) -> AbstractContextManager[Callable[[], list[Asset]]]:
+        """Likewise, for the assets that the order's file declares."""
+
 
 class ImportedDags:
     """DAGs that this process has already, whatever code an order names."""
 
-    def __init__(self, dags: Iterable[DAG]) -> None:
+    def __init__(self, dags: Iterable[DAG], assets: Iterable[Asset] = ()) -> None:
+        self._assets = list(assets)
         self._dags = {dag.dag_id: dag for dag in dags}
 
     @contextmanager
@@ -48,8 +62,17 @@ class ImportedDags:
         with airflow_names():
             yield lambda: self._dags[order.dag_id]
 
+    @contextmanager
+    def open_assets(self, order: AssetOrder) -> Iterator[Callable[[], list[Asset]]]:
+        with airflow_names():
+            yield lambda: _named_by(self._dags.values()) + self._assets
 
-class _DagFile:
+
+def _named_by(dags: Iterable[DAG]) -> list[Asset]:
+    return [asset for dag in dags for asset in assets_of(dag)]
+
+
+class DagFile:
     """Has its own copies of the project's modules, as if a new process had imported it."""
 
     def __init__(self, root: Path, file: str) -> None:
@@ -93,6 +116,11 @@ class _DagFile:
             )
         return self._dags[dag_id]
 
+    def assets(self) -> list[Asset]:
+        if self._dags is None:
+            self._dags = self._import()
+        return _named_by(self._dags.values()) + [each for _, each in declared_under(self._root)]
+
     def _import(self) -> dict[str, DAG]:
         fixed = self._root / FIXED_FILE
         variables = json.loads(fixed.read_bytes()) if fixed.exists() else {}
@@ -112,11 +140,11 @@ class _Version:
         with zipfile.ZipFile(io.BytesIO(archive)) as files:
             files.extractall(self._root)
         # The most recently used comes last.
-        self._files: dict[str, _DagFile] = {}
+        self._files: dict[str, DagFile] = {}
 
-    def file(self, name: str) -> _DagFile:
+    def file(self, name: str) -> DagFile:
         known = self._files.pop(name, None)
-        self._files[name] = known or _DagFile(self._root, name)
+        self._files[name] = known or DagFile(self._root, name)
         if len(self._files) > _FILES_KEPT:
             del self._files[next(iter(self._files))]
         return self._files[name]
@@ -131,11 +159,20 @@ class CodeCache:
 
     @contextmanager
     def open(self, order: Order) -> Iterator[Callable[[], DAG]]:
-        version = self._versions.pop(order.code, None) or self._fetch(order.code)
-        self._versions[order.code] = version
-        file = version.file(order.file)
+        file = self._file(order)
         with file.importable():
             yield lambda: file.dag(order.dag_id)
+
+    @contextmanager
+    def open_assets(self, order: AssetOrder) -> Iterator[Callable[[], list[Asset]]]:
+        file = self._file(order)
+        with file.importable():
+            yield file.assets
+
+    def _file(self, order: Order | AssetOrder) -> DagFile:
+        version = self._versions.pop(order.code, None) or self._fetch(order.code)
+        self._versions[order.code] = version
+        return version.file(order.file)
 
     def _fetch(self, digest: str) -> _Version:
         if len(self._versions) >= _VERSIONS_KEPT:

@@ -7,7 +7,9 @@ from typing import Any
 
 from tidegate.errors import NotFound
 from tidegate.runtime.asset_events import OutletEvents, TriggeringAssetEvents
+from tidegate.runtime.event_reader import run_view
 from tidegate.runtime.history import History
+from tidegate.runtime.inlets import InletEvents
 from tidegate.runtime.instance import TaskInstanceView
 from tidegate.runtime.views import DagRunView
 from tidegate.sdk import macros
@@ -88,7 +90,7 @@ class _ByName:
 
 def run_context(dag: DAG, history: History, events: TriggeringAssetEvents) -> RunContext:
     """The date keys of a run with no logical date are present, and None."""
-    run = DagRunView.of(history.run)
+    run = run_view(history.run)
     date = run.logical_date
     timestamp = date.isoformat() if date else None
     context = RunContext(
@@ -99,7 +101,7 @@ def run_context(dag: DAG, history: History, events: TriggeringAssetEvents) -> Ru
         data_interval_start=run.data_interval_start,
         data_interval_end=run.data_interval_end,
         partition_key=run.partition_key,
-        partition_date=None,
+        partition_date=run.partition_date,
         dag=dag,
         dag_run=run,
         run_id=run.run_id,
@@ -128,6 +130,7 @@ def add_instance(context: Context, instance: TaskInstanceView, outlet_events: Ou
         task_reschedule_count=0,
         map_index_template=task.map_index_template,
         inlets=list(task.inlets),
+        inlet_events=InletEvents(context["triggering_asset_events"].reader, task.inlets),
         outlets=list(task.outlets),
         outlet_events=outlet_events,
     )

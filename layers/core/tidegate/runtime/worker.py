@@ -8,14 +8,19 @@ from tidegate.model import codec
 from tidegate.model.orders import (
     STORED_OUTCOME,
     CallbackOrder,
+    CheckOrder,
+    MapperOrder,
+    PollOrder,
     TimetableOrder,
     WorkOrder,
     outcome_key,
 )
 from tidegate.ports import Blobs, Clock, Reader
+from tidegate.runtime.asset_code import ask_mapper, run_checks
 from tidegate.runtime.attempt import run_attempt
 from tidegate.runtime.callbacks import run_callbacks
 from tidegate.runtime.code import CodeCache, DagSource
+from tidegate.runtime.polls import poll
 from tidegate.runtime.session import Surroundings
 from tidegate.runtime.timetables import ask_timetable
 from tidegate.sdk.secrets import Vault
@@ -49,8 +54,7 @@ class Worker:
 
     def handle(self, payload: dict[str, Any], deadline: datetime | None = None) -> dict[str, Any]:
         """`deadline` is when this process will be killed. User code is stopped just before."""
-        if payload.get("kind") == "timetable":
-            reply = ask_timetable(codec.from_plain(TimetableOrder, payload), self._around.dags)
+        if reply := self._answer(payload, deadline):
             return dict(codec.to_plain(reply))
         if payload.get("kind") == "callback":
             run_callbacks(codec.from_plain(CallbackOrder, payload), self._around, deadline)
@@ -62,3 +66,16 @@ class Worker:
             self._around.blobs.put(outcome_key(order), encoded)
             return dict(STORED_OUTCOME)
         return dict(codec.to_plain(outcome))
+
+    def _answer(self, payload: dict[str, Any], deadline: datetime | None) -> object:
+        """The reply to an order that belongs to no run, and None for any other."""
+        match payload.get("kind"):
+            case "timetable":
+                return ask_timetable(codec.from_plain(TimetableOrder, payload), self._around.dags)
+            case "mapper":
+                return ask_mapper(codec.from_plain(MapperOrder, payload), self._around)
+            case "check":
+                return run_checks(codec.from_plain(CheckOrder, payload), self._around, deadline)
+            case "poll":
+                return poll(codec.from_plain(PollOrder, payload), self._around, deadline)
+        return None

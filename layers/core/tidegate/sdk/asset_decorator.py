@@ -8,11 +8,11 @@ from typing import Any
 
 from tidegate.errors import Invalid
 from tidegate.operators.python import PythonOperator
-from tidegate.sdk.assets import DEFAULT_GROUP, Asset, AssetWatcher
+from tidegate.sdk.assets import Asset, AssetAll, NamedAsset, named_assets
 from tidegate.sdk.context import Context
 from tidegate.sdk.dag import DAG
 from tidegate.sdk.task_decorator import TaskFunction
-from tidegate.sdk.unsupported import refused_method
+from tidegate.sdk.values import keywords
 
 _INJECTED = ("self", "context", "outlet_events")
 
@@ -34,7 +34,7 @@ class AssetOperator(PythonOperator):
         super().__init__(python_callable=self._produce, **kwargs)
 
     def _produce(self, **context: Any) -> Any:
-        offered = {inlet.name: inlet for inlet in context["inlets"]} | {
+        offered = {each.name: each for each in context["inlets"] if isinstance(each, Asset)} | {
             "self": self.outlets[0],
             "context": Context(context),
             "outlet_events": context["outlet_events"],
@@ -53,39 +53,70 @@ class asset:
         /,
         *,
         name: str | None = None,
-        uri: str | None = None,
-        group: str = DEFAULT_GROUP,
-        extra: dict[str, Any] | None = None,
-        watchers: Iterable[AssetWatcher] = (),
         dag_id: str | None = None,
-        **dag_arguments: Any,
+        **arguments: Any,
     ) -> None:
-        if function is not None or "schedule" not in dag_arguments:
-            raise Invalid("@asset needs a schedule, as in @asset(schedule='@daily'). None is one.")
+        _require_schedule("@asset", function, arguments)
         self._name = name
         self._dag_id = dag_id
-        self._asset_arguments: dict[str, Any] = {
-            "uri": uri,
-            "group": group,
-            "extra": extra,
-            "watchers": watchers,
-        }
-        self._dag_arguments = dag_arguments
+        own = keywords(Asset.__init__) & arguments.keys()
+        self._asset_arguments = {key: arguments.pop(key) for key in own}
+        self._dag_arguments = arguments
 
     def __call__(self, function: Callable[..., Any]) -> Asset:
-        arguments: dict[str, Any] = {}
-        if isinstance(function, TaskFunction):
-            arguments |= function.arguments
-            function = function.function
-        if function.__name__ != function.__qualname__:
-            raise Invalid("An @asset function must be at the top level of its module.")
         name = self._name or function.__name__
         produced = Asset(name, **self._asset_arguments)
-        arguments.setdefault("task_id", function.__name__)
-        arguments["outlets"] = [produced, *arguments.get("outlets", ())]
-        with DAG(self._dag_id or name, **self._dag_arguments) as dag:
-            dag.doc_md = dag.doc_md or inspect.getdoc(function)
-            AssetOperator(function=function, **arguments)
+        _add_dag(self._dag_id or name, self._dag_arguments, function, [produced])
         return produced
 
-    multi = staticmethod(refused_method("asset.multi"))
+    class multi:
+        """One task with several outlets. As a schedule, what it gives means all of them."""
+
+        def __init__(
+            self,
+            function: None = None,
+            /,
+            *,
+            outlets: Iterable[NamedAsset] = (),
+            dag_id: str | None = None,
+            **dag_arguments: Any,
+        ) -> None:
+            _require_schedule("@asset.multi", function, dag_arguments)
+            self._outlets = named_assets("outlets", outlets)
+            if not self._outlets:
+                raise Invalid("@asset.multi needs outlets, as in outlets=[orders, refunds].")
+            self._dag_id = dag_id
+            self._dag_arguments = dag_arguments
+
+        def __call__(self, function: Callable[..., Any]) -> AssetAll:
+            if "self" in inspect.signature(function).parameters:
+                raise Invalid("An @asset.multi function has several assets, so it takes no self.")
+            dag_id = self._dag_id or function.__name__
+            _add_dag(dag_id, self._dag_arguments, function, self._outlets)
+            return AssetAll(*self._outlets)
+
+
+def _require_schedule(decorator: str, function: object, arguments: dict[str, Any]) -> None:
+    if function is not None or "schedule" not in arguments:
+        raise Invalid(
+            f"{decorator} needs a schedule, as in {decorator}(schedule='@daily'). None is one."
+        )
+
+
+def _add_dag(
+    dag_id: str,
+    dag_arguments: dict[str, Any],
+    function: Callable[..., Any],
+    outlets: list[NamedAsset],
+) -> None:
+    arguments: dict[str, Any] = {}
+    if isinstance(function, TaskFunction):
+        arguments |= function.arguments
+        function = function.function
+    if function.__name__ != function.__qualname__:
+        raise Invalid("An @asset function must be at the top level of its module.")
+    arguments.setdefault("task_id", function.__name__)
+    arguments["outlets"] = [*outlets, *named_assets("outlets", arguments.get("outlets"))]
+    with DAG(dag_id, **dag_arguments) as dag:
+        dag.doc_md = dag.doc_md or inspect.getdoc(function)
+        AssetOperator(function=function, **arguments)

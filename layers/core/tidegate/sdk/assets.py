@@ -1,24 +1,28 @@
-"""Assets, and the conditions that `&` and `|` make of them."""
+"""Assets, the other ways to name one, and the conditions that `&` and `|` make of them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import inspect
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.sdk.definitions import caller
-from tidegate.sdk.unsupported import OtherArguments, refused_method
+from tidegate.sdk.definitions import call_stack, caller
+from tidegate.sdk.unsupported import OtherArguments
 from tidegate.sdk.uris import normalize_uri, refuse_credentials
 from tidegate.sdk.values import keywords
-from tidegate.triggers import S3ObjectTrigger
+from tidegate.sdk.watchers import AssetWatcher, watcher_of
 
 DEFAULT_GROUP = "asset"
+# In a module's namespace: the assets it made that have an effect even if no DAG names them.
+DECLARED = "__tidegate_assets__"
 
-_OTHER_ARGUMENTS = OtherArguments(
-    cosmetic=(), refused=dict.fromkeys(("access_control", "freshness", "checks", "publishers"))
-)
+Check = Callable[[Any], object]
+
+_OTHER_ARGUMENTS = OtherArguments(cosmetic=(), refused={"access_control": None})
 
 
 class BaseAsset:
@@ -34,29 +38,39 @@ class BaseAsset:
         # `a and b` would quietly mean `b`.
         raise Invalid("An asset is neither true nor false. Join assets with & or |, not and/or.")
 
-    def assets(self) -> Iterator[Asset]:
+    def named(self) -> Iterator[NamedAsset]:
         raise NotImplementedError
 
+    def within(self, age: timedelta) -> TimedAsset:
+        """An event that is older than this expires, and is recorded as dropped."""
+        return TimedAsset(self._alone("within"), _span("within", age), is_latest=False)
 
-@dataclass(frozen=True)
-class AssetWatcher:
-    """Turns something that happens outside into events on an asset."""
+    def latest(self, within: timedelta | None = None) -> TimedAsset:
+        """The newest event is required. A run sees it, and does not use it up."""
+        age = None if within is None else _span("within", within)
+        return TimedAsset(self._alone("latest"), age, is_latest=True)
 
-    name: str
-    trigger: S3ObjectTrigger
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.trigger, S3ObjectTrigger):
+    def _alone(self, method: str) -> NamedAsset:
+        if not isinstance(self, NamedAsset):
             raise Invalid(
-                f"A watcher on {type(self.trigger).__name__} is not supported. "
-                "Use tidegate.triggers.S3ObjectTrigger, or post events to the API."
+                f".{method}() goes on one asset, as in a.{method}(...) & b. "
+                "For both at once, write a.latest(within=...)."
             )
+        return self
 
 
-class Asset(BaseAsset):
+class NamedAsset(BaseAsset):
+    """An asset, a reference to one, or an alias: what can be an inlet or an outlet."""
+
+    def named(self) -> Iterator[NamedAsset]:
+        yield self
+
+
+class Asset(NamedAsset):
     """Data that tasks update and DAGs wait for. Assets with the same URI are the same asset.
 
-    With `watch=True`, each object written at or under an `s3://` URI is an event.
+    With `watch=True`, each object written at or under an `s3://` URI is an event. A watched asset
+    can also be a task's outlet only with `allow_outlet=True`, since each of the two gives an event.
     """
 
     def __init__(
@@ -68,6 +82,10 @@ class Asset(BaseAsset):
         extra: dict[str, Any] | None = None,
         watchers: Iterable[AssetWatcher] = (),
         watch: bool = False,
+        allow_outlet: bool = False,
+        freshness: timedelta | None = None,
+        checks: Check | Iterable[Check] = (),
+        publishers: str | Iterable[str] | None = None,
         **other: Any,
     ) -> None:
         _OTHER_ARGUMENTS.check("Asset", other, keywords(Asset.__init__))
@@ -79,12 +97,18 @@ class Asset(BaseAsset):
             raise Invalid(f"The asset name {self.name!r} is reserved. Choose another.")
         self.group = _text("group", group or DEFAULT_GROUP)
         self.extra = {} if extra is None else extra
-        self.watchers = list(watchers)
+        self.watchers = _listed(watchers)
         if not all(isinstance(watcher, AssetWatcher) for watcher in self.watchers):
             raise Invalid("watchers= takes a list of AssetWatcher(name=..., trigger=...).")
         if watch:
-            self.watchers.append(_watcher_of(self.uri))
+            self.watchers.append(watcher_of(self.uri))
+        self.allow_outlet = bool(allow_outlet)
+        self.freshness = None if freshness is None else _span("freshness", freshness)
+        self.checks = [_check(check) for check in _listed(checks)]
+        self.publishers = None if publishers is None else _publishers(publishers)
         self.location = caller()
+        if self.watchers or self.freshness or self.checks or self.publishers is not None:
+            _note_in_module(self)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Asset) and self.uri == other.uri
@@ -95,15 +119,83 @@ class Asset(BaseAsset):
     def __repr__(self) -> str:
         return f"Asset(name={self.name!r}, uri={self.uri!r})"
 
-    def assets(self) -> Iterator[Asset]:
-        yield self
-
-    ref = staticmethod(refused_method("Asset.ref"))
-    within = refused_method("Asset.within")
-    latest = refused_method("Asset.latest")
+    @staticmethod
+    def ref(*, name: str | None = None, uri: str | None = None) -> AssetReference:
+        """Stands for an asset that is defined elsewhere."""
+        if (name is None) == (uri is None):
+            raise Invalid("Asset.ref takes either name= or uri=.")
+        if uri is not None:
+            return AssetUriRef(normalize_uri(_text("URI", uri)))
+        refuse_credentials(text := _text("name", name))
+        return AssetNameRef(text)
 
 
 Dataset = Asset
+
+
+class AssetReference(NamedAsset):
+    @property
+    def as_asset(self) -> Asset:
+        """What it stands for if no file defines that."""
+        raise NotImplementedError
+
+    def means(self, name: str, uri: str) -> bool:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class AssetNameRef(AssetReference):
+    name: str
+
+    @property
+    def as_asset(self) -> Asset:
+        return Asset(self.name)
+
+    def means(self, name: str, uri: str) -> bool:
+        return name in (self.name, normalize_uri(self.name))
+
+
+@dataclass(frozen=True)
+class AssetUriRef(AssetReference):
+    uri: str
+
+    @property
+    def as_asset(self) -> Asset:
+        return Asset(uri=self.uri)
+
+    def means(self, name: str, uri: str) -> bool:
+        return uri == self.uri
+
+
+class AssetAlias(NamedAsset):
+    """A name for assets that a task chooses while it runs."""
+
+    def __init__(self, name: str, *, group: str = DEFAULT_GROUP) -> None:
+        self.name = _text("name", name)
+        refuse_credentials(self.name)
+        self.group = _text("group", group or DEFAULT_GROUP)
+        self.location = caller()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AssetAlias) and self.name == other.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return f"AssetAlias(name={self.name!r})"
+
+
+@dataclass(frozen=True)
+class TimedAsset(BaseAsset):
+    """What `.within()` and `.latest()` give."""
+
+    asset: NamedAsset
+    max_age: timedelta | None
+    is_latest: bool
+
+    def named(self) -> Iterator[NamedAsset]:
+        yield self.asset
 
 
 class AssetCondition(BaseAsset):
@@ -123,9 +215,9 @@ class AssetCondition(BaseAsset):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self.objects))})"
 
-    def assets(self) -> Iterator[Asset]:
+    def named(self) -> Iterator[NamedAsset]:
         for part in self.objects:
-            yield from part.assets()
+            yield from part.named()
 
 
 class AssetAll(AssetCondition):
@@ -134,6 +226,21 @@ class AssetAll(AssetCondition):
 
 class AssetAny(AssetCondition):
     """True once one of its parts is."""
+
+
+def named_assets(argument: str, given: Any) -> list[NamedAsset]:
+    """A task's `inlets` or `outlets`."""
+    listed = _listed(given)
+    for each in listed:
+        if not isinstance(each, NamedAsset):
+            raise Invalid(f"{argument} takes assets, not {type(each).__name__}. Write Asset(...).")
+    return listed
+
+
+def _listed(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def _text(what: str, value: object) -> str:
@@ -147,11 +254,36 @@ def _text(what: str, value: object) -> str:
     return value
 
 
-def _watcher_of(uri: str) -> AssetWatcher:
-    if not uri.startswith("s3://"):
+def _span(name: str, value: object) -> timedelta:
+    if not isinstance(value, timedelta) or value <= timedelta():
+        raise Invalid(f"{name} takes a timedelta above zero, not {value!r}.")
+    return timedelta(seconds=value.total_seconds())
+
+
+def _check(given: Any) -> Check:
+    try:
+        inspect.signature(given).bind("event")
+    except (TypeError, ValueError):
         raise Invalid(
-            f"watch=True needs an s3:// URI, not {uri!r}. "
-            "Name the objects with AssetWatcher and S3ObjectTrigger, or post events to the API."
-        )
-    bucket, _, key = uri.removeprefix("s3://").partition("/")
-    return AssetWatcher("watch", S3ObjectTrigger(bucket, key))
+            "checks takes functions of one argument, the event. Give each without calling it."
+        ) from None
+    if inspect.isgeneratorfunction(given) or inspect.isasyncgenfunction(given):
+        raise Invalid("A check must return or raise. One that yields would never be run.")
+    check: Check = given
+    return check
+
+
+def _publishers(given: object) -> tuple[str, ...]:
+    listed = _listed(given)
+    for each in listed:
+        if not isinstance(each, str) or not each.strip().startswith(("arn:", "*")):
+            raise Invalid(
+                "publishers takes the ARNs of IAM roles and users, such as "
+                f"'arn:aws:iam::*:role/erp', not {each!r}."
+            )
+    return tuple(sorted({each.strip() for each in listed}))
+
+
+def _note_in_module(asset: Asset) -> None:
+    modules = (frame.f_globals for frame in call_stack() if frame.f_code.co_name == "<module>")
+    next(modules, {}).setdefault(DECLARED, []).append(asset)

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta, tzinfo
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from tidegate.errors import Invalid, NotFound
 from tidegate.sdk.definitions import Location, caller, collected
@@ -38,7 +38,6 @@ _OTHER_ARGUMENTS = OtherArguments(
         "allowed_run_types": None,
         "deadline": None,
         "disable_bundle_versioning": False,
-        "on_pause": "drop",
         "rerun_with_latest_version": False,
         "sla_miss_callback": None,
         "task_group": None,
@@ -81,6 +80,7 @@ class DAG:
         jinja_environment_kwargs: dict[str, Any] | None = None,
         render_template_as_native_obj: bool = False,
         is_paused_upon_creation: bool | None = None,
+        on_pause: Literal["drop", "hold"] = "drop",
         tags: Iterable[str] | None = None,
         doc_md: str | None = None,
         dag_display_name: str | None = None,
@@ -116,6 +116,9 @@ class DAG:
         self.jinja_environment_kwargs = jinja_environment_kwargs
         self.render_template_as_native_obj = render_template_as_native_obj
         self.is_paused_upon_creation = is_paused_upon_creation
+        if on_pause not in ("drop", "hold"):
+            raise Invalid(f"on_pause is 'drop' or 'hold', not {on_pause!r}.")
+        self.on_pause = on_pause
         self.tags = {tags} if isinstance(tags, str) else set(tags or ())
         self.doc_md = doc_md
         self.dag_display_name = dag_display_name or dag_id

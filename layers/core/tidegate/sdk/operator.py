@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from tidegate.errors import Invalid
 from tidegate.sdk import templates
+from tidegate.sdk.assets import named_assets
 from tidegate.sdk.context import Context
 from tidegate.sdk.dag import DAG
 from tidegate.sdk.definitions import Location, caller, collected
@@ -22,7 +23,6 @@ from tidegate.sdk.params import ParamsDict
 from tidegate.sdk.scopes import Scoping, current_scope
 from tidegate.sdk.states import TriggerRule, WeightRule
 from tidegate.sdk.task_arguments import (
-    asset_list,
     backoff_factor,
     check_other_arguments,
     default_args_for,
@@ -166,8 +166,8 @@ class BaseOperator(Scoping):
         self.on_skipped_callback = callback_list("on_skipped_callback", on_skipped_callback)
         self._pre_execute_hook = pre_execute
         self._post_execute_hook = post_execute
-        self.inlets = asset_list("inlets", inlets)
-        self.outlets = asset_list("outlets", outlets)
+        self.inlets = named_assets("inlets", inlets)
+        self.outlets = named_assets("outlets", outlets)
         self.params = ParamsDict(params or {})
         self.do_xcom_push = do_xcom_push
         self.multiple_outputs = multiple_outputs

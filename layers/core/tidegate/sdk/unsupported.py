@@ -16,7 +16,6 @@ _ADVICE = {
         "sla sla_miss_callback deadline DeadlineAlert DeadlineReference BaseDeadlineReference "
         "deadline_reference AsyncCallback SyncCallback"
     ),
-    "Check the time in a task, and raise if it is too late.": "freshness within latest",
     "Use 'downstream', 'upstream' or 'absolute', with priority_weight.": (
         "weight_rule priority_strategy"
     ),
@@ -27,9 +26,7 @@ _ADVICE = {
     "Remove it: every task runs in the stack's Lambda worker.": (
         "executor executor_config queue resources run_as_user"
     ),
-    "Grant access with IAM policies.": (
-        "access_control AssetAccessControl publishers allowed_run_types"
-    ),
+    "Grant access with IAM policies.": ("access_control AssetAccessControl allowed_run_types"),
     "Use schedule=.": "schedule_interval timetable",
     "Use max_active_tasks=.": "concurrency",
     "Use fail_fast=.": "fail_stop",
@@ -56,14 +53,6 @@ _ADVICE = {
         "session db DagBag DagModel XCom Pool dagbag"
     ),
     "Remove it: large values go through S3 by themselves.": "BaseXCom",
-    "Set context['outlet_events'][asset].extra.": "Metadata",
-    "Use a time schedule, or carry the key in the event's extra.": (
-        "CronPartitionTimetable PartitionedAssetTimetable PartitionedAtRuntime partition_mappers"
-    ),
-    "Name the Asset itself.": "AssetAlias DatasetAlias ref",
-    "Use @task(outlets=[...]) in a DAG.": "multi",
-    "Read context['triggering_asset_events'].": "inlet_events",
-    "Validate the data in the task that produces it.": "checks",
     "Keep the value in S3 from one run to the next.": (
         "task_state_store asset_state_store NEVER_EXPIRE ResumableJobMixin"
     ),

@@ -16,8 +16,10 @@ from tidegate.loading.result import DAGS_FOLDER
 from tidegate.model import codec
 from tidegate.model.manifest import DagSpec
 from tidegate.model.release import Release
-from tidegate.runtime.code import DagSource, ImportedDags, Order, _DagFile
+from tidegate.runtime.code import AssetOrder, DagFile, DagSource, ImportedDags, Order
+from tidegate.sdk.assets import Asset
 from tidegate.sdk.dag import DAG
+from tidegate.sdk.declarations import declared_under
 from tidegate.settings import Settings, load_settings
 
 Folder = str | os.PathLike[str]
@@ -41,14 +43,20 @@ class _FilesInPlace:
 
     def __init__(self, project: Folder) -> None:
         self._root = Path(project).resolve() / DAGS_FOLDER
-        self._files: dict[str, _DagFile] = {}
+        self._files: dict[str, DagFile] = {}
 
     def open(self, order: Order) -> AbstractContextManager[Callable[[], DAG]]:
         return self.open_file(order.file, order.dag_id)
 
     @contextmanager
+    def open_assets(self, order: AssetOrder) -> Iterator[Callable[[], list[Asset]]]:
+        file = self._files.setdefault(order.file, DagFile(self._root, order.file))
+        with file.importable():
+            yield file.assets
+
+    @contextmanager
     def open_file(self, name: str, dag_id: str) -> Iterator[Callable[[], DAG]]:
-        file = self._files.setdefault(name, _DagFile(self._root, name))
+        file = self._files.setdefault(name, DagFile(self._root, name))
         with file.importable():
             yield lambda: file.dag(dag_id)
 
@@ -73,7 +81,8 @@ def of_dags(dags: Iterable[DAG]) -> Deployment:
     manifest, graphs = compile_dags(files, codec.digest(b""), settings, datetime.now(UTC), problems)
     if problems.errors:
         raise _refusal(problems.errors)
-    return Deployment(Release.of(manifest, graphs, b""), ImportedDags(dags), settings)
+    source = ImportedDags(dags, (asset for _, asset in declared_under(problems.root)))
+    return Deployment(Release.of(manifest, graphs, b""), source, settings)
 
 
 def load_dag(project: Folder, dag_id: str) -> DAG:

@@ -11,7 +11,7 @@ from tidegate.control.views.instances import InstanceScope, InstanceView, list_i
 from tidegate.control.views.outputs import read_xcom
 from tidegate.control.views.paging import Selection
 from tidegate.control.views.runs import RunScope
-from tidegate.model.events import AssetEvent
+from tidegate.model.events import AssetEvent, EventStatus
 from tidegate.model.orders import UNMAPPED
 from tidegate.model.runs import Run, RunEvents, RunState, RunType, TaskState
 from tidegate.runtime.serialization import loads
@@ -26,6 +26,10 @@ class Event:
     uri: str
     timestamp: datetime
     extra: dict[str, Any]
+    partition_key: str | None
+    status: EventStatus
+    # Why it was quarantined.
+    reason: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +44,8 @@ class RunResult:
     logical_date: datetime | None
     data_interval_start: datetime | None
     data_interval_end: datetime | None
+    partition_key: str | None
+    partition_date: datetime | None
     conf: dict[str, Any]
     # Why the run failed, where its tasks do not say.
     error: str | None
@@ -58,6 +64,9 @@ def event_of(event: AssetEvent) -> Event:
         uri=event.asset.uri,
         timestamp=event.timestamp,
         extra=event.extra,
+        partition_key=event.partition_key,
+        status=event.status,
+        reason=event.reason,
     )
 
 
@@ -85,6 +94,8 @@ def _result(stack: WorkingStack, run: Run, emitted: list[Event]) -> RunResult:
         logical_date=run.logical_date,
         data_interval_start=run.data_interval_start,
         data_interval_end=run.data_interval_end,
+        partition_key=run.partition_key,
+        partition_date=run.partition_date,
         conf=run.conf,
         error=run.error,
         tasks={name: view.record.state for name, view in views.items()},

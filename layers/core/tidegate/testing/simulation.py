@@ -6,9 +6,8 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 from typing import Any
 
-from tidegate import limits
+from tidegate.control import corrections, events, runs
 from tidegate.control import dags as pausing
-from tidegate.control import events, runs
 from tidegate.control.watchers import WrittenObject, object_written
 from tidegate.errors import Invalid
 from tidegate.memory.clock import VirtualClock
@@ -30,7 +29,8 @@ class Simulation:
     """DAGs, or a project's folder, deployed at `now` on a clock that only `advance` moves.
 
     Each call returns once all that follows from it has happened. Tasks succeed without running,
-    unless `run_tasks` is set, and each try takes `task_duration`.
+    unless `run_tasks` is set, and each try takes `task_duration`. An asset's checks do run, unless
+    `run_checks` is off. No watcher is polled.
     """
 
     def __init__(
@@ -39,6 +39,7 @@ class Simulation:
         *,
         now: Moment | None = None,
         run_tasks: bool = False,
+        run_checks: bool = True,
         task_duration: timedelta = timedelta(),
     ) -> None:
         if isinstance(dags, str | os.PathLike):
@@ -50,7 +51,9 @@ class Simulation:
         # For each task, the outcome that it has been told to have, and for how many more tries.
         self._forced: dict[tuple[str, str], tuple[Outcome, int | None]] = {}
         clock = VirtualClock(self._moment(now or datetime.now(UTC)))
-        self._stack = WorkingStack(self._deployment, clock, self._stand_in, callbacks=run_tasks)
+        self._stack = WorkingStack(
+            self._deployment, clock, self._stand_in, callbacks=run_tasks, checks=run_checks
+        )
         self._stack.machine.work_takes = task_duration
 
     @property
@@ -66,14 +69,32 @@ class Simulation:
             raise Invalid(f"Time cannot go back from {self.now} to {end}.")
         self._stack.run_until(end)
 
-    def emit(self, asset: Asset | str, extra: dict[str, Any] | None = None) -> Event:
+    def emit(
+        self,
+        asset: Asset | str,
+        extra: dict[str, Any] | None = None,
+        *,
+        partition_key: str | None = None,
+        dedup_key: str | None = None,
+    ) -> Event:
         """Record an event on an asset, which may be given by its name or URI."""
         ref = self._asset(asset)
         extra = json_extra(ref.name, extra or {})
-        events.check_size("extra", extra, limits.EXTRA_BYTES)
-        event = events.emit(self._stack.services, events.NewEvent(asset=ref, extra=extra))
+        events.check_extra(extra)
+        events.check_partition_key(partition_key)
+        new = events.NewEvent(
+            asset=ref, extra=extra, partition_key=partition_key, dedup_key=dedup_key
+        )
+        return self._settled(events.emit(self._stack.services, new))
+
+    def release(self, event: Event) -> Event:
+        """Deliver a quarantined event."""
+        return self._settled(corrections.release(self._stack.services, event.id, None))
+
+    def alerts(self) -> list[str]:
+        """The subject of each alert so far, such as that an asset is late."""
         self._stack.settle()
-        return event_of(event)
+        return [subject for subject, _ in self._stack.alerts.sent]
 
     def upload(self, uri: str, *, size: int = 0) -> list[Event]:
         """Tell the watchers that an object was written. No object is."""
@@ -89,10 +110,15 @@ class Simulation:
         )
         recorded = object_written(self._stack.services, written)
         self._stack.settle()
-        return [event_of(event) for event in recorded]
+        return [self._settled(event) for event in recorded]
 
     def trigger(
-        self, dag_id: str, *, logical_date: Moment | None = None, conf: dict[str, Any] | None = None
+        self,
+        dag_id: str,
+        *,
+        logical_date: Moment | None = None,
+        conf: dict[str, Any] | None = None,
+        partition_key: str | None = None,
     ) -> RunResult:
         timezone = self._deployment.spec(dag_id).timezone
         request = runs.RunRequest(
@@ -100,6 +126,7 @@ class Simulation:
             run_id=f"manual__{next(self._numbers)}",
             logical_date=moment_in(timezone, logical_date) if logical_date else None,
             conf=conf or {},
+            partition_key=partition_key,
         )
         run = runs.trigger(self._stack.services, dag_id, request)
         return next(each for each in self.runs(dag_id) if each.run_id == run.run_id)
@@ -132,6 +159,10 @@ class Simulation:
         ref = self._asset(asset)
         self._stack.settle()
         return [event_of(each) for each in self._stack.all(AssetEvent) if each.asset.id == ref.id]
+
+    def _settled(self, event: AssetEvent) -> Event:
+        self._stack.settle()
+        return event_of(self._stack.store.get(event.key) or event)
 
     def _force(self, dag_id: str, task_id: str, outcome: Outcome, times: int | None) -> None:
         graph = self._stack.services.catalog.graph(self._deployment.spec(dag_id).graph)

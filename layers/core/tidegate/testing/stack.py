@@ -9,7 +9,7 @@ from tidegate.control.registration import register
 from tidegate.errors import Invalid
 from tidegate.memory.stack import MemoryStack
 from tidegate.model import codec
-from tidegate.model.orders import Outcome, WorkOrder, XCom
+from tidegate.model.orders import CheckReply, Outcome, PollReply, WorkOrder, XCom
 from tidegate.model.record import R
 from tidegate.ports import Clock
 from tidegate.runtime import Worker
@@ -30,11 +30,13 @@ class WorkingStack(MemoryStack):
         stand_in: Callable[[WorkOrder], Outcome | None],
         *,
         callbacks: bool = True,
+        checks: bool = True,
     ) -> None:
         super().__init__(clock, self._work)
         self._deployment = deployment
         self._stand_in = stand_in
         self._callbacks = callbacks
+        self._checks = checks
         register(self.services, deployment.release)
 
     def all(self, kind: type[R]) -> list[R]:
@@ -49,6 +51,11 @@ class WorkingStack(MemoryStack):
     def _work(self, payload: dict[str, Any]) -> Any:
         if payload["kind"] == "callback" and not self._callbacks:
             return {}
+        if payload["kind"] == "check" and not self._checks:
+            return codec.to_plain(CheckReply(failure=None))
+        if payload["kind"] == "poll":
+            # A trigger may use up what it finds, which a test must not do to the real thing.
+            return codec.to_plain(PollReply())
         if payload["kind"] == "task":
             outcome = self._stand_in(codec.from_plain(WorkOrder, payload))
             if outcome:

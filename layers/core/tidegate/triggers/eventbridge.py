@@ -1,13 +1,17 @@
 """Events on an EventBridge bus."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.model.watchers import EventPattern
+
+if TYPE_CHECKING:
+    from tidegate.model.watchers import EventPattern
 
 _BUS = re.compile(r"(arn:aws[\w-]*:events:[\w-]+:\d{12}:event-bus/)?[\w./-]{1,256}", re.ASCII)
 _COMPARISONS = (
@@ -33,6 +37,8 @@ class EventBridgeTrigger:
 
     @property
     def event_pattern(self) -> EventPattern:
+        from tidegate.model.watchers import EventPattern  # It brings pydantic, which is slow.
+
         text = json.dumps(self.pattern, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
         return EventPattern(pattern=text, bus=self.bus or "default")
 
