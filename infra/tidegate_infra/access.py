@@ -13,7 +13,6 @@ _ROUTES = {
         ("GET", "assets/*"),
         ("POST", "assets/events"),
         ("POST", "signals"),
-        ("POST", "signals/*"),
     ],
     "Operator": [("*", "*")],
 }

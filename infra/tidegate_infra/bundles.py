@@ -3,6 +3,7 @@
     layer     the `tidegate` package and what it needs
     control   the handlers
     worker    the handlers and the project's requirements
+    sdk       for containers, what Lambda's runtime would provide
 
 Third-party packages are zipped once and cached; our own source is appended to a copy.
 """
@@ -27,7 +28,7 @@ from tidegate_infra.requirements import FILE_NAME, install_requirements, require
 from tidegate_infra.targets import Target
 
 _ZIP = "bundle.zip"
-_LAYER_ROOT = "python/"
+LAYER_ROOT = "python/"
 
 # Nothing reads these at run time. Test folders go by name: some packages import their own.
 _UNUSED = (
@@ -52,15 +53,17 @@ class Bundles:
     layer: Path
     control: Path
     worker: Path
+    sdk: Path | None = None
 
 
-def build_bundles(project: Path, target: Target) -> Bundles:
+def build_bundles(project: Path, target: Target, *, containers: bool = False) -> Bundles:
     builder = _Builder(project, target, packages.find_python(target.python))
     layer = _layer(builder)
     control = builder.add_source("control", "tidegate_functions")
+    sdk = _sdk(builder) if containers else None
     wanted = requirements_digest(project)
     if wanted is None:
-        return Bundles(layer, control, control)
+        return Bundles(layer, control, control, sdk)
 
     # In whole megabytes, so that a small change to our source does not install everything again.
     room = limits.LAMBDA_BUNDLE_BYTES - _unzipped_size(layer) - _unzipped_size(control)
@@ -78,7 +81,18 @@ def build_bundles(project: Path, target: Target) -> Bundles:
     required = builder.zip("requirements", [wanted, room, spare], requirements)
     if _unzipped_size(required) > room:
         layer = _layer(replace(builder, compiler=None), kind="source-")
-    return Bundles(layer, control, builder.add_source("worker", "tidegate_functions", required))
+    worker = builder.add_source("worker", "tidegate_functions", required)
+    return Bundles(layer, control, worker, sdk)
+
+
+def _sdk(builder: "_Builder") -> Path:
+    pins = sorted({*packages.pins(with_sdk=True)} - {*packages.pins(with_sdk=False)})
+
+    def libraries(folder: Path) -> None:
+        packages.install(pins, folder, builder.target, cwd=builder.project)
+        _remove(folder, _UNUSED)
+
+    return builder.zip("sdk", pins, libraries)
 
 
 def _layer(builder: "_Builder", kind: str = "") -> Path:
@@ -90,8 +104,8 @@ def _layer(builder: "_Builder", kind: str = "") -> Path:
         builder.compile(folder)
         _remove(folder, [f"{part}/**/__pycache__" for part in _SELDOM_IMPORTED])
 
-    third_party = builder.zip(f"{kind}libraries", pins, libraries, root=_LAYER_ROOT)
-    return builder.add_source(f"{kind}layer", "tidegate", onto=third_party, root=_LAYER_ROOT)
+    third_party = builder.zip(f"{kind}libraries", pins, libraries, root=LAYER_ROOT)
+    return builder.add_source(f"{kind}layer", "tidegate", onto=third_party, root=LAYER_ROOT)
 
 
 def fit(folder: Path, room: int, spare: int = 0) -> None:

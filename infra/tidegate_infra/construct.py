@@ -11,12 +11,14 @@ from constructs import Construct
 
 from tidegate import limits
 from tidegate_infra.access import Access
+from tidegate_infra.containers import Containers
 from tidegate_infra.control import Control
 from tidegate_infra.functions import Functions
 from tidegate_infra.gateway import Gateway
 from tidegate_infra.names import Names
 from tidegate_infra.outputs import DESCRIPTION_PREFIX
 from tidegate_infra.plan import Plan, make_plan
+from tidegate_infra.queues import Queues
 from tidegate_infra.storage import Storage
 from tidegate_infra.targets import target_for
 from tidegate_infra.triggers import Triggers
@@ -33,6 +35,16 @@ class Deployment(Construct):
         functions = Functions(self, "Functions", plan, storage)
         workers = Workers(self, "Workers", plan, names, storage, functions)
         control = Control(self, "Control", plan, names, storage, functions)
+        remote: dict[str, str] = {}
+        if plan.shape.profiles_on("queue"):
+            queues = Queues(self, "Queues", plan.shape, names, workers)
+            control.runner.add_to_role_policy(queues.send())
+            remote |= queues.outputs
+        if plan.shape.profiles_on("container"):
+            containers = Containers(self, "Containers", plan, names, storage, workers)
+            containers.run_by(control.runner, control.scheduler)
+            remote |= containers.outputs
+        workers.fence_in()
         Triggers(self, "Triggers", plan.shape, names, storage, control)
         gateway = Gateway(self, "Gateway", names, control.api)
         access = Access(self, "Access", gateway)
@@ -40,7 +52,7 @@ class Deployment(Construct):
 
         self.api_url: str = gateway.url
         self.buckets: dict[str, s3.IBucket] = dict(storage.data_buckets)
-        self.worker_roles: dict[str, iam.IRole] = workers.roles
+        self.worker_roles: dict[str, iam.IRole] = dict(workers.roles)
         outputs = {
             "ApiUrl": gateway.url,
             "Table": storage.table.table_name,
@@ -54,6 +66,7 @@ class Deployment(Construct):
             "AlertTopicArn": control.alert_topic_arn,
             "DeadLetterQueueUrl": control.dead_letters.queue_url,
             **{f"{name}PolicyArn": p.managed_policy_arn for name, p in access.policies.items()},
+            **remote,
         }
         for key, value in outputs.items():
             CfnOutput(self, key, value=value, description=DESCRIPTION_PREFIX + key)

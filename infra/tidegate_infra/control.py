@@ -119,7 +119,7 @@ class Control(Construct):
                 _allow("lambda:GetAccountSettings", "*"),
             ],
         )
-        self._machine([names.worker_prefix + name for name in plan.shape.settings.profiles])
+        self._machine([names.worker_prefix + name for name in plan.shape.settings.functions])
 
     def _alerts(self) -> sns.Topic:
         topic = sns.Topic(self, "Alerts")

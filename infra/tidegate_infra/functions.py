@@ -11,8 +11,16 @@ from aws_cdk import aws_logs as logs
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
+from tidegate.settings import Settings
 from tidegate_infra.plan import Plan
 from tidegate_infra.storage import Storage, removal_policy
+
+
+def log_group(scope: Construct, settings: Settings) -> logs.LogGroup:
+    group = logs.LogGroup(scope, "Logs", removal_policy=removal_policy(settings))
+    # CDK takes the period as an enumeration of words, the settings as days.
+    cast(logs.CfnLogGroup, group.node.default_child).retention_in_days = settings.log_retention_days
+    return group
 
 
 class Functions(Construct):
@@ -25,7 +33,7 @@ class Functions(Construct):
             if plan.target.architecture == "arm64"
             else lambda_.Architecture.X86_64
         )
-        self._environment = {
+        self.environment = {
             "TIDEGATE_TABLE": storage.table.table_name,
             "TIDEGATE_BUCKET": storage.bucket.bucket_name,
             "TIDEGATE_BUCKETS": storage.bucket_names_json,
@@ -53,17 +61,14 @@ class Functions(Construct):
         dead_letters: sqs.IQueue | None = None,
     ) -> lambda_.Function:
         scope = Construct(scope, id)
-        log_group = logs.LogGroup(scope, "Logs", removal_policy=removal_policy(self._settings))
-        # CDK takes the period as an enumeration of words, the settings as days.
-        resource = cast(logs.CfnLogGroup, log_group.node.default_child)
-        resource.retention_in_days = self._settings.log_retention_days
+        group = log_group(scope, self._settings)
         role = iam.Role(
             scope,
             "Role",
             assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"),
             managed_policies=list(policies),
         )
-        log_group.grant_write(role)
+        group.grant_write(role)
         return lambda_.Function(
             scope,
             "Default",
@@ -79,11 +84,11 @@ class Functions(Construct):
             environment={
                 "POWERTOOLS_SERVICE_NAME": f"tidegate-{handler}",
                 **environment,
-                **self._environment,
+                **self.environment,
             },
             role=role,
             initial_policy=list(statements),
-            log_group=log_group,
+            log_group=group,
             dead_letter_queue=dead_letters,
             # Lambda would cut a chain of assets at about 16 calls. The scheduler has its own guard.
             recursive_loop=lambda_.RecursiveLoop.ALLOW,

@@ -48,7 +48,8 @@ def make_plan(project: Path, stage: str | None, target: Target) -> Plan:
         (folder / "release.zip").write_bytes(packed)
 
     release = cached(project, f"release-{settings.stack}", codec.digest(packed), write)
-    return Plan(shape, target, build_bundles(project, target), release / "release.zip")
+    bundles = build_bundles(project, target, containers=bool(shape.profiles_on("container")))
+    return Plan(shape, target, bundles, release / "release.zip")
 
 
 def _warn(message: str) -> None:

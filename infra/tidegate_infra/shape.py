@@ -13,7 +13,7 @@ from tidegate.errors import Invalid
 from tidegate.model.manifest import AssetSpec
 from tidegate.model.release import Release
 from tidegate.model.watchers import EventPattern
-from tidegate.settings import FILE_NAME, Settings
+from tidegate.settings import FILE_NAME, Executor, Settings
 from tidegate_infra import locations, packages, sources
 from tidegate_infra.bundles import source_digest
 from tidegate_infra.cache import fingerprint
@@ -28,6 +28,7 @@ _NOT_IN_TEMPLATE = {
     "start_paused",
     "catchup_from",
     "max_runs_per_hour",
+    "executor",
 }
 
 # What the stack's own statements take of each of the workers' two policies.
@@ -35,6 +36,10 @@ _OWN_POLICY_CHARS = 1_700
 # What the stack's own variables take of a worker's environment, and each created bucket's name.
 _OWN_ENVIRONMENT_BYTES = 700
 _BUCKET_ENVIRONMENT_BYTES = 75
+# The same for the runner, which also has each container profile's network and the ids in it.
+_RUNNER_ENVIRONMENT_BYTES = 1_300
+_NETWORK_BYTES = 110
+_NETWORK_ID_BYTES = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +54,8 @@ class Shape:
     # What watchers and sensors listen to besides S3.
     patterns: tuple[EventPattern, ...]
     queues: tuple[str, ...]
+    # Each executor and profile, besides Lambda's, that some task uses.
+    remote: tuple[tuple[Executor, str], ...]
     requirements: str | None
     # Tidegate's own source, and the versions of what it bundles and synthesizes with.
     product: str
@@ -58,12 +65,15 @@ class Shape:
         """The watched buckets that must be there before the stack is deployed."""
         return [bucket for bucket in self.watched if bucket not in self.settings.buckets]
 
+    def profiles_on(self, executor: Executor) -> list[str]:
+        return [profile for kind, profile in self.remote if kind == executor]
+
     @property
     def digest(self) -> str:
         return fingerprint(
             self.settings.model_dump(mode="json", exclude=_NOT_IN_TEMPLATE),
             [self.watched, self.readable, self.writable],
-            [[pattern.id for pattern in self.patterns], self.queues],
+            [[pattern.id for pattern in self.patterns], self.queues, self.remote],
             [self.requirements, self.product],
         )
 
@@ -91,6 +101,9 @@ def shape_of(project: Path, settings: Settings, release: Release) -> Shape:
     room = limits.MANAGED_POLICY_CHARS - _OWN_POLICY_CHARS
     readable, wider_reads = locations.policy_patterns(read, settings.buckets, room)
     writable, wider_writes = locations.policy_patterns(written, settings.buckets, room)
+    used = {(task.placement.executor, task.placement.profile) for task in tasks}
+    remote = tuple(sorted(each for each in used if each[0] != "lambda"))
+    _check_networks(settings, [profile for executor, profile in remote if executor == "container"])
     return Shape(
         settings=settings,
         watched=watched,
@@ -99,6 +112,7 @@ def shape_of(project: Path, settings: Settings, release: Release) -> Shape:
         widened=tuple(sorted({*wider_reads, *wider_writes})),
         patterns=sources.event_patterns(manifest, bucket_rules=len(watched)),
         queues=sources.watched_queues(manifest),
+        remote=remote,
         requirements=requirements_digest(project),
         product=fingerprint(
             source_digest("tidegate", "tidegate_functions", "tidegate_infra"),
@@ -114,9 +128,26 @@ def _is_examined(asset: AssetSpec) -> bool:
     return any(watchers) or asset.checks_file is not None
 
 
+def _environment_room(settings: Settings) -> int:
+    buckets = sum(len(bucket) + _BUCKET_ENVIRONMENT_BYTES for bucket in settings.buckets)
+    return limits.LAMBDA_ENVIRONMENT_BYTES - buckets
+
+
+def _check_networks(settings: Settings, names: list[str]) -> None:
+    profiles = [settings.profiles[name] for name in names]
+    # The stack's own network has two subnets and a group.
+    ids = sum(len(each.subnets) + len(each.security_groups) or 3 for each in profiles)
+    size = len(profiles) * _NETWORK_BYTES + ids * _NETWORK_ID_BYTES
+    if profiles and size > _environment_room(settings) - _RUNNER_ENVIRONMENT_BYTES:
+        raise Invalid(
+            f"{FILE_NAME}: the networks of {len(profiles)} container profiles do not fit in "
+            f"Lambda's {limits.LAMBDA_ENVIRONMENT_BYTES:,} bytes of variables. Use fewer "
+            "profiles, and size tasks with executor_config."
+        )
+
+
 def _check_environments(settings: Settings) -> None:
-    room = limits.LAMBDA_ENVIRONMENT_BYTES - _OWN_ENVIRONMENT_BYTES
-    room -= sum(len(bucket) + _BUCKET_ENVIRONMENT_BYTES for bucket in settings.buckets)
+    room = _environment_room(settings) - _OWN_ENVIRONMENT_BYTES
     for name, profile in settings.profiles.items():
         size = sum(
             len(f'"{key}":"{value}",'.encode()) for key, value in profile.environment.items()

@@ -53,6 +53,8 @@ class Storage(Construct):
             )
 
         self.bucket = _bucket(self, "Bucket", settings)
+        # A container reads its order as it starts.
+        self.bucket.add_lifecycle_rule(prefix="orders/", expiration=Duration.days(7))
         data = Construct(self, "Data")
         self.data_buckets = {name: _bucket(data, name, settings) for name in settings.buckets}
         for bucket in self.data_buckets.values():

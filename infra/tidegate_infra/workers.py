@@ -1,14 +1,15 @@
-"""The functions that run users' code: one for each profile, each with its own role."""
+"""Who runs users' code: a role for each profile, and a function for each on Lambda."""
 
-from typing import get_args
+from typing import cast, get_args
 
 from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 from tidegate.operators.latest_only import TIMEZONE_VARIABLE
 from tidegate.sdk.secrets import PREFIX_VARIABLE, Kind
-from tidegate.settings import Statement
+from tidegate.settings import Profile, Statement
 from tidegate_infra.functions import Functions
 from tidegate_infra.locations import Patterns
 from tidegate_infra.names import Names
@@ -18,6 +19,13 @@ from tidegate_infra.storage import Storage
 _WORKERS_FOLDERS = ("xcoms", "logs", "outcomes")
 _CONTROL_FOLDERS = ("releases", "outbox")
 _READ_S3 = ["s3:Get*", "s3:List*"]
+# Lambda requires these on every resource.
+_JOIN_VPC = [
+    *("ec2:CreateNetworkInterface", "ec2:DescribeNetworkInterfaces", "ec2:DeleteNetworkInterface"),
+    *("ec2:DescribeSubnets", "ec2:AssignPrivateIpAddresses", "ec2:UnassignPrivateIpAddresses"),
+]
+# These actions take no resource. The token is what confines them.
+REPORT_BY_TOKEN = ["states:SendTaskSuccess", "states:SendTaskFailure", "states:SendTaskHeartbeat"]
 
 
 class Workers(Construct):
@@ -31,46 +39,81 @@ class Workers(Construct):
         functions: Functions,
     ) -> None:
         super().__init__(scope, id)
+        self._plan, self._storage, self._functions = plan, storage, functions
+        self._variables = {
+            PREFIX_VARIABLE: names.secrets_prefix,
+            TIMEZONE_VARIABLE: plan.shape.settings.timezone,
+        }
         # Managed, so that all the room for inline policies is left to a profile's own statements.
-        policies = [
+        self._policies = [
             iam.ManagedPolicy(self, "Read", statements=_reads(storage, plan.shape.readable)),
             iam.ManagedPolicy(self, "Write", statements=_writes(storage, plan.shape.writable)),
             iam.ManagedPolicy(self, "Secrets", statements=_secret_reads(names)),
         ]
-        environment = {
-            PREFIX_VARIABLE: names.secrets_prefix,
-            TIMEZONE_VARIABLE: plan.shape.settings.timezone,
+        self._profiles = Construct(self, "Profile")
+        self.roles = {
+            name: self._function(name, profile, names.worker_prefix + name)
+            for name, profile in plan.shape.settings.functions.items()
         }
-        profiles = Construct(self, "Profile")
-        workers = {
-            name: functions.create(
-                profiles,
-                # In brackets: CDK gives the ids "Default" and "Resource" a meaning of its own.
-                f"[{name}]",
-                name=names.worker_prefix + name,
-                handler="worker",
-                bundle=plan.bundles.worker,
-                memory=profile.memory,
-                timeout=profile.timeout,
-                environment=profile.environment | environment,
-                statements=[_statement(statement) for statement in profile.statements],
-                policies=policies,
+
+    def environment(self, name: str) -> dict[str, str]:
+        """What a profile's tasks find on any executor."""
+        own = self._plan.shape.settings.profiles[name].environment
+        return own | self._variables | self._functions.environment
+
+    def role_for(self, name: str, principal: iam.IPrincipal) -> iam.Role:
+        """The profile's one role, which this principal may now assume too."""
+        if trust := name in self.roles and self.roles[name].assume_role_policy:
+            trust.add_statements(
+                iam.PolicyStatement(actions=["sts:AssumeRole"], principals=[principal])
             )
-            for name, profile in plan.shape.settings.profiles.items()
-        }
-        self.roles = {name: worker.role for name, worker in workers.items() if worker.role}
-        # A DAG could name the stack's own bucket as an outlet. Only the bucket's policy can
-        # say "nowhere in here but these folders" and leave other buckets alone.
+            return self.roles[name]
+        # At the path of a function's role, so that it stays when the profile's executor changes.
+        scope = Construct(self._profiles, f"[{name}]")
+        role = iam.Role(scope, "Role", assumed_by=principal, managed_policies=self._policies)
+        for statement in self._plan.shape.settings.profiles[name].statements:
+            role.add_to_policy(_statement(statement))
+        return self.roles.setdefault(name, role)
+
+    def fence_in(self) -> None:
+        """Call this once every role is made, since a DAG could name the stack's bucket as outlet.
+
+        Only the bucket's policy can say "nowhere in here but these folders" and leave other
+        buckets alone.
+        """
         roles = [role.role_arn for role in self.roles.values()]
-        storage.bucket.add_to_resource_policy(
+        self._storage.bucket.add_to_resource_policy(
             iam.PolicyStatement(
                 effect=iam.Effect.DENY,
                 principals=[iam.AnyPrincipal()],
                 actions=["s3:PutObject", "s3:DeleteObject"],
-                not_resources=storage.folder_arns(*_WORKERS_FOLDERS),
+                not_resources=self._storage.folder_arns(*_WORKERS_FOLDERS),
                 conditions={"ArnEquals": {"aws:PrincipalArn": roles}},
             )
         )
+
+    def _function(self, name: str, profile: Profile, function_name: str) -> iam.Role:
+        function = self._functions.create(
+            self._profiles,
+            # In brackets: CDK gives the ids "Default" and "Resource" a meaning of its own.
+            f"[{name}]",
+            name=function_name,
+            handler="worker",
+            bundle=self._plan.bundles.worker,
+            memory=profile.memory,
+            timeout=profile.timeout,
+            environment=self.environment(name),
+            statements=[_statement(statement) for statement in profile.statements],
+            policies=self._policies,
+        )
+        if profile.subnets:
+            # Set on the resource itself: CDK's own option wants to look the VPC up.
+            cast(lambda_.CfnFunction, function.node.default_child).add_property_override(
+                "VpcConfig",
+                {"SubnetIds": [*profile.subnets], "SecurityGroupIds": [*profile.security_groups]},
+            )
+            function.add_to_role_policy(iam.PolicyStatement(actions=_JOIN_VPC, resources=["*"]))
+        return cast(iam.Role, function.role)
 
 
 def _reads(storage: Storage, readable: Patterns) -> list[iam.PolicyStatement]:

@@ -1,7 +1,11 @@
-"""The only differences between the synthesized template and the one that local mode deploys."""
+"""The only differences between what is synthesized and what local mode deploys."""
 
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
+
+from tidegate.model.release import Release
+from tidegate_infra.sources import queue_name
 
 _DEFAULT_GROUP = "arn:aws:scheduler:*:*:schedule/default/*"
 
@@ -13,7 +17,29 @@ def adjusted(template: dict[str, Any], *, sweep: bool) -> dict[str, Any]:
         _extend_schedule_grants(properties)
         if not sweep and resource["Type"] == "AWS::Scheduler::Schedule":
             properties["State"] = "DISABLED"
+        if resource["Type"] == "AWS::Events::Rule" and "EventBusName" in properties:
+            properties["EventBusName"] = bus_name(properties["EventBusName"])
     return template
+
+
+def bus_name(bus: str) -> str:
+    """An ARN names an account and a region that are not the emulator's."""
+    return bus.split(":event-bus/")[-1]
+
+
+def with_local_queues(release: Release) -> Release:
+    """Likewise, each watched queue becomes the emulator's queue of the same name."""
+    assets = tuple(
+        replace(
+            asset,
+            queue_watchers=tuple(
+                replace(watcher, queue=queue_name(watcher.queue))
+                for watcher in asset.queue_watchers
+            ),
+        )
+        for asset in release.manifest.assets
+    )
+    return replace(release, manifest=replace(release.manifest, assets=assets))
 
 
 def _extend_schedule_grants(value: object) -> None:

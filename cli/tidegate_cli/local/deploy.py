@@ -12,10 +12,9 @@ from tidegate.errors import Refused
 from tidegate.model import codec
 from tidegate.model.release import Release
 from tidegate_cli.aws import LOCAL_REGION, Aws, DeployedStack
-from tidegate_cli.local.adjustments import adjusted
+from tidegate_cli.local.adjustments import adjusted, bus_name
 from tidegate_cli.local.assembly import Assembly
 from tidegate_infra.shape import Shape
-from tidegate_infra.sources import queue_name
 
 _BOOTSTRAP_PARAMETER = "/cdk-bootstrap/hnb659fds/version"
 _BOOTSTRAP_VERSION = "30"
@@ -65,11 +64,11 @@ def create_surroundings(aws: Aws, shape: Shape) -> None:
     named = {*shape.watched, *shape.readable, *shape.writable}
     create_buckets(aws, named - set(shape.settings.buckets))
     events = aws.client("events")
-    buses = {pattern.bus.split(":event-bus/")[-1] for pattern in shape.patterns} - {"default"}
+    buses = {bus_name(pattern.bus) for pattern in shape.patterns} - {"default"}
     for bus in sorted(buses):
         with suppress(events.exceptions.ResourceAlreadyExistsException):
             events.create_event_bus(Name=bus)
-    for name in map(queue_name, shape.queues):
+    for name in shape.queues:
         attributes = {"FifoQueue": "true"} if name.endswith(".fifo") else {}
         aws.client("sqs").create_queue(QueueName=name, Attributes=attributes)
 

@@ -15,8 +15,10 @@ from tidegate_cli import output
 from tidegate_cli.aws import Aws, DeployedStack, plain_errors
 from tidegate_cli.gateway import Gateway, Reply, Request, reachable_url
 from tidegate_cli.local import deploy, emulator, presence, sandbox
+from tidegate_cli.local.adjustments import with_local_queues
 from tidegate_cli.local.assembly import assembly_for
 from tidegate_cli.local.changes import Changes
+from tidegate_cli.local.containers import running_containers
 from tidegate_cli.local.links import linked_bundles
 from tidegate_cli.project import load, require_project, show_problems
 from tidegate_cli.proxy import LoopbackServer, Site, forward_to
@@ -40,7 +42,8 @@ class _Version:
         show_problems(loaded, output.remark)
         if loaded.release is None:
             raise Invalid(f"The DAG files have {output.count(len(loaded.errors), 'error')}.")
-        return cls(shape_of(project, settings, loaded.release), loaded.release)
+        release = with_local_queues(loaded.release)
+        return cls(shape_of(project, settings, release), release)
 
 
 class LocalDeployment:
@@ -120,6 +123,10 @@ def local_mode(
         running.enter_context(server.serving(_few_at_a_time(api)))
         if sweep:
             running.enter_context(_sweeping(local.aws, local.stack.outputs["SchedulerFunction"]))
+        log = presence.state_folder(project) / "containers.log"
+        running.enter_context(
+            running_containers(local.aws, lambda: local.stack.outputs.get("Cluster"), log)
+        )
         dev = presence.Dev(server.url, endpoint_url, local.stack.name)
         running.enter_context(presence.announce(project, dev))
         yield local, dev

@@ -19,7 +19,8 @@ def _synthesize(project: Path, folder: Path) -> None:
     shape = codec.decode(Shape, (folder / "shape.json").read_bytes())
     stand_in = folder / "release.zip"
     stand_in.write_text(shape.digest)
-    plan = Plan(shape, HOST, build_bundles(project, HOST), stand_in)
+    bundles = build_bundles(project, HOST, containers=bool(shape.profiles_on("container")))
+    plan = Plan(shape, HOST, bundles, stand_in)
     from aws_cdk import App
 
     app = App(outdir=str(folder / "cdk.out"), analytics_reporting=False)

@@ -4,10 +4,10 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import pendulum
 from pydantic import (
@@ -24,10 +24,26 @@ from pydantic_core import ErrorDetails
 
 from tidegate import limits
 from tidegate.errors import Invalid
+from tidegate.executors.sizes import fargate_size
+from tidegate.model.manifest import Placement
 
 FILE_NAME = "tidegate.toml"
 STAGE_VARIABLE = "TIDEGATE_STAGE"
 DEFAULT_PROFILE = "default"
+
+Executor = Literal["lambda", "queue", "container"]
+EXECUTORS: tuple[Executor, ...] = get_args(Executor)
+_AIRFLOW_EXECUTORS: dict[str, Executor] = {
+    "LocalExecutor": "lambda",
+    "CeleryExecutor": "queue",
+    "KubernetesExecutor": "container",
+}
+# The default profile may set any of these, since it serves every executor that has no other.
+_WITHOUT_EFFECT = {
+    "lambda": ("cpu", "image", "public_ip"),
+    "queue": ("memory", "timeout", "cpu", "image", "subnets", "security_groups", "public_ip"),
+    "container": ("timeout",),
+}
 
 # The only periods that CloudWatch Logs accepts.
 LogRetentionDays = Literal[
@@ -94,6 +110,9 @@ _VariableName = Annotated[
     _matching(r"[A-Za-z][A-Za-z0-9_]+", "a name that Lambda accepts for an environment variable"),
     AfterValidator(_settable_variable),
 ]
+_Image = Annotated[str, _matching(r"[\w./:@-]{1,255}", "an image such as 'python:3.13-slim'")]
+_Subnet = Annotated[str, _matching(r"subnet-[0-9a-f]{8,17}", "a subnet's id")]
+_SecurityGroup = Annotated[str, _matching(r"sg-[0-9a-f]{8,17}", "a security group's id")]
 _Action = Annotated[str, _matching(r"\*|[\w-]+:[\w*?]+", "an IAM action such as 's3:GetObject'")]
 _Resource = Annotated[str, _matching(r"\*|arn:.+", "an ARN or '*'")]
 
@@ -112,14 +131,49 @@ class Statement(_Table):
 
 
 class Profile(_Table):
-    """Where tasks run. Each profile is one worker function with a role of its own."""
+    """Where tasks run, and as whom: each profile has a role of its own."""
 
-    # Lambda's range, in MB.
-    memory: int = Field(default=1024, ge=128, le=10_240)
-    # In seconds.
+    executor: Executor = "lambda"
+    # In MiB.
+    memory: int = Field(default=1024, ge=128)
+    # A function's, in seconds.
     timeout: int = Field(default=limits.LAMBDA_SECONDS, ge=1, le=limits.LAMBDA_SECONDS)
+    # A container's, in vCPUs.
+    cpu: float = Field(default=0.5, gt=0)
+    image: _Image | None = None
+    subnets: Annotated[
+        tuple[_Subnet, ...], BeforeValidator(_one_or_many), Field(max_length=16)
+    ] = ()
+    security_groups: Annotated[
+        tuple[_SecurityGroup, ...], BeforeValidator(_one_or_many), Field(max_length=5)
+    ] = ()
+    public_ip: bool = False
     environment: dict[_VariableName, Annotated[str, BeforeValidator(_as_text)]] = {}
     statements: tuple[Statement, ...] = ()
+
+
+def _has_function(name: str, profile: Profile) -> bool:
+    """The default profile's also runs timetables, checks and callbacks."""
+    return name == DEFAULT_PROFILE or profile.executor == "lambda"
+
+
+def _profile_faults(name: str, profile: Profile) -> Iterator[str]:
+    if name in EXECUTORS and profile.executor != name:
+        yield f'{name} is named after an executor, so it needs executor = "{name}"'
+    for key in () if name == DEFAULT_PROFILE else _WITHOUT_EFFECT[profile.executor]:
+        if getattr(profile, key) != Profile.model_fields[key].default:
+            yield f"{name}.{key} has no effect on the {profile.executor} executor"
+    if _has_function(name, profile) and profile.memory > limits.LAMBDA_MEMORY:
+        yield (
+            f"{name}.memory is past Lambda's {limits.LAMBDA_MEMORY} MB. "
+            'For more, add a profile with executor = "container"'
+        )
+    if bool(profile.subnets) != bool(profile.security_groups):
+        yield f"{name} needs both subnets and security_groups, or neither"
+    try:
+        fargate_size(profile.cpu, profile.memory)
+    except Invalid as error:
+        yield f"{name}: {str(error).removesuffix('.')}"
 
 
 class Settings(_Table):
@@ -139,6 +193,26 @@ class Settings(_Table):
     log_retention_days: LogRetentionDays = 30
     keep_data: bool = True
     profiles: dict[_ProfileName, Profile] = Field(default={}, validate_default=True)
+    # For a task that names none. It takes whatever a task's `executor` does.
+    executor: str = DEFAULT_PROFILE
+
+    @property
+    def functions(self) -> dict[str, Profile]:
+        """The profiles that have a worker function."""
+        return {name: each for name, each in self.profiles.items() if _has_function(name, each)}
+
+    def placement(self, executor: str) -> Placement | None:
+        """What a value of `executor` stands for, if anything."""
+        return _placement(executor, self.profiles)
+
+    @field_validator("executor")
+    @classmethod
+    def _known_executor(cls, name: str, info: ValidationInfo) -> str:
+        profiles = info.data.get("profiles")
+        if profiles and not _placement(name, profiles):
+            hint = _suggestion(name, [*EXECUTORS, *profiles])
+            raise ValueError(f"{name!r} is neither an executor nor a profile{hint}")
+        return name
 
     @field_validator("timezone")
     @classmethod
@@ -172,7 +246,18 @@ class Settings(_Table):
     @field_validator("profiles")
     @classmethod
     def _with_default(cls, profiles: dict[str, Profile]) -> dict[str, Profile]:
+        for name, profile in profiles.items():
+            if fault := next(_profile_faults(name, profile), None):
+                raise ValueError(fault)
         return {DEFAULT_PROFILE: Profile(), **profiles}
+
+
+def _placement(name: str, profiles: Mapping[str, Profile]) -> Placement | None:
+    if name not in profiles:
+        name = _AIRFLOW_EXECUTORS.get(name.rpartition(".")[2], name)
+    if name in profiles:
+        return Placement(executor=profiles[name].executor, profile=name)
+    return next((Placement(executor=each) for each in EXECUTORS if each == name), None)
 
 
 def load_settings(project: Path, stage: str | None = None) -> Settings:

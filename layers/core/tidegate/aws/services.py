@@ -1,24 +1,29 @@
 """The services of a control function, from the environment that the stack gives it."""
 
+import json
 from collections.abc import Mapping
 
 from tidegate.aws.alerts import SnsAlerts
 from tidegate.aws.bucket import S3Blobs
 from tidegate.aws.bus import EventBridgeBus
+from tidegate.aws.clients import client
+from tidegate.aws.containers import NETWORKS_VARIABLE, Containers
 from tidegate.aws.machine import StepFunctions
 from tidegate.aws.table import DynamoStore
 from tidegate.aws.wake_ups import EventBridgeScheduler
-from tidegate.aws.workers import LambdaWorkers
+from tidegate.aws.workers import AwsWorkers
 from tidegate.clock import SystemClock
 from tidegate.control.services import Services
 
 
 def aws_services(environment: Mapping[str, str]) -> Services:
+    blobs, prefix = S3Blobs(environment["TIDEGATE_BUCKET"]), environment["TIDEGATE_WORKER_PREFIX"]
+    networks = json.loads(environment.get(NETWORKS_VARIABLE, "{}"))
     return Services(
         store=DynamoStore(environment["TIDEGATE_TABLE"]),
-        blobs=S3Blobs(environment["TIDEGATE_BUCKET"]),
+        blobs=blobs,
         executions=StepFunctions(environment["TIDEGATE_MACHINE_ARN"]),
-        workers=LambdaWorkers(environment["TIDEGATE_WORKER_PREFIX"]),
+        workers=AwsWorkers(prefix, Containers(prefix, networks, blobs, client), client),
         wake_ups=EventBridgeScheduler(
             group=environment["TIDEGATE_SCHEDULE_GROUP"],
             function_arn=environment["TIDEGATE_SCHEDULER_ARN"],

@@ -1,0 +1,105 @@
+"""Stands in for Fargate: the emulator only records a task, and this runs its entry point."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from tidegate.aws.containers import TOKEN_VARIABLE
+from tidegate.aws.task_tokens import TaskToken
+from tidegate.errors import TidegateError
+from tidegate_cli import output
+from tidegate_cli.aws import Aws, plain_errors
+from tidegate_cli.local.keeper import kept
+from tidegate_cli.roles import as_role
+
+_LOOK_SECONDS = 0.5
+
+
+@contextmanager
+def running_containers(aws: Aws, cluster: Callable[[], str | None], log: Path) -> Iterator[None]:
+    """`cluster` names the stack's, if it has one at that moment."""
+    log.write_bytes(b"")
+    fargate = _Fargate(aws, log)
+    threading.Thread(target=fargate.watch, args=(cluster,), daemon=True).start()
+    try:
+        yield
+    finally:
+        fargate.stopped.set()
+
+
+class _Fargate:
+    def __init__(self, aws: Aws, log: Path) -> None:
+        self._aws, self._log = aws, log
+        self.stopped = threading.Event()
+        # Made here, since making a client is not safe in several threads at once.
+        self._ecs, self._states = aws.client("ecs"), aws.client("stepfunctions")
+        aws.client("sts")
+
+    def watch(self, cluster: Callable[[], str | None]) -> None:
+        started: set[str] = set()
+        while not self.stopped.wait(_LOOK_SECONDS):
+            if not (name := cluster()):
+                continue
+            with self._reporting():
+                pages = self._ecs.get_paginator("list_tasks").paginate(cluster=name)
+                for arn in set(pages.search("taskArns[]")) - started:
+                    started.add(arn)
+                    threading.Thread(target=self._run, args=(name, arn), daemon=True).start()
+
+    def _run(self, cluster: str, arn: str) -> None:
+        with self._reporting():
+            task = self._describe(cluster, arn)
+            overridden = _variables(task["overrides"]["containerOverrides"][0])
+            reason = "It could not be started."
+            try:
+                reason = self._run_process(cluster, task, overridden)
+            finally:
+                self._ecs.stop_task(cluster=cluster, task=arn, reason=reason)
+                # On AWS the sweep finds this. After an outcome it changes nothing.
+                token = TaskToken(self._states, overridden[TOKEN_VARIABLE])
+                token.report_lost(f"Its container stopped: {reason} See {self._log}.")
+
+    def _run_process(self, cluster: str, task: dict[str, Any], overridden: dict[str, str]) -> str:
+        described = self._ecs.describe_task_definition(taskDefinition=task["taskDefinitionArn"])
+        definition = described["taskDefinition"]
+        [container] = definition["containerDefinitions"]
+        variables = {
+            **os.environ,
+            **_variables(container),
+            **overridden,
+            "TIDEGATE_S3_URL": self._ecs.meta.endpoint_url,
+            "TZ": "UTC",
+        }
+        # Outside the virtual environment, it has only what the bundles bring, as in a stock image.
+        python = str(Path(sys.executable).resolve())
+        command = [python, "-P", *container["entryPoint"][1:], *container["command"]]
+        with (
+            as_role(self._aws, definition["taskRoleArn"], variables) as environment,
+            self._log.open("ab") as stream,
+            kept(command, env=environment, stdout=stream, stderr=stream) as process,
+        ):
+            while self._describe(cluster, task["taskArn"])["desiredStatus"] != "STOPPED":
+                with suppress(subprocess.TimeoutExpired):
+                    return f"Its process ended with status {process.wait(_LOOK_SECONDS)}."
+        return "It was stopped."
+
+    def _describe(self, cluster: str, arn: str) -> dict[str, Any]:
+        return dict(self._ecs.describe_tasks(cluster=cluster, tasks=[arn])["tasks"][0])
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            with plain_errors():
+                yield
+        except TidegateError as error:
+            if not self.stopped.is_set():
+                output.remark(f"A container could not be run: {error}", "yellow")
+
+
+def _variables(container: dict[str, Any]) -> dict[str, str]:
+    return {each["name"]: each["value"] for each in container["environment"]}

@@ -1,0 +1,152 @@
+"""From a task's `executor`, `queue` and `executor_config` to where its tries run."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+
+from tidegate import limits
+from tidegate.errors import Invalid
+from tidegate.executors.sizes import fargate_size
+from tidegate.loading.problems import Problems
+from tidegate.model.manifest import Placement
+from tidegate.sdk.operator import BaseOperator
+from tidegate.settings import EXECUTORS, FILE_NAME, Settings
+
+_DEFAULT_QUEUE = "default"
+# Where the shapes that Airflow accepts have a container's size, in lower case without underscores.
+_SIZE_PATH = re.compile(
+    r"(kubernetesexecutor\.)?"
+    r"(request|limit|(podoverride\.spec\.containers\.)?resources\.(requests|limits)\.)?"
+    r"(?P<what>cpu|memory)"
+)
+_LABEL_PATH = re.compile(
+    r"(kubernetesexecutor\.)?podoverride\.(apiversion|kind|spec\.containers\.name)"
+)
+_QUANTITY = re.compile(r"(\d+\.?\d*|\.\d+) ?(m|[kKMGT]i?|)B?")
+_FACTORS = {"": 1, "m": 0.001, "k": 1000} | {
+    letter + binary: (1024 if binary else 1000) ** power
+    for power, letter in enumerate("KMGT", start=1)
+    for binary in ("", "i")
+}
+
+
+class _WrongArgument(Invalid):
+    def __init__(self, argument: str, message: str) -> None:
+        super().__init__(message)
+        self.argument = argument
+
+
+def placement_of(task: BaseOperator, settings: Settings, problems: Problems) -> Placement:
+    """What is wrong is reported, and the task is then placed as if it had asked for nothing."""
+    try:
+        placement = _sized(task, _chosen(task, settings), settings)
+        _check_timeout(task, placement, settings)
+    except _WrongArgument as error:
+        problems.error(task.location, f"Task {task.task_id}: {error}", error.argument)
+        return Placement()
+    if _names_a_queue(task) and (placement.executor, placement.profile) != ("queue", task.queue):
+        problems.warn(task.location, _about_queue(task, placement))
+    return placement
+
+
+def _names_a_queue(task: BaseOperator) -> bool:
+    return task.queue not in (None, "", _DEFAULT_QUEUE)
+
+
+def _about_queue(task: BaseOperator, placement: Placement) -> str:
+    if placement.executor != "queue":
+        return f"queue={task.queue!r} has no effect on the {placement.executor} executor."
+    return (
+        f"queue={task.queue!r} means the queue of the profile {placement.profile}. For a queue of "
+        f'its own, give {FILE_NAME} a profile of that name with executor = "queue".'
+    )
+
+
+def _chosen(task: BaseOperator, settings: Settings) -> Placement:
+    name = task.executor or ("queue" if _names_a_queue(task) else settings.executor)
+    placement = settings.placement(name) if isinstance(name, str) else None
+    if placement is None:
+        raise _WrongArgument(
+            "executor",
+            f"there is no executor or profile {name!r}. Use one of "
+            f"{', '.join(dict.fromkeys([*EXECUTORS, *settings.profiles]))}, "
+            f"or add the profile to {FILE_NAME}.",
+        )
+    if placement.executor == "queue" and name not in settings.profiles.keys() - EXECUTORS:
+        own = settings.placement(str(task.queue)) if _names_a_queue(task) else None
+        return own if own and own.executor == "queue" else placement
+    return placement
+
+
+def _sized(task: BaseOperator, placement: Placement, settings: Settings) -> Placement:
+    try:
+        asked = _asked_size(task.executor_config or {})
+        if not asked:
+            return placement
+        if placement.executor != "container":
+            if task.executor or _names_a_queue(task):
+                raise Invalid(f"it sizes containers, and the executor is {placement.executor}.")
+            placement = settings.placement("container") or placement
+        profile = settings.profiles[placement.profile]
+        cpu, memory = fargate_size(
+            asked.get("cpu", profile.cpu), asked.get("memory", profile.memory)
+        )
+    except Invalid as error:
+        raise _WrongArgument("executor_config", f"executor_config: {error}") from None
+    return Placement(executor="container", profile=placement.profile, cpu=cpu, memory=memory)
+
+
+def _asked_size(config: object) -> dict[str, float]:
+    """In vCPUs and MiB. Of a request and a limit the larger counts, since Fargate has no burst."""
+    asked: dict[str, float] = {}
+    for path, value in _leaves(config, ""):
+        plain = path.lower().replace("_", "")
+        if size := _SIZE_PATH.fullmatch(plain):
+            what = size["what"]
+            amount = _amount(what, value, in_mebibytes=plain == "memory")
+            asked[what] = max(asked.get(what, 0), amount)
+        elif not _LABEL_PATH.fullmatch(plain):
+            raise Invalid(
+                f"{path or repr(value)} is not supported, only CPU and memory are. Set an image, "
+                f"variables or a network in a profile in {FILE_NAME}."
+            )
+    return asked
+
+
+def _leaves(value: object, path: str) -> Iterator[tuple[str, object]]:
+    if callable(to_dict := getattr(value, "to_dict", None)):  # A model of the Kubernetes client.
+        value = to_dict()
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from _leaves(item, f"{path}.{key}" if path else str(key))
+    elif isinstance(value, list | tuple) and len(value) <= 1:
+        for item in value:
+            yield from _leaves(item, path)
+    elif value is not None:
+        yield path, value
+
+
+def _amount(what: str, value: object, *, in_mebibytes: bool) -> float:
+    """A Kubernetes quantity. With no unit memory is in bytes, or as in a profile, in MiB."""
+    found = _QUANTITY.fullmatch(str(value).strip())
+    if not found or found[2] not in (("", "m") if what == "cpu" else _FACTORS.keys() - {"m"}):
+        examples = "2 or '500m'" if what == "cpu" else "'512Mi' or '4Gi'"
+        raise Invalid(f"{value!r} is not an amount of {what}, such as {examples}.")
+    amount = float(found[1]) * _FACTORS[found[2]]
+    return amount if what == "cpu" or (in_mebibytes and not found[2]) else amount / limits.MIB
+
+
+def _check_timeout(task: BaseOperator, placement: Placement, settings: Settings) -> None:
+    longest = {
+        "lambda": timedelta(seconds=settings.profiles[placement.profile].timeout),
+        "queue": timedelta(seconds=limits.QUEUE_TRY_SECONDS),
+        "container": timedelta(days=limits.CONTAINER_TRY_DAYS),
+    }[placement.executor]
+    if task.execution_timeout and task.execution_timeout > longest:
+        advice = "" if placement.executor == "container" else ', or use executor="container"'
+        raise _WrongArgument(
+            "execution_timeout",
+            f"its execution_timeout is {task.execution_timeout}, but the {placement.executor} "
+            f"executor stops a try of the profile {placement.profile} after {longest}. "
+            f"Shorten it{advice}.",
+        )
