@@ -113,6 +113,9 @@ class BaseOperator(Scoping):
         end_date: datetime | None = None,
         pool: str | None = None,
         pool_slots: int = 1,
+        executor: str | None = None,
+        executor_config: Any = None,
+        queue: str | None = "default",
         priority_weight: int = 1,
         weight_rule: str = WeightRule.DOWNSTREAM,
         max_active_tis_per_dag: int | None = None,
@@ -153,6 +156,7 @@ class BaseOperator(Scoping):
         self.end_date = optional(moment, "end_date", end_date)
         self.pool = pool or DEFAULT_POOL
         self.pool_slots = whole_number("pool_slots", pool_slots, least=1)
+        self.executor, self.executor_config, self.queue = executor, executor_config, queue
         self.priority_weight = whole_number("priority_weight", priority_weight, least=None)
         self.weight_rule = known_weight_rule(weight_rule)
         self.max_active_tis_per_dag = _cap("max_active_tis_per_dag", max_active_tis_per_dag)
