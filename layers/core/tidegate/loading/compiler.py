@@ -1,7 +1,7 @@
 """From `DAG` objects to the manifest and the graphs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -9,6 +9,7 @@ from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.loading.catalog import Catalog
 from tidegate.loading.cycles import order_and_cycles
+from tidegate.loading.placement import placement_of
 from tidegate.loading.problems import Problems, describe
 from tidegate.loading.schedules import Schedule, schedule_of
 from tidegate.loading.surprises import warn_of_surprises
@@ -50,7 +51,7 @@ def compile_dags(
     for each in accepted:
         _look_up_inlets(each.dag, catalog, problems)
     catalog.check()
-    graphs = [_graph(each, catalog, settings) for each in accepted]
+    graphs = [_graph(each, catalog, settings, problems) for each in accepted]
     specs = [_spec(each, graph, settings) for each, graph in zip(accepted, graphs, strict=True)]
     manifest = Manifest(
         code=code,
@@ -149,7 +150,7 @@ def _look_up_inlets(dag: DAG, catalog: Catalog, problems: Problems) -> None:
                 catalog.add_reader(inlet, TaskRef(dag_id=dag.dag_id, task_id=task.task_id))
 
 
-def _graph(accepted: _Accepted, catalog: Catalog, settings: Settings) -> Graph:
+def _graph(accepted: _Accepted, catalog: Catalog, settings: Settings, problems: Problems) -> Graph:
     dag = accepted.dag
     naive_zone = getattr(dag.start_date, "tzinfo", None) or zone(settings.timezone)
 
@@ -160,7 +161,10 @@ def _graph(accepted: _Accepted, catalog: Catalog, settings: Settings) -> Graph:
         "success": dag.on_success_callback,
         "failed": dag.on_failure_callback,
     }
-    tasks = task_specs(dag, accepted.ordered_tasks, catalog, in_utc)
+    tasks = [
+        replace(spec, placement=placement_of(dag.task_dict[spec.task_id], settings, problems))
+        for spec in task_specs(dag, accepted.ordered_tasks, catalog, in_utc)
+    ]
     return Graph(
         dag_id=dag.dag_id,
         file=accepted.file,
