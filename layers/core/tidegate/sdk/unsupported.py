@@ -23,9 +23,7 @@ _ADVICE = {
     "Use depends_on_past=True, with max_active_runs=1.": (
         "wait_for_downstream wait_for_past_depends_before_skipping ignore_first_depends_on_past"
     ),
-    "Remove it: every task runs in the stack's Lambda worker.": (
-        "executor executor_config queue resources run_as_user"
-    ),
+    "Remove it, and choose a profile with executor=.": "resources run_as_user",
     "Grant access with IAM policies.": ("access_control AssetAccessControl allowed_run_types"),
     "Use schedule=.": "schedule_interval timetable",
     "Use max_active_tasks=.": "concurrency",
