@@ -31,6 +31,7 @@ from tidegate_functions.api import (
     queued,
     runs,
     signals,
+    why,
     xcoms,
 )
 from tidegate_functions.api.publishers import Forbidden
@@ -49,6 +50,7 @@ _RESOURCES = (
     queued,
     corrections,
     signals,
+    why,
     backfills,
     pools,
     monitor,

@@ -95,6 +95,14 @@ def views_of(
     return _views(services, [_Place(run, board, each) for each in known])
 
 
+def under_way(services: Services, run: Run, most: int) -> list[InstanceView]:
+    """Some of the instances that have begun or could, those that wait first."""
+    board = boards.load(Transaction(services), run)
+    marks = (Mark.PARKED, Mark.ACTIVE, Mark.RESUMING, Mark.READY)
+    some = islice((each for mark in marks for each in board.instances(mark)), most)
+    return _views(services, [_Place(run, board, each) for each in some])
+
+
 def tries(view: InstanceView) -> list[InstanceView]:
     """The instance as each of its tries left it, oldest first."""
     record = view.record

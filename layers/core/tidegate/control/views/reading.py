@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from typing import Generic, TypeVar
 
 from tidegate.model.record import Index, R
@@ -48,6 +49,11 @@ class IndexRange(Generic[R]):
     def rows(self, after: str | None, descending: bool) -> Iterator[tuple[str, R]]:
         rows = ((self.position(record), record) for record in self.records(after, descending))
         return (row for row in rows if row[0] != after)
+
+
+def first(store: Reader, kind: type[R], index: Index, partition: str, most: int) -> list[R]:
+    """The records with the greatest sort keys, in one request."""
+    return list(islice(store.listed(kind, index, partition, descending=True, page=most), most))
 
 
 def read_each(read: Callable[[T], U], subjects: Sequence[T]) -> list[U]:
