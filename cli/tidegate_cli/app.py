@@ -16,8 +16,10 @@ from tidegate_cli.commands import (
     next_runs,
     run,
     runs,
+    signal,
     upload,
     variables,
+    why,
 )
 
 app = typer.Typer(
@@ -35,7 +37,9 @@ app.command()(dev.dev)
 app.command()(run.run)
 app.command("next")(next_runs.next_runs)
 app.command()(logs.logs)
+app.command()(why.why)
 app.command()(upload.upload)
+app.command()(signal.signal)
 app.add_typer(dags.app, name="dags")
 app.add_typer(runs.app, name="runs")
 app.add_typer(backfill.app, name="backfill")

@@ -20,9 +20,11 @@ def find(api: Api, given: str) -> Body:
     raise NotFound(f"There is no asset {given!r}. {hint}")
 
 
-def newest_events(api: Api, asset: Body | None, most: int) -> list[Body]:
+def newest_events(api: Api, asset: Body | None, most: int, **filters: object) -> list[Body]:
     only = asset["id"] if asset else None
-    return api.entries("/assets/events", "asset_events", most, asset_id=only, order_by="-timestamp")
+    return api.entries(
+        "/assets/events", "asset_events", most, asset_id=only, order_by="-timestamp", **filters
+    )
 
 
 def source_of(event: Body) -> str:
@@ -33,16 +35,27 @@ def source_of(event: Body) -> str:
 
 def show_events(events: Iterable[Body]) -> None:
     output.table(
-        ("Event", "Asset", "Time (UTC)", "From", "Consumed by"),
+        ("Event", "Asset", "Time (UTC)", "From", "Partition", "Status", "Consumed by"),
         (
             (
                 event["id"],
                 event["name"],
                 dates.show(event["timestamp"]),
                 source_of(event),
+                event["partition_key"],
+                event["status"],
                 ", ".join(sorted({run["dag_id"] for run in event["created_dagruns"]})),
             )
             for event in events
         ),
         "There are no events yet.",
     )
+
+
+def report_replay(reply: Body, as_json: bool) -> None:
+    if as_json:
+        output.as_json(reply)
+        return
+    events = output.count(len({one["event_id"] for one in reply["deliveries"]}), "event")
+    dag_ids = ", ".join(sorted({one["dag_id"] for one in reply["deliveries"]}))
+    output.result(f"Replayed {events} to {dag_ids}.")

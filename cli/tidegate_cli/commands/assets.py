@@ -1,16 +1,31 @@
 """`tidegate assets`"""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tidegate_cli import assets, connect, dates, groups, options, output
-from tidegate_cli.api import Body
+from tidegate_cli import (
+    assets,
+    connect,
+    dates,
+    groups,
+    inputs,
+    options,
+    output,
+    publishing,
+    reconciling,
+    runs,
+)
+from tidegate_cli.api import Body, route
 
-app = groups.group("List and show assets.")
+app = groups.group("List, show, materialize and reconcile assets.")
 
 Asset = Annotated[str, typer.Argument(metavar="ASSET", help="The asset's name, URI or id.")]
+PartitionKey = Annotated[
+    str | None, typer.Option(metavar="KEY", help="The partition that it is for.")
+]
 
 _RECENT_EVENTS = 5
 
@@ -62,6 +77,9 @@ def show(
             "Id": found["id"],
             "Extra": found["extra"],
             "Watchers": ", ".join(watcher["name"] for watcher in found["watchers"]),
+            "Aliases": ", ".join(alias["name"] for alias in found["aliases"]),
+            "Publishers": ", ".join(found["publishers"] or ()),
+            "Freshness": _freshness(found["freshness"]),
             "Produced by": _tasks(found["producing_tasks"]),
             "Read by": _tasks(found["consuming_tasks"]),
             "Schedules": _dags(found["scheduled_dags"]),
@@ -69,6 +87,80 @@ def show(
     )
     output.result("")
     assets.show_events(events)
+
+
+@app.command()
+def materialize(
+    asset: Asset,
+    conf: options.Conf = None,
+    partition_key: PartitionKey = None,
+    wait: options.Wait = False,
+    as_role: publishing.AsRole = None,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run the DAG that produces an asset."""
+    body = {"conf": inputs.json_object(conf, "--conf"), "partition_key": partition_key}
+    with publishing.to_api(project, stack, as_role) as api:
+        run = api.post(route("assets", assets.find(api, asset)["id"], "materialize"), body)
+        if not as_json:
+            output.result(f"Run {run['dag_run_id']} of {run['dag_id']} is queued.")
+        if wait:
+            runs.wait_and_report(api, run, as_json)
+        elif as_json:
+            output.as_json(run)
+
+
+@app.command()
+def reconcile(
+    asset: Asset,
+    emit: Annotated[
+        bool, typer.Option("--emit", help="Record an event for each object that has none.")
+    ] = False,
+    as_role: publishing.AsRole = None,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compare the S3 objects that an asset watches with its events, both ways."""
+    with (
+        publishing.to_api(project, stack, as_role) as api,
+        connect.to_stack(project, stack, quietly=True) as target,
+    ):
+        s3, real_bucket = target.aws.client("s3"), target.stack.real_bucket
+        found = reconciling.reconcile(api, s3, real_bucket, assets.find(api, asset), emit=emit)
+    if as_json:
+        output.as_json(asdict(found))
+        return
+    findings = {
+        "had no event" if emit else "has no event": found.missing,
+        "changed since its event": found.changed,
+        "is gone": found.gone,
+    }
+    output.table(
+        ("Object", "Finding", "Event"),
+        (
+            (f"s3://{one['bucket']}/{one['key']}", finding, one["event_id"])
+            for finding, objects in findings.items()
+            for one in objects
+        ),
+    )
+    output.result(
+        f"Compared {output.count(found.objects, 'object')}: {len(found.missing):,} with no event, "
+        f"{len(found.changed):,} changed, {len(found.gone):,} gone."
+    )
+    if found.missing and not emit:
+        output.remark("--emit records the missing events.")
+    if found.gone:
+        output.remark("`tidegate events retract EVENT_ID --reason TEXT` withdraws an event.")
+
+
+def _freshness(freshness: Body | None) -> str | None:
+    if freshness is None:
+        return None
+    due = dates.show(freshness["due_at"], named=True)
+    return f"late since {due}" if freshness["late"] else f"next event due by {due}"
 
 
 def _dags(references: list[Body]) -> str:

@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 import typer
 
 from tidegate.errors import Refused
-from tidegate_cli import connect, dates, groups, options, output, runs
+from tidegate_cli import assets, connect, dates, groups, options, output, publishing, runs
 from tidegate_cli.api import Body, route, run_route
 from tidegate_cli.inputs import BadArgument
 
-app = groups.group("List, show, clear, cancel and mark runs.")
+app = groups.group("List, show, clear, cancel, mark and replay runs.")
 
 _TASKS_NAMED = 20
 
@@ -76,6 +76,7 @@ def show(
             "Backfill": run["backfill_id"],
             "Type": run["run_type"],
             "Logical date": dates.show(run["logical_date"], local, named=True),
+            "Partition": run["partition_key"],
             "Interval": dates.interval(run["data_interval_start"], run["data_interval_end"], local),
             "Started": dates.show(run["start_date"], local, named=True),
             "Took": dates.duration(run["duration"]),
@@ -91,6 +92,21 @@ def show(
             ("Consumed event", "Asset", "Time"),
             ((one["id"], one["name"], dates.show(one["timestamp"], local)) for one in events),
         )
+
+
+@app.command()
+def replay(
+    dag_id: options.DagId,
+    run_id: RunId,
+    as_role: publishing.AsRole = None,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Deliver a failed run's events again, so that a new run on the deployed code takes them."""
+    with publishing.to_api(project, stack, as_role) as api:
+        reply = api.post(run_route(runs.find(api, dag_id, run_id), "replay"), None)
+    assets.report_replay(reply, as_json)
 
 
 @app.command()

@@ -80,7 +80,7 @@ def test_an_event_is_emitted_once_and_shows_its_deliveries(tidegate, tmp_path):
     shown = tidegate("events show", event["id"])
     assert "Zürich" in shown.out
     assert shown.rows[-1].startswith("report consumed asset_triggered__")
-    listed = f"{event['id']} sales 2026-03-10 12:00 the API report"
+    listed = f"{event['id']} sales 2026-03-10 12:00 the API valid report"
     assert tidegate("events").rows[1:] == [listed]
     assert tidegate("assets show sales").rows[-1] == listed
     assert tidegate("runs show report").rows[-1].startswith(f"{event['id']} sales")
