@@ -58,6 +58,9 @@ LIST_READS = 5_000
 WHY_EXAMPLES = 5
 WHY_EVENTS_PER_RUN = 10
 WHY_RUNS = 50
+# Likewise, for the console: each list of its overview, and the assets of an alias in its lineage.
+OVERVIEW_ENTRIES = 25
+ASSETS_DRAWN_PER_ALIAS = 25
 # Lambda's largest reply, and what fits in it once it is encoded.
 REPLY_BYTES = 6 * MIB
 LOG_PAGE_BYTES = 2 * MIB
