@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := requirements.lock
 
-.PHONY: setup test test-unit lint simulate demo lock node
+.PHONY: setup test test-unit lint bench simulate demo lock node
 
 setup: .venv/.installed node_modules/.installed
 
@@ -19,6 +19,9 @@ lint: .venv/.installed
 	$(BIN)/lint-imports
 
 test demo: setup
+
+bench: setup
+	$(BIN)/python -m benchmarks.speed
 
 simulate: .venv/.installed
 	$(BIN)/python -m tests.simulation --seeds 10000

@@ -12,6 +12,8 @@ from tidegate.model.record import Index, Key, R, Record
 from tidegate.ports import Check, Conflict, Put, Write, check_transaction
 
 _Address = tuple[str, str]
+# A sort key of an index, and the record that has it.
+_Entry = tuple[str, _Address]
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -21,7 +23,7 @@ class MemoryStore:
         # Jobs that were written, as the table's stream would carry them.
         self.stream: deque[Job] = deque()
         self._sort_keys: dict[str, list[str]] = defaultdict(list)
-        self._indexes: dict[tuple[Index, str], list[tuple[str, _Address]]] = defaultdict(list)
+        self._indexes: dict[tuple[Index, str], list[_Entry]] = defaultdict(list)
 
     def get(self, key: Key[R]) -> R | None:
         return cast("R | None", self.records.get(_address(key)))
@@ -61,12 +63,28 @@ class MemoryStore:
         descending: bool = False,
         page: int = 100,
     ) -> Iterator[R]:
-        found = [
-            cast(R, self.records[address])
-            for sort, address in self._indexes[index, partition]
-            if (low or "") <= sort <= (high or _LAST_CHARACTER)
-        ]
-        return reversed(found) if descending else iter(found)
+        bounds = ((low or "", ("", "")), (high or _LAST_CHARACTER, (_LAST_CHARACTER, "")))
+        while entries := self._listed_page(index, partition, bounds, descending, page):
+            yield from [cast(R, self.records[address]) for _, address in entries]
+            if len(entries) < page:
+                return
+            bounds = (bounds[0], entries[-1]) if descending else (entries[-1], bounds[1])
+
+    def _listed_page(
+        self,
+        index: Index,
+        partition: str,
+        bounds: tuple[_Entry, _Entry],
+        descending: bool,
+        size: int,
+    ) -> list[_Entry]:
+        entries = self._indexes[index, partition]
+        low, high = bisect_right(entries, bounds[0]), bisect_left(entries, bounds[1])
+        return (
+            entries[max(low, high - size) : high][::-1]
+            if descending
+            else entries[low : min(high, low + size)]
+        )
 
     def commit(self, writes: Sequence[Write]) -> None:
         check_transaction(writes)

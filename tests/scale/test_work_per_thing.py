@@ -1,0 +1,29 @@
+"""Counts, not times. The benchmarks measure the same at full size."""
+
+from benchmarks import cost, scale
+
+
+def test_reads_do_not_grow_with_the_number_of_dags_or_past_runs():
+    few, many, most = scale.reads(10, 10), scale.reads(200, 2_000), scale.reads(1_000, 6_000)
+    scheduling = [name for name in few if not name.startswith("GET")]
+    assert [few[name] for name in scheduling] == [most[name] for name in scheduling]
+    # A list counts its first 1,000 matches, so it stops growing there.
+    assert many == most
+
+
+def test_a_fan_out_and_a_backlog_are_linear_and_no_item_is_written_by_every_run():
+    (few, _), (many, most_writes) = scale.fan_out(40), scale.fan_out(400)
+    assert many[1] <= 12 * few[1]
+    assert most_writes < 400 / 5
+    assert scale.backlog(600)[1] <= 11 * scale.backlog(60)[1]
+
+
+def test_the_path_and_the_price_of_a_task_stay_within_their_targets(tmp_path):
+    stack = cost.MeteredStack(tmp_path)
+    stack.usage_of_run("producer")
+    assert len(cost.calls_on_the_path(stack)) <= 14
+    thousand = cost.further_tasks(stack)
+    # Two handovers, at five transitions each.
+    assert thousand["state transitions"] == 3 * 1_000 + 10
+    assert cost.dollars(thousand) < 0.12
+    assert cost.dollars(cost.idle_month(stack)) < 1
