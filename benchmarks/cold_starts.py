@@ -38,7 +38,7 @@ def main():
             median, zip(*(probe(function) for _ in range(5)), strict=True)
         )
         print(
-            f"{function:<10} import {imported:.2f} s, with two clients {ready:.2f} s, {memory:.0f} MB"
+            f"{function:<10} import {imported:.2f} s, with clients {ready:.2f} s, {memory:.0f} MB"
         )
 
 

@@ -77,7 +77,8 @@ def backfill(engine, round_number):
 
 
 def authoring_import(engine, _round):
-    timed = f"import time; t = time.perf_counter(); {engine.authoring_import}; print(time.perf_counter() - t)"
+    statement = engine.authoring_import
+    timed = f"from time import perf_counter as now; t = now(); {statement}; print(now() - t)"
     command = [engine.python, "-c", timed]
     return median(
         float(subprocess.check_output(command, env=engine.environment).split()[-1])
@@ -103,9 +104,7 @@ def main():
     parser.add_argument("--only-tidegate", action="store_true", help="leave Airflow out")
     theirs = None if parser.parse_args().only_tidegate else measure(airflow)
     ours = measure(local_mode)
-    print(
-        f"{os.cpu_count()} cores, load {os.getloadavg()[1]:.1f}; seconds in the first and second round"
-    )
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[1]:.1f}; seconds in each round")
     for name, rounds in ours.items():
         line = f"{name:<40} Tidegate {rounds[0]:7.3f} {rounds[1]:7.3f}"
         if theirs:

@@ -15,7 +15,7 @@ def test_a_fan_out_and_a_backlog_are_linear_and_no_item_is_written_by_every_run(
     (few, _), (many, most_writes) = scale.fan_out(40), scale.fan_out(400)
     assert many[1] <= 12 * few[1]
     assert most_writes < 400 / 5
-    assert scale.backlog(600)[1] <= 11 * scale.backlog(60)[1]
+    assert scale.backlog(1_000)[1] <= 1.1 * 5 * scale.backlog(200)[1]
 
 
 def test_the_path_and_the_price_of_a_task_stay_within_their_targets(tmp_path):
