@@ -20,6 +20,7 @@ from tidegate_cli.commands import (
     upload,
     variables,
     why,
+    worker,
 )
 
 app = typer.Typer(
@@ -39,6 +40,7 @@ app.command("next")(next_runs.next_runs)
 app.command()(logs.logs)
 app.command()(why.why)
 app.command()(upload.upload)
+app.command()(worker.worker)
 app.command()(signal.signal)
 app.add_typer(dags.app, name="dags")
 app.add_typer(runs.app, name="runs")
