@@ -1,6 +1,6 @@
 """The assets of all DAGs together, and what can be wrong only between DAGs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,6 +18,13 @@ from tidegate.sdk.values import json_extra
 
 # Where several declarations of an asset give one of these, they must agree.
 _SETTINGS = ("freshness", "checks", "publishers")
+_CYCLE = (
+    f"Unless a task skips or fails, the chain goes on until it is cut at {limits.CHAIN_DEPTH} runs."
+)
+_CYCLE_THROUGH_S3 = (
+    "An outlet lies under a watched prefix, so each run starts the next, and only "
+    "max_runs_per_hour holds them back. Write outside that prefix."
+)
 
 
 @dataclass
@@ -178,16 +185,18 @@ class Catalog:
             self._check_consumers(entry.first.name, entry)
             if entry.watchers:
                 self._check_watched(entry)
-            elif not entry.producers:
-                self._warn_of_no_source(entry)
-        for alias in self._aliases.values():
-            self._check_consumers(alias.first.name, alias)
-            for dag_id, location in () if alias.producers else alias.consumers.items():
-                self._problems.warn(
-                    location,
-                    f"DAG {dag_id} waits for the alias {alias.first.name}, "
-                    "which is no task's outlet.",
+            # With publishers, its author has said that its events come through the API.
+            elif not entry.producers and not entry.setting("publishers"):
+                self._warn_of_no_source(
+                    entry,
+                    f"asset {entry.first.name}, which has no producer and no watcher. Unless its "
+                    "events come through the API, add it to a task's outlets or, for S3, set "
+                    "watch=True.",
                 )
+        for alias in self._aliases.values():
+            self._check_consumers(name := alias.first.name, alias)
+            if not alias.producers:
+                self._warn_of_no_source(alias, f"the alias {name}, which is no task's outlet.")
         self._check_cycles()
 
     def _check_consumers(self, name: str, uses: _Entry | _Alias) -> None:
@@ -207,7 +216,9 @@ class Catalog:
                 "would fire twice, and fire even if the task fails. Keep one of the two, or "
                 "give the asset allow_outlet=True.",
             )
-        if not entry.consumers and (entry.watchers.polled or not entry.readers):
+        if not entry.consumers and (
+            entry.watchers.polled or not (entry.readers or entry.producers)
+        ):
             effect = (
                 "is not polled" if entry.watchers.polled else "records events that start nothing"
             )
@@ -223,15 +234,12 @@ class Catalog:
                     "which have no partition key. Use S3ObjectTrigger with partition_pattern=.",
                 )
 
-    def _warn_of_no_source(self, entry: _Entry) -> None:
-        # With publishers, its author has said that its events come through the API.
-        for dag_id, location in () if entry.setting("publishers") else entry.consumers.items():
-            self._problems.warn(
-                location,
-                f"DAG {dag_id} waits for asset {entry.first.name}, which has no producer and no "
-                "watcher. Unless its events come through the API, add it to a task's outlets or, "
-                "for S3, set watch=True.",
-            )
+    def _warn_of_no_source(self, uses: _Uses, what: str) -> None:
+        """Once, however many DAGs wait."""
+        if uses.consumers:
+            (dag_id, location), *others = uses.consumers.items()
+            more = f" and {len(others):,} more wait" if others else " waits"
+            self._problems.warn(location, f"DAG {dag_id}{more} for {what}")
 
     def _check_cycles(self) -> None:
         edges: dict[str, list[str]] = {}
@@ -243,12 +251,25 @@ class Catalog:
             locations |= {f"DAG {dag_id}": place for dag_id, place in uses.consumers.items()}
             for producer in uses.producers:
                 edges.setdefault(f"DAG {producer.dag_id}", []).append(node)
+        for written, watched in self._watched_outlets():
+            edges[f"asset {written.name}"].append(node := f"the watcher of {watched.name}")
+            edges[node] = [f"asset {watched.name}"]
         for cycle in order_and_cycles(edges)[1]:
             self._problems.warn(
                 next(locations[node] for node in cycle if node in locations),
-                f"These trigger one another in a cycle: {' -> '.join(cycle)}. Unless a task "
-                f"skips or fails, the chain goes on until it is cut at {limits.CHAIN_DEPTH} runs.",
+                f"These trigger one another in a cycle: {' -> '.join(cycle)}. "
+                + (_CYCLE_THROUGH_S3 if set(cycle) - {*nodes, *locations} else _CYCLE),
             )
+
+    def _watched_outlets(self) -> Iterator[tuple[Asset, Asset]]:
+        """Each outlet in S3, with each other asset whose watcher sees what is written there."""
+        entries = self._entries.values()
+        watched = [entry for entry in entries if entry.watchers and entry.consumers]
+        for outlet in (entry.first for entry in entries if entry.producers):
+            if outlet.uri.startswith("s3://"):
+                bucket, _, key = outlet.uri.removeprefix("s3://").partition("/")
+                seeing = (each.first for each in watched if each.watchers.see(bucket, key))
+                yield from ((outlet, other) for other in seeing if other != outlet)
 
 
 class _AliasRef(AssetRef):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from tidegate.errors import Invalid
 from tidegate.model.manifest import AssetSpec, S3Watcher
 from tidegate.model.watchers import EventPattern, EventWatcher, PolledWatcher, QueueWatcher
+from tidegate.scheduling.s3_keys import is_watched
 from tidegate.sdk.buckets import short_name
 from tidegate.sdk.watchers import AssetWatcher
 from tidegate.triggers import EventBridgeTrigger, S3ObjectTrigger, SqsSensorTrigger
@@ -31,6 +32,11 @@ class Watchers:
     @property
     def give_partition_keys(self) -> bool:
         return any(watcher.partition_pattern for watcher in self._objects.values())
+
+    def see(self, bucket: str, key: str) -> bool:
+        return any(
+            each.bucket == bucket and is_watched(each.key, key) for each in self._objects.values()
+        )
 
     def add(self, watchers: Iterable[AssetWatcher], file: str) -> None:
         for watcher in watchers:

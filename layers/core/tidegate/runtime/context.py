@@ -7,7 +7,6 @@ from typing import Any
 
 from tidegate.errors import NotFound
 from tidegate.runtime.asset_events import OutletEvents, TriggeringAssetEvents
-from tidegate.runtime.event_reader import run_view
 from tidegate.runtime.history import History
 from tidegate.runtime.inlets import InletEvents
 from tidegate.runtime.instance import TaskInstanceView
@@ -90,7 +89,7 @@ class _ByName:
 
 def run_context(dag: DAG, history: History, events: TriggeringAssetEvents) -> RunContext:
     """The date keys of a run with no logical date are present, and None."""
-    run = run_view(history.run)
+    run = DagRunView.of(history.run)
     date = run.logical_date
     timestamp = date.isoformat() if date else None
     context = RunContext(

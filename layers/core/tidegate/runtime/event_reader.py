@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache, cached_property
 from itertools import groupby, islice
@@ -154,18 +153,7 @@ class AssetEventView:
     def source_dag_run(self) -> DagRunView | None:
         source = self.source_task_instance
         run = self._reader.read_run(source.dag_id, source.run_id) if source else None
-        return run_view(run) if run else None
+        return DagRunView.of(run) if run else None
 
     def __repr__(self) -> str:
         return f"AssetEvent(asset={self.asset!r}, timestamp={self.timestamp}, extra={self.extra!r})"
-
-
-@dataclass(frozen=True, kw_only=True)
-class _RunWithPartition(DagRunView):
-    partition_date: datetime | None = None
-
-
-def run_view(run: Run) -> _RunWithPartition:
-    date = in_utc(run.partition_date) if run.partition_date else None
-    partition = {"partition_key": run.partition_key, "partition_date": date}
-    return _RunWithPartition(**vars(DagRunView.of(run)) | partition)

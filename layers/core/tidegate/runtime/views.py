@@ -32,7 +32,8 @@ class DagRunView:
     conf: dict[str, Any]
     note: str | None
     triggering_user_name: str | None
-    partition_key: str | None = None
+    partition_key: str | None
+    partition_date: pendulum.DateTime | None
 
     @classmethod
     def of(cls, run: Run) -> DagRunView:
@@ -53,4 +54,6 @@ class DagRunView:
             conf=copy.deepcopy(run.conf),
             note=run.note,
             triggering_user_name=run.triggered_by,
+            partition_key=run.partition_key,
+            partition_date=optional(run.partition_date),
         )

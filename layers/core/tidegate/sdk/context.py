@@ -11,7 +11,6 @@ from tidegate.sdk.unsupported import not_supported
 UNSUPPORTED_KEYS = frozenset(
     {
         "asset_state_store",
-        "inlet_events",
         "task_state_store",
     }
 )
@@ -25,6 +24,7 @@ KEYS = frozenset(
         "data_interval_start",
         "ds",
         "ds_nodash",
+        "inlet_events",
         "inlets",
         "logical_date",
         "macros",
