@@ -79,6 +79,8 @@ if TYPE_CHECKING:
     from tidegate.sdk.variables import Variable as Variable
     from tidegate.sdk.watchers import AssetWatcher as AssetWatcher
     from tidegate.sdk.xcom_arg import XComArg as XComArg
+    from tidegate.sensors import BaseSensorOperator as BaseSensorOperator
+    from tidegate.sensors import PokeReturnValue as PokeReturnValue
     from tidegate.timetables import AssetAndTimeSchedule as AssetAndTimeSchedule
     from tidegate.timetables import AssetOrTimeSchedule as AssetOrTimeSchedule
     from tidegate.timetables import AssetTriggeredTimetable as AssetTriggeredTimetable
@@ -149,6 +151,7 @@ _EXPORTS = {
     "sdk.variables": ("Variable",),
     "sdk.watchers": ("AssetWatcher",),
     "sdk.xcom_arg": ("XComArg",),
+    "sensors": ("BaseSensorOperator", "PokeReturnValue"),
     "timetables": (
         "AssetAndTimeSchedule",
         "AssetOrTimeSchedule",

@@ -56,7 +56,35 @@ _OLD_OPERATOR_MODULES = {
     "python_operator": "python",
 }
 
+_BASE_SENSOR = ("tidegate.sensors:BaseSensorOperator PokeReturnValue",)
+_S3_SENSOR = ("tidegate.sensors:S3KeySensor",)
+_SENSORS = {
+    "bash": ("tidegate.sensors:BashSensor",),
+    "date_time": ("tidegate.sensors:DateTimeSensor DateTimeSensorAsync",),
+    "external_task": ("tidegate.sensors:ExternalTaskSensor ExternalTaskMarker",),
+    "filesystem": ("tidegate.sensors:FileSensor",),
+    "python": ("tidegate.sensors:PythonSensor", *_BASE_SENSOR),
+    "time": ("tidegate.sensors:TimeSensor TimeSensorAsync",),
+    "time_delta": ("tidegate.sensors:TimeDeltaSensor TimeDeltaSensorAsync WaitSensor",),
+    "weekday": ("tidegate.sensors:DayOfWeekSensor",),
+}
+_OLD_SENSOR_MODULES = {
+    "date_time_sensor": "date_time",
+    "external_task_sensor": "external_task",
+    "time_delta_sensor": "time_delta",
+    "time_sensor": "time",
+}
+_TRIGGERS = {
+    "external_task": ("tidegate.triggers:DagStateTrigger",),
+    "temporal": ("tidegate.triggers:DateTimeTrigger TimeDeltaTrigger",),
+}
+
 MODULES: dict[str, tuple[str, ...]] = {
+    **{f"airflow.providers.standard.sensors.{name}": ours for name, ours in _SENSORS.items()},
+    **{f"airflow.sensors.{name}": ours for name, ours in _SENSORS.items()},
+    **{f"airflow.sensors.{old}": _SENSORS[new] for old, new in _OLD_SENSOR_MODULES.items()},
+    **{f"airflow.providers.standard.triggers.{name}": ours for name, ours in _TRIGGERS.items()},
+    **{f"airflow.triggers.{name}": ours for name, ours in _TRIGGERS.items()},
     **{f"airflow.providers.standard.operators.{name}": ours for name, ours in _OPERATORS.items()},
     **{f"airflow.operators.{name}": ours for name, ours in _OPERATORS.items()},
     **{f"airflow.operators.{old}": _OPERATORS[new] for old, new in _OLD_OPERATOR_MODULES.items()},
@@ -88,6 +116,9 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.models.xcom_arg": ("tidegate:XComArg",),
     "airflow.notifications.basenotifier": ("tidegate:BaseNotifier",),
     "airflow.providers.amazon.aws.triggers.sqs": ("tidegate.triggers:SqsSensorTrigger",),
+    "airflow.providers.amazon.aws.sensors.s3": _S3_SENSOR,
+    "airflow.providers.amazon.aws.sensors.s3_key": _S3_SENSOR,
+    "airflow.providers.amazon.aws.triggers.s3": ("tidegate.triggers:S3KeyTrigger",),
     "airflow.providers.common.compat.sdk": (*_EVERYTHING, *_EXCEPTIONS, *_INSTANCE),
     "airflow.providers.common.compat.sdk.timezone": _TIMEZONE,
     "airflow.providers.common.messaging.triggers.msg_queue": (
@@ -96,6 +127,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.providers.standard.triggers.file": (
         "tidegate.triggers.flag_files:DirectoryFileDeleteTrigger FileDeleteTrigger",
     ),
+    "airflow.providers.http.sensors.http": ("tidegate.sensors:HttpSensor",),
     "airflow.providers.standard.utils.skipmixin": ("tidegate:SkipMixin",),
     "airflow.providers.standard.utils.weekday": _WEEK_DAY,
     "airflow.sdk": (*_EVERYTHING, *_INSTANCE),
@@ -103,6 +135,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.sdk.bases.hook": ("tidegate:BaseHook",),
     "airflow.sdk.bases.notifier": ("tidegate:BaseNotifier",),
     "airflow.sdk.bases.operator": _OPERATOR,
+    "airflow.sdk.bases.sensor": _BASE_SENSOR,
     "airflow.sdk.bases.skipmixin": ("tidegate:SkipMixin",),
     "airflow.sdk.definitions.asset": _ASSETS,
     "airflow.sdk.definitions.asset.decorators": ("tidegate:asset",),
@@ -123,6 +156,8 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.sdk.exceptions": _EXCEPTIONS,
     "airflow.sdk.execution_time.macros": _MACROS,
     "airflow.sdk.timezone": _TIMEZONE,
+    "airflow.sensors.base": _BASE_SENSOR,
+    "airflow.sensors.base_sensor_operator": _BASE_SENSOR,
     "airflow.task.trigger_rule": ("tidegate:TriggerRule",),
     "airflow.task.weight_rule": ("tidegate:WeightRule",),
     "airflow.timetables.assets": _TIMETABLES,
@@ -132,6 +167,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.timetables.interval": _TIMETABLES,
     "airflow.timetables.simple": _TIMETABLES,
     "airflow.timetables.trigger": _TIMETABLES,
+    "airflow.triggers.base": ("tidegate.triggers.base",),
     "airflow.utils.context": ("tidegate:Context",),
     "airflow.utils.dag_parsing_context": ("tidegate:get_parsing_context",),
     "airflow.utils.dates": ("tidegate.sdk.timezone:days_ago",),

@@ -12,6 +12,7 @@ from tidegate.loading.cycles import order_and_cycles
 from tidegate.loading.placement import placement_of
 from tidegate.loading.problems import Problems, describe
 from tidegate.loading.schedules import Schedule, schedule_of
+from tidegate.loading.sensors import Sensed
 from tidegate.loading.surprises import warn_of_surprises
 from tidegate.loading.tasks import check_task, limited_pools, task_specs
 from tidegate.model import codec
@@ -53,15 +54,19 @@ def compile_dags(
     catalog.check()
     graphs = [_graph(each, catalog, settings, problems) for each in accepted]
     specs = [_spec(each, graph, settings) for each, graph in zip(accepted, graphs, strict=True)]
+    assets = catalog.specs()
+    sensed = Sensed((each.dag for each in accepted), assets, settings, problems)
     manifest = Manifest(
         code=code,
         dags={spec.dag_id: spec for spec in specs},
-        assets=catalog.specs(),
+        assets=assets,
         aliases=catalog.alias_specs(),
         unresolved=catalog.unresolved,
         max_runs_per_hour=settings.max_runs_per_hour,
         pools=limited_pools(settings),
         max_workers=settings.max_workers,
+        sensed_objects=sensed.objects,
+        sensed_events=sensed.events,
     )
     return manifest, graphs
 

@@ -38,7 +38,8 @@ def check_task(task: BaseOperator, dag: DAG, settings: Settings, problems: Probl
 
 
 def _faults(task: BaseOperator, dag: DAG) -> Iterator[tuple[str | None, str]]:
-    if task.operator_class.execute is BaseOperator.execute:
+    starts_deferred = task.start_from_trigger or task.operator_class.start_from_trigger
+    if task.operator_class.execute is BaseOperator.execute and not starts_deferred:
         yield None, f"{task.operator_name} must define execute(self, context)."
     if type(task) is task.operator_class:
         for name in task.template_names():

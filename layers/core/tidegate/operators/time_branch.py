@@ -38,7 +38,7 @@ class _TimeBranch(BaseBranchOperator):
         self.use_task_logical_date = use_task_logical_date
 
     def choose_branch(self, context: Context) -> Branches:
-        run, zone = context["dag_run"], _zone_of(context["dag"])
+        run, zone = context["dag_run"], zone_of(context["dag"])
         if self.use_task_logical_date:
             moment = run.logical_date or run.run_after
         else:
@@ -83,17 +83,20 @@ class BranchDayOfWeekOperator(_TimeBranch):
     def __init__(self, *, week_day: str | WeekDay | Iterable[str | WeekDay], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.week_day = week_day
-        days = [week_day] if isinstance(week_day, str | int) else week_day
-        self._days = set(map(_week_day, days))
+        self._days = week_days(week_day)
 
     def _holds_at(self, moment: datetime, zone: tzinfo) -> bool:
         return moment.isoweekday() in self._days
 
 
-def _zone_of(dag: DAG) -> tzinfo:
+def zone_of(dag: DAG) -> tzinfo:
     from tidegate.timetables.zones import zone
 
     return getattr(dag.start_date, "tzinfo", None) or zone(os.environ.get(TIMEZONE_VARIABLE, "UTC"))
+
+
+def week_days(given: str | WeekDay | Iterable[str | WeekDay]) -> set[WeekDay]:
+    return set(map(_week_day, [given] if isinstance(given, str | int) else given))
 
 
 def _week_day(day: object) -> WeekDay:

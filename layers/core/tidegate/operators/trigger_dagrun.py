@@ -3,18 +3,23 @@
 import json
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
 
 from tidegate import limits
 from tidegate.errors import Invalid
+from tidegate.model.orders import RunToTrigger
+from tidegate.model.runs import RunState
 from tidegate.sdk.context import Context
-from tidegate.sdk.definitions import refuse
+from tidegate.sdk.exceptions import AirflowException
 from tidegate.sdk.operator import BaseOperator
 from tidegate.sdk.params import NOTSET, Unset
+from tidegate.sdk.values import optional
+from tidegate.sdk.waits import moment_of
+from tidegate.triggers.runs import TriggeredRunTrigger, known_states
 
 
 class TriggerDagRunOperator(BaseOperator):
-    """The run is created together with this task's success, so a repeated try starts no second."""
+    """The run is created with this task's success or wait, so a repeated try starts no second."""
 
     template_fields: Sequence[str] = (
         "trigger_dag_id",
@@ -38,19 +43,19 @@ class TriggerDagRunOperator(BaseOperator):
         fail_when_dag_is_paused: bool = False,
         note: str | None = None,
         wait_for_completion: bool = False,
-        # These four only qualify the wait.
-        poke_interval: float = 60,
         allowed_states: Sequence[str] | None = None,
         failed_states: Sequence[str] | None = None,
+        # The other run's end wakes the task, so these two change nothing.
+        poke_interval: float = 60,
         deferrable: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if wait_for_completion:
-            refuse(
-                "wait_for_completion is not supported. Give the other DAG's last task an outlet, "
-                "and schedule what follows on that asset."
-            )
+        self.wait_for_completion = wait_for_completion
+        states = get_args(RunState)
+        self.allowed_states = known_states("allowed_states", allowed_states or ["success"], states)
+        failed_states = ["failed"] if failed_states is None else failed_states
+        self.failed_states = known_states("failed_states", failed_states, states)
         self.trigger_dag_id = trigger_dag_id
         self.trigger_run_id = trigger_run_id
         self.conf = conf
@@ -62,15 +67,14 @@ class TriggerDagRunOperator(BaseOperator):
         self.note = note
 
     def execute(self, context: Context) -> None:
-        from tidegate.model.orders import RunToTrigger
         from tidegate.scheduling.run_ids import check_custom_run_id, dated_run_id
 
         instance = context["ti"]
-        run_after = _moment("run_after", self.run_after)
+        run_after = optional(moment_of, "run_after", self.run_after)
         if self.logical_date is NOTSET:
             logical_date = None if run_after else instance.start_date
         else:
-            logical_date = _moment("logical_date", self.logical_date)
+            logical_date = optional(moment_of, "logical_date", self.logical_date)
         if self.trigger_run_id:
             check_custom_run_id(run_id := str(self.trigger_run_id), "operator_triggered")
         else:
@@ -92,18 +96,22 @@ class TriggerDagRunOperator(BaseOperator):
         )
         instance.xcom_push("trigger_run_id", run_id)
         self.log.info("Asking for run %s of %s", run_id, self.trigger_dag_id)
+        if self.wait_for_completion:
+            trigger = TriggeredRunTrigger(
+                str(self.trigger_dag_id),
+                states=[*self.allowed_states, *self.failed_states],
+                run_ids=[run_id],
+                execution_dates=[logical_date] if logical_date else None,
+            )
+            self.defer(trigger=trigger, method_name="execute_complete")
 
-
-def _moment(name: str, given: datetime | str | None) -> datetime | None:
-    """One with no offset is in UTC."""
-    import pendulum
-
-    try:
-        if isinstance(given, str):
-            given = datetime.fromisoformat(given.strip())
-        return None if given is None else pendulum.instance(given).in_timezone("UTC")
-    except (AttributeError, TypeError, ValueError):
-        raise Invalid(f"{name} must be a datetime or ISO 8601 text, not {given!r}.") from None
+    def execute_complete(self, context: Context, event: dict[str, str]) -> None:
+        run_id, state = event["run_id"], event["state"]
+        context["ti"].xcom_push("trigger_run_id", run_id)
+        if state in self.failed_states or state not in self.allowed_states:
+            raise AirflowException(
+                f"The state of run {run_id} of {self.trigger_dag_id} is {state}."
+            )
 
 
 def _conf(given: dict[str, Any] | str | None) -> dict[str, Any]:

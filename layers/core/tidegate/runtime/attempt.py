@@ -14,6 +14,7 @@ from tidegate.runtime.instance import TaskInstanceView
 from tidegate.runtime.isolation import loggers_kept
 from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
 from tidegate.runtime.tracebacks import one_line, user_traceback
+from tidegate.runtime.waiting import Parked, Waiting
 from tidegate.sdk.context import Context, running_in
 from tidegate.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTimeout
 from tidegate.sdk.operator import BaseOperator
@@ -34,12 +35,14 @@ class _Attempt:
         self._session = session
         self._log = session.log
         self._xcoms = session.xcoms(order)
-        self._started_at = session.around.clock.now()
+        self._waiting = Waiting(order, session)
+        self._started_at = self._waiting.started_at
 
     def run(self) -> Outcome:
         order = self._order
+        verb = "Resuming" if order.deferrals else "Starting"
         self._log.info(
-            "Starting %s, try %d of %d", order.task_id, order.try_number, order.max_tries
+            "%s %s, try %d of %d", verb, order.task_id, order.try_number, order.max_tries
         )
         try:
             with self._session.limits.for_task():
@@ -53,7 +56,9 @@ class _Attempt:
                 outcome = self._outcome(context)
                 again = outcome.retry and order.try_number < order.max_tries
                 retried = outcome.state == "failed" and again
-                end_instance(self._session, context, "up_for_retry" if retried else outcome.state)
+                if outcome.state != "deferred":
+                    state = "up_for_retry" if retried else outcome.state
+                    end_instance(self._session, context, state)
         return replace(outcome, started_at=self._started_at, xcoms=self._xcoms.pushed)
 
     def _load(self) -> RunContext:
@@ -70,6 +75,8 @@ class _Attempt:
         try:
             self._execute(context, instance)
             events = outlet_events.finished()
+        except Parked as parked:
+            return Outcome(state="deferred", deferral=parked.deferral, trigger=instance.triggered)
         except AirflowSkipException as skip:
             self._log.info("The task was skipped: %s", str(skip) or "it gave no reason")
             return Outcome(state="skipped")
@@ -93,9 +100,10 @@ class _Attempt:
             if function := getattr(task, "python_callable", None):
                 context.fill_for(function)
             task.pre_execute(context)
-        self._session.call_each("on_execute_callback", task.on_execute_callback, context)
+        if not self._order.deferrals:
+            self._session.call_each("on_execute_callback", task.on_execute_callback, context)
         with limits.for_task(task.execution_timeout, task.on_kill):
-            result = context["outlet_events"].result_of(task.execute(context))
+            result = context["outlet_events"].result_of(self._waiting.step(task, context))
         with limits.for_task():
             self._push_result(task, result)
             task.post_execute(context, result)

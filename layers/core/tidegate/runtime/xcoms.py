@@ -31,6 +31,9 @@ class XComs:
         self._history = history
         self.pushed: dict[str, XCom] = {}
         self._own = TaskInRun(order.dag_id, order.run_id, order.task_id)
+        if order.deferrals and (record := store.get(TaskInstance.at(*self._own, order.map_index))):
+            # What the try pushed before it waited.
+            self.pushed.update(record.xcoms)
         # Each instance is read once, and only if it is asked for.
         self._known = {(self._own, order.map_index): self.pushed}
         self._is_mapped = {self._own: order.map_index != UNMAPPED}

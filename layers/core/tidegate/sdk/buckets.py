@@ -23,6 +23,10 @@ def bucket(name: str) -> str:
     return real_names[name]
 
 
+def is_created(name: str) -> bool:
+    return name in _real_names()
+
+
 def short_name(name: str) -> str:
     """The inverse of `bucket`. Any other bucket keeps its name."""
     return next((short for short, real in _real_names().items() if real == name), name)

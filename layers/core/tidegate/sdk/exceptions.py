@@ -1,5 +1,15 @@
 """Exceptions that a task raises to say how it ends."""
 
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from tidegate.sdk.values import duration, optional
+
+if TYPE_CHECKING:
+    from tidegate.triggers.base import BaseTrigger
+
 __all__ = [
     "AirflowBadRequest",
     "AirflowConfigException",
@@ -10,6 +20,9 @@ __all__ = [
     "AirflowSensorTimeout",
     "AirflowSkipException",
     "AirflowTaskTimeout",
+    "TaskDeferralError",
+    "TaskDeferralTimeout",
+    "TaskDeferred",
 ]
 
 
@@ -31,6 +44,31 @@ class AirflowSensorTimeout(AirflowFailException):
 
 class AirflowTaskTimeout(BaseException):
     """The try has outrun its `execution_timeout`. `except Exception` does not catch it."""
+
+
+class TaskDeferred(BaseException):
+    """Parks the task until the trigger fires. `BaseOperator.defer` raises it."""
+
+    def __init__(
+        self,
+        *,
+        trigger: BaseTrigger,
+        method_name: str,
+        kwargs: dict[str, Any] | None = None,
+        timeout: timedelta | float | None = None,
+    ) -> None:
+        self.trigger = trigger
+        self.method_name = method_name
+        self.kwargs = kwargs
+        self.timeout = optional(duration, "timeout", timeout)
+
+
+class TaskDeferralError(AirflowException):
+    """The trigger raised an exception, or ended with no event."""
+
+
+class TaskDeferralTimeout(AirflowException):
+    """The trigger did not fire in time."""
 
 
 class AirflowNotFoundException(AirflowException):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from datetime import datetime, timedelta
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tidegate.errors import Invalid
 from tidegate.sdk import templates
@@ -17,6 +17,7 @@ from tidegate.sdk.assets import named_assets
 from tidegate.sdk.context import Context
 from tidegate.sdk.dag import DAG
 from tidegate.sdk.definitions import Location, caller, collected
+from tidegate.sdk.exceptions import TaskDeferred
 from tidegate.sdk.expansion import Expansion
 from tidegate.sdk.groups import TaskGroup, placement
 from tidegate.sdk.params import ParamsDict
@@ -30,7 +31,6 @@ from tidegate.sdk.task_arguments import (
     known_weight_rule,
     parameters_of,
 )
-from tidegate.sdk.unsupported import refused_method
 from tidegate.sdk.values import (
     Callbacks,
     callback_list,
@@ -52,6 +52,7 @@ from tidegate.sdk.xcom_arg import (
 
 if TYPE_CHECKING:
     from tidegate.sdk.mapped import PartialOperator
+    from tidegate.triggers.base import BaseTrigger, StartTriggerArgs
 
 DEFAULT_POOL = "default_pool"
 
@@ -82,6 +83,9 @@ class BaseOperator(Scoping):
     template_fields: Sequence[str] = ()
     # A value with one of these endings names a file that holds the template.
     template_ext: Sequence[str] = ()
+    # Together these make the task defer at once, in the place of `execute`.
+    start_from_trigger = False
+    start_trigger_args: StartTriggerArgs | None = None
     # By id, the values that came from other tasks or from mapping: data, and never templates.
     _data: Mapping[int, object] = MappingProxyType({})
 
@@ -332,7 +336,16 @@ class BaseOperator(Scoping):
     def on_kill(self) -> None:
         """Stop what `execute` has started."""
 
-    defer = refused_method("defer")
+    def defer(
+        self,
+        *,
+        trigger: BaseTrigger,
+        method_name: str,
+        kwargs: dict[str, Any] | None = None,
+        timeout: timedelta | float | None = None,
+    ) -> NoReturn:
+        """Once the trigger fires, a fresh operator gets `method_name(context, event, **kwargs)`."""
+        raise TaskDeferred(trigger=trigger, method_name=method_name, kwargs=kwargs, timeout=timeout)
 
 
 def _call_both(first: Callable[..., object], second: Callable[..., object], *args: Any) -> None:

@@ -10,6 +10,7 @@ from enum import Enum
 
 from tidegate.errors import Invalid
 from tidegate.sdk.context import Context
+from tidegate.sdk.definitions import warn
 
 
 class RetryAction(Enum):
@@ -61,17 +62,21 @@ class RetryRule:
 
     def __post_init__(self) -> None:
         given = self.exception if isinstance(self.exception, list | tuple) else [self.exception]
-        self._kinds = tuple(map(_exception_class, given))
+        self._kinds = tuple(kind for kind in map(_exception_class, given) if kind)
 
     def matches(self, exc: BaseException) -> bool:
         return isinstance(exc, self._kinds) if self.match_subclasses else type(exc) in self._kinds
 
 
-def _exception_class(given: object) -> type[BaseException]:
+def _exception_class(given: object) -> type[BaseException] | None:
     try:
         kind = pkgutil.resolve_name(given) if isinstance(given, str) else given
     except (ImportError, AttributeError, ValueError):
-        kind = None
+        warn(
+            f"The RetryRule for {given!r} never matches, since that cannot be imported. "
+            "Correct the path, or list its package in requirements.txt."
+        )
+        return None
     if not (isinstance(kind, type) and issubclass(kind, BaseException)):
         raise Invalid(
             f"A RetryRule for {given!r} would never match. Give an exception class, or a path "

@@ -25,6 +25,7 @@ from tidegate.sdk.task_arguments import OTHER_ARGUMENTS, parameters_of
 from tidegate.sdk.unsupported import not_supported
 from tidegate.sdk.values import identifier
 from tidegate.sdk.xcom_arg import XComArg
+from tidegate.sensors.polled import SensorDecoratedOperator
 
 _Condition = Callable[[Context], object]
 
@@ -150,6 +151,7 @@ class TaskDecorators:
     python = __call__ = staticmethod(_decorator_of(DecoratedOperator))
     bash = staticmethod(_decorator_of(BashDecoratedOperator))
     branch = staticmethod(_decorator_of(BranchDecoratedOperator))
+    sensor = staticmethod(_decorator_of(SensorDecoratedOperator))
     short_circuit = staticmethod(_decorator_of(ShortCircuitDecoratedOperator))
 
     def run_if(self, condition: _Condition, skip_message: str | None = None) -> Any:

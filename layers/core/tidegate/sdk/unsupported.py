@@ -39,9 +39,7 @@ _ADVICE = {
         "BranchExternalPythonOperator"
     ),
     "Split the DAG there, and schedule the rest on an asset that the person posts to.": "hitl",
-    "Schedule the DAG on an asset, such as Asset('s3://bucket/key', watch=True).": (
-        "sensor sensors triggers defer BaseSensorOperator PokeReturnValue"
-    ),
+    "Use @task.sensor, or for a job in AWS tidegate.sensors.AwsSensor.": ("sensors triggers"),
     "Put the code in a module under dags/ and import it. A timetable needs no registration.": (
         "plugins plugins_manager AirflowPlugin"
     ),

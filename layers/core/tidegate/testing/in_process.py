@@ -152,7 +152,9 @@ def _unscheduled(deployment: Deployment) -> Deployment:
         )
         for dag_id, spec in release.manifest.dags.items()
     }
-    manifest = replace(release.manifest, dags=dags)
+    # No upload is announced here, so sensors must poll for their keys.
+    assets = tuple(replace(asset, watchers=()) for asset in release.manifest.assets)
+    manifest = replace(release.manifest, dags=dags, assets=assets, sensed_objects=())
     return replace(deployment, release=replace(release, manifest=manifest))
 
 
@@ -183,6 +185,14 @@ def _next_wait(stack: WorkingStack) -> tuple[datetime | None, str]:
     ]
     if coming := [delay for delay in delays if delay[0] > now]:
         return min(coming)
+    parked = [(each, each.deferral) for each in instances if each.deferral and each.waiting_for]
+    if parked and all(wait.topics and wait.until > now for _, wait in parked):
+        first, wait = min(parked, key=lambda each: each[1].until)
+        if wait.until - now > _LONGEST_SLEEP:
+            return whole_second(wait.until), (
+                f"{first.task_id} waits for {first.waiting_for}, which cannot come in this "
+                "process. Skipping to its timeout. To pass over it, mark it a success."
+            )
     waits = (
         f"{each.task_id} waits for {each.waiting_for}" for each in instances if each.waiting_for
     )

@@ -1,7 +1,35 @@
-"""What an `AssetWatcher` can listen to."""
+"""What a task can defer to, and what an `AssetWatcher` can listen to."""
 
+from tidegate.triggers.base import (
+    BaseEventTrigger,
+    BaseTrigger,
+    StartTriggerArgs,
+    TaskFailedEvent,
+    TaskSkippedEvent,
+    TaskSuccessEvent,
+    TriggerEvent,
+)
 from tidegate.triggers.eventbridge import EventBridgeTrigger
 from tidegate.triggers.objects import S3ObjectTrigger
+from tidegate.triggers.runs import DagStateTrigger
+from tidegate.triggers.s3_keys import S3KeyTrigger
 from tidegate.triggers.sqs import MessageQueueTrigger, SqsSensorTrigger
+from tidegate.triggers.temporal import DateTimeTrigger, TimeDeltaTrigger
 
-__all__ = ["EventBridgeTrigger", "MessageQueueTrigger", "S3ObjectTrigger", "SqsSensorTrigger"]
+__all__ = [
+    "BaseEventTrigger",
+    "BaseTrigger",
+    "DagStateTrigger",
+    "DateTimeTrigger",
+    "EventBridgeTrigger",
+    "MessageQueueTrigger",
+    "S3KeyTrigger",
+    "S3ObjectTrigger",
+    "SqsSensorTrigger",
+    "StartTriggerArgs",
+    "TaskFailedEvent",
+    "TaskSkippedEvent",
+    "TaskSuccessEvent",
+    "TimeDeltaTrigger",
+    "TriggerEvent",
+]
