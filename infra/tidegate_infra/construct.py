@@ -37,7 +37,7 @@ class Deployment(Construct):
         control = Control(self, "Control", plan, names, storage, functions)
         remote: dict[str, str] = {}
         if plan.shape.profiles_on("queue"):
-            queues = Queues(self, "Queues", plan.shape, names, workers)
+            queues = Queues(self, "Queueing", plan.shape, names, workers)
             control.runner.add_to_role_policy(queues.send())
             remote |= queues.outputs
         if plan.shape.profiles_on("container"):

@@ -32,7 +32,11 @@ _RETRY_THROTTLE = {
     "JitterStrategy": "FULL",
 }
 
-_CATCH_ALL = {"ErrorEquals": ["States.ALL"], "ResultPath": "$.crash", "Next": "Advance"}
+# States.ALL leaves out a result that is too large, and may not share a catcher.
+_CATCH_ALL = [
+    {"ErrorEquals": [error], "ResultPath": "$.crash", "Next": "Advance"}
+    for error in ("States.DataLimitExceeded", "States.ALL")
+]
 
 
 def definition(runner_arn: str, partition: str = "aws") -> dict[str, Any]:
@@ -46,7 +50,7 @@ def definition(runner_arn: str, partition: str = "aws") -> dict[str, Any]:
         },
         "TimeoutSecondsPath": "$.timeout",
         "Retry": [_RETRY_THROTTLE],
-        "Catch": [_CATCH_ALL],
+        "Catch": _CATCH_ALL,
         "Next": "Advance",
     }
     states = {
@@ -76,7 +80,7 @@ def definition(runner_arn: str, partition: str = "aws") -> dict[str, Any]:
             "ResultPath": "$.result",
             "TimeoutSeconds": 960,
             "Retry": [_RETRY_THROTTLE],
-            "Catch": [_CATCH_ALL],
+            "Catch": _CATCH_ALL,
             "Next": "Advance",
         },
         "Sleep": {"Type": "Wait", "TimestampPath": "$.until", "Next": "Advance"},
