@@ -195,6 +195,10 @@ def _spec(accepted: _Accepted, graph: Graph, settings: Settings) -> DagSpec:
         time=accepted.schedule.time,
         assets=accepted.schedule.assets,
         max_active_runs=dag.max_active_runs,
+        max_active_tasks=graph.max_active_tasks,
+        has_task_concurrency_limits=any(
+            task.max_active_per_dag or task.max_active_per_run for task in graph.tasks
+        ),
         max_consecutive_failures=dag.max_consecutive_failed_dag_runs,
         start_paused=settings.start_paused if paused is None else bool(paused),
         on_pause=dag.on_pause,
