@@ -31,6 +31,7 @@ from tidegate_functions.api import (
     queued,
     runs,
     signals,
+    ui,
     why,
     xcoms,
 )
@@ -51,6 +52,7 @@ _RESOURCES = (
     corrections,
     signals,
     why,
+    ui,
     backfills,
     pools,
     monitor,

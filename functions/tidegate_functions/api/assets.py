@@ -7,7 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
 
 from tidegate.control.views.assets import Assets, AssetView, Recency
-from tidegate.control.views.paging import page_of
+from tidegate.control.views.paging import page_of, page_through
 from tidegate.errors import NotFound
 from tidegate.model.events import AssetEvent
 from tidegate.model.manifest import AliasSpec, AssetSpec, TaskRef, alias_id, asset_id
@@ -188,7 +188,7 @@ def list_assets(query: Annotated[AssetQuery, Query()]) -> AssetCollection:
         )
 
     assets = Assets(router.services)
-    page = page_of(assets.all(), query.select(keep, _ORDERS))
+    page = page_through(assets.rows, query.select(keep, _ORDERS))
     return AssetCollection(assets=_in_full(assets, page.entries), **paging(page))
 
 

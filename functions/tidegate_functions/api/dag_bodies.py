@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from tidegate.control.views.dags import DagView, next_run_after
 from tidegate.model.conditions import Condition, OnAsset
+from tidegate.model.dags import DagState
 from tidegate.model.manifest import DagSpec, Graph, Manifest, TaskSpec, alias_id
 from tidegate.model.ticks import Tick
 
@@ -39,6 +40,18 @@ class Tag(BaseModel):
     dag_display_name: str
 
 
+class LastRun(BaseModel):
+    dag_run_id: str
+    state: str
+    end_date: datetime
+
+    @classmethod
+    def of(cls, state: DagState) -> Self | None:
+        if (run := state.last_run) is None:
+            return None
+        return cls(dag_run_id=run.run_id, state=run.state, end_date=run.end_date)
+
+
 class Dag(BaseModel):
     dag_id: str
     dag_display_name: str
@@ -63,8 +76,10 @@ class Dag(BaseModel):
     next_dagrun_logical_date: datetime | None
     next_dagrun_data_interval_start: datetime | None
     next_dagrun_data_interval_end: datetime | None
-    # Beyond Airflow: why its timetable last gave no answer.
+    # Beyond Airflow: why its timetable last gave no answer, and the run that ended last.
     timetable_error: str | None
+    last_run: LastRun | None
+    active_runs_count: int
     # A file that does not load stops the deploy.
     has_import_errors: bool = False
     file_token: str = ""
@@ -90,24 +105,24 @@ class Dag(BaseModel):
             fileloc=f"dags/{spec.file}",
             relative_fileloc=spec.file,
             last_parsed_time=view.deployed_at,
-            timetable_summary=_schedule_summary(spec),
-            timetable_description=_schedule_summary(spec),
+            timetable_summary=schedule_summary(spec),
+            timetable_description=schedule_summary(spec),
             timetable_periodic=periodic,
             timetable_partitioned=bool(
                 (spec.assets and spec.assets.partitioning) or (tick and tick.partition_key)
             ),
             is_backfillable=periodic,
             max_active_runs=spec.max_active_runs,
-            max_active_tasks=view.graph.max_active_tasks,
+            max_active_tasks=spec.max_active_tasks,
             max_consecutive_failed_dag_runs=spec.max_consecutive_failures,
-            has_task_concurrency_limits=any(
-                task.max_active_per_dag or task.max_active_per_run for task in view.graph.tasks
-            ),
+            has_task_concurrency_limits=spec.has_task_concurrency_limits,
             next_dagrun_run_after=next_run_after(view.dag),
             next_dagrun_logical_date=tick.logical_date if tick else None,
             next_dagrun_data_interval_start=tick.interval_start if tick else None,
             next_dagrun_data_interval_end=tick.interval_end if tick else None,
             timetable_error=state.timetable_error,
+            last_run=LastRun.of(state),
+            active_runs_count=len(state.active),
             **more,
         )
 
@@ -121,7 +136,6 @@ class DagDetails(Dag):
     doc_md: str | None
     is_paused_upon_creation: bool
     concurrency: int
-    active_runs_count: int
     last_parsed: datetime | None
     dag_run_timeout: timedelta | None
     params: dict[str, Any]
@@ -131,28 +145,27 @@ class DagDetails(Dag):
     latest_dag_version: None = None
 
     @classmethod
-    def in_full(cls, view: DagView) -> Self:
+    def in_full(cls, view: DagView, graph: Graph) -> Self:
         dag, spec, time = view.dag, view.dag.spec, view.dag.spec.time
         return cls.of(
             view,
             catchup=bool(time and time.catchup),
-            start_date=time.start_date if time else view.graph.start_date,
-            end_date=time.end_date if time else view.graph.end_date,
-            dag_run_timeout=view.graph.timeout,
+            start_date=time.start_date if time else graph.start_date,
+            end_date=time.end_date if time else graph.end_date,
+            dag_run_timeout=graph.timeout,
             params={
                 name: {
                     "value": one.default,
                     "description": one.description,
                     "schema": one.constraints,
                 }
-                for name, one in view.graph.params.items()
+                for name, one in graph.params.items()
             },
             timezone=spec.timezone,
             asset_expression=spec.assets and _expression(spec.assets.condition, dag.manifest),
-            doc_md=view.graph.doc,
+            doc_md=graph.doc,
             is_paused_upon_creation=spec.start_paused,
-            concurrency=view.graph.max_active_tasks,
-            active_runs_count=len(dag.state.active),
+            concurrency=graph.max_active_tasks,
             last_parsed=view.deployed_at,
         )
 
@@ -224,7 +237,7 @@ class Task(BaseModel):
         )
 
 
-def _schedule_summary(spec: DagSpec) -> str | None:
+def schedule_summary(spec: DagSpec) -> str | None:
     if spec.time and spec.assets:
         return f"Asset {'and' if spec.assets.gates_ticks else 'or'} {spec.time.summary}"
     if spec.time:

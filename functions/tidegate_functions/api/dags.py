@@ -121,7 +121,7 @@ def patch_dag(dag_id: Name, body: DagPatch, query: Annotated[MaskQuery, Query()]
 
 @router.get(f"{DAG}/details", summary="Get a DAG's details")
 def get_details(dag_id: Name) -> DagDetails:
-    return DagDetails.in_full(_view(dag_id))
+    return DagDetails.in_full(_view(dag_id), Dags(router.services).graph(dag_id))
 
 
 @router.get(f"{DAG}/nextRuns", summary="List the coming ticks of a DAG's time schedule")
@@ -139,7 +139,7 @@ def list_next_runs(
 
 @router.get(f"{DAG}/tasks", summary="List a DAG's tasks")
 def list_tasks(dag_id: Name, order_by: str = "task_id") -> TaskCollection:
-    graph = _view(dag_id).graph
+    graph = Dags(router.services).graph(dag_id)
     order = sorts([order_by], _TASK_ORDERS)
     page = page_of(graph.tasks, Selection(keep=bool, order=order, limit=len(graph.tasks)))
     tasks = [Task.of(task, graph) for task in page.entries]
@@ -148,7 +148,7 @@ def list_tasks(dag_id: Name, order_by: str = "task_id") -> TaskCollection:
 
 @router.get(f"{DAG}/tasks/<task_id>", summary="Get a task")
 def get_task(dag_id: Name, task_id: Name) -> Task:
-    graph = _view(dag_id).graph
+    graph = Dags(router.services).graph(dag_id)
     if task_id not in graph.positions:
         raise NotFound(f"DAG {dag_id!r} has no task {task_id!r}.")
     return Task.of(graph.task(task_id), graph)

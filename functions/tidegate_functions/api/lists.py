@@ -13,6 +13,9 @@ from tidegate.model import codec
 
 T = TypeVar("T")
 
+# Room for the longest position, and too little for a key that DynamoDB would refuse.
+CURSOR_CHARS = 1_300
+
 # What a list can be ordered by. None is the order in which it is stored.
 Orders = Mapping[str, Callable[[T], Any] | None]
 
@@ -20,8 +23,7 @@ Orders = Mapping[str, Callable[[T], Any] | None]
 class ListQuery(BaseModel):
     limit: int = Field(default=50, ge=0)
     offset: int = Field(default=0, ge=0)
-    # Room for the longest position, and too little for a key that DynamoDB would refuse.
-    cursor: str | None = Field(default=None, max_length=1_300)
+    cursor: str | None = Field(default=None, max_length=CURSOR_CHARS)
     order_by: list[str] = []
 
     def select(self, keep: Callable[[T], bool], orders: Orders[T]) -> Selection[T]:

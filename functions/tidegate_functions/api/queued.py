@@ -23,6 +23,7 @@ router = Router()
 _OF_ASSET = f"{ASSET}/queuedEvents"
 _OF_DAG = f"{DAG}/assets/queuedEvents"
 _OF_BOTH = f"{DAG}{ASSET}/queuedEvents"
+_NONE_QUEUED = "No such event is queued."
 
 
 class QueuedEvent(BaseModel):
@@ -59,9 +60,11 @@ def list_of_dag(dag_id: Name, query: Cutoff) -> QueuedEventCollection:
     return _list([dag_id], None, query.moment(dag_id))
 
 
-@router.get(_OF_BOTH, summary="Whether an asset has events in a DAG's queue")
-def list_of_both(dag_id: Name, asset_id: Number, query: Cutoff) -> QueuedEventCollection:
-    return _list([dag_id], asset_id, query.moment(dag_id))
+@router.get(_OF_BOTH, summary="Get an asset's entry in a DAG's queue")
+def get_of_both(dag_id: Name, asset_id: Number, query: Cutoff) -> QueuedEvent:
+    if found := _list([dag_id], asset_id, query.moment(dag_id)).queued_events:
+        return found[0]
+    raise NotFound(_NONE_QUEUED)
 
 
 @router.delete(_OF_ASSET, summary="Drop an asset's events from every queue")
@@ -102,5 +105,5 @@ def _list(
 def _drop(dag_ids: list[str], asset_id: int | None, before: datetime | None) -> Response[None]:
     services, caller = router.services, router.caller
     if not sum(drop_queued(services, dag_id, asset_id, before, caller) for dag_id in dag_ids):
-        raise NotFound("No such event is queued.")
+        raise NotFound(_NONE_QUEUED)
     return Response(204)

@@ -45,6 +45,11 @@ _TRIGGERED_BY = {
     "backfill": "backfill",
     "operator_triggered": "operator",
 }
+_CONSOLES = {
+    "aws": "console.aws.amazon.com",
+    "aws-cn": "console.amazonaws.cn",
+    "aws-us-gov": "console.amazonaws-us-gov.com",
+}
 _ORDERS: Orders[Run] = {
     "run_after": None,
     # Airflow's default. Its ids number the runs, which have no such number here.
@@ -58,6 +63,22 @@ _ORDERS: Orders[Run] = {
     "end_date": lambda run: run.end_date,
     "duration": lambda run: seconds_between(run.start_date, run.end_date),
 }
+
+
+class Execution(BaseModel):
+    """In Step Functions."""
+
+    name: str
+    arn: str
+    console_url: str | None
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        arn = router.services.executions.arn(name)
+        _, partition, _, region, *_ = arn.split(":")
+        host = _CONSOLES.get(partition)
+        url = host and f"https://{host}/states/home?region={region}#/v2/executions/details/{arn}"
+        return cls(name=name, arn=arn, console_url=url)
 
 
 class DagRun(BaseModel):
@@ -80,9 +101,10 @@ class DagRun(BaseModel):
     note: str | None
     triggered_by: str
     triggering_user_name: str | None
-    # Beyond Airflow: why it failed, where its tasks do not say, and its backfill.
+    # Beyond Airflow: why it failed, where its tasks do not say, its backfill and its execution.
     error: str | None
     backfill_id: int | None
+    execution: Execution | None
     last_scheduling_decision: None = None
     dag_versions: list[Any] = []
     bundle_version: None = None
@@ -111,6 +133,7 @@ class DagRun(BaseModel):
             triggering_user_name=run.triggered_by,
             error=run.error,
             backfill_id=run.backfill.id if run.backfill else None,
+            execution=Execution.named(run.execution) if run.execution else None,
         )
 
 

@@ -89,9 +89,10 @@ def test_queued_events_are_listed_by_asset_and_can_be_dropped_and_replayed(serve
     api.stack.pass_time(minutes=1)
     second = api.emit("orders")
     api.stack.settle()
-    for path in (ORDERS, "/dags/report/assets", f"/dags/report{ORDERS}"):
+    for path in (ORDERS, "/dags/report/assets"):
         [queued] = api.get(f"{path}/queuedEvents")["queued_events"]
         assert (queued["dag_id"], queued["created_at"]) == ("report", first["timestamp"])
+    assert api.get(f"/dags/report{ORDERS}/queuedEvents") == queued
 
     path = f"{ORDERS}/queuedEvents"
     assert api.send("DELETE", path, before=second["timestamp"]) == (204, None)

@@ -59,3 +59,12 @@ def test_a_reply_too_large_for_lambda_asks_for_a_smaller_page(api):
         api.emit(extra={"text": "x" * 63_000})
     status, reply = api.send("GET", "/assets/events", limit=100)
     assert (status, "smaller limit" in reply["detail"]) == (400, True)
+
+
+@pytest.mark.parametrize("order_by", ["id", "-id", "name"])
+def test_pages_of_assets_join_up_the_deployed_and_the_retired(serve, order_by):
+    api = serve(assets=["a", "b", "c"])
+    api.stack.deploy(assets=["c", "d", "e"])
+    pages = api.pages("/assets", only_active="false", order_by=order_by, limit=2)
+    keys = [one[order_by.strip("-")] for page in pages for one in page["assets"]]
+    assert (keys, len(keys)) == (sorted(set(keys), reverse=order_by == "-id"), 5)

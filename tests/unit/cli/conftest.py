@@ -124,7 +124,8 @@ class Served:
             reply = respond(self.stack.services, event)
             if not self.frozen:
                 self.stack.settle()
-        return Reply(reply["statusCode"], {}, reply["body"].encode())
+        headers = {name: value for name, [value] in reply["multiValueHeaders"].items()}
+        return Reply(reply["statusCode"], headers, (reply["body"] or "").encode())
 
 
 @pytest.fixture(scope="session")

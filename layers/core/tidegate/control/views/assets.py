@@ -1,16 +1,20 @@
 """Assets: those of the deployed release, and the retired ones whose events stay."""
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from difflib import get_close_matches
+from itertools import groupby
+from operator import itemgetter
 
 from tidegate.control.services import Services
+from tidegate.control.views.paging import Row
 from tidegate.control.views.reading import IndexRange, read_each
 from tidegate.errors import NotFound
 from tidegate.model.events import AssetEvent, Freshness, KnownAsset, LatestEvent
 from tidegate.model.manifest import AliasSpec, AssetSpec, Manifest, asset_id
-from tidegate.model.record import Index, shards
+from tidegate.model.record import Index, shards, sortable
 from tidegate.scheduling.deliveries import consumers_of
 
 
@@ -41,12 +45,22 @@ class Assets:
         self._now = services.clock.now()
         self._manifest: Manifest = services.catalog.deployed().manifest
 
-    def all(self) -> list[AssetView]:
-        """In the order of their ids."""
+    def rows(self, after: str | None, descending: bool) -> Iterator[Row[AssetView]]:
+        """In the order of their ids. Tasks can make any number of them through an alias."""
         stored = IndexRange(self._store, KnownAsset, Index.BY_KIND, shards("assets"))
-        known = {asset.ref.id: asset for asset in stored.records()}
-        ids = sorted(known.keys() | self._manifest.assets_by_id.keys())
-        return [view for id in ids if (view := self._view(id, known.get(id)))]
+        # The index may not have those of the newest release yet.
+        declared = sorted(map(sortable, self._manifest.assets_by_id), reverse=descending)
+        unread = (
+            (position, None)
+            for position in declared
+            if after is None or (position < after if descending else position > after)
+        )
+        merged: Iterator[Row[KnownAsset]] = heapq.merge(
+            stored.rows(after, descending), unread, key=itemgetter(0), reverse=descending
+        )
+        for position, same in groupby(merged, itemgetter(0)):
+            known = next((record for _, record in same if record), None)
+            yield position, self._view(int(position), known)
 
     def get(self, id: int) -> AssetView:
         if view := self._find(id):

@@ -8,9 +8,9 @@ from tidegate.control import timetables
 from tidegate.control.dags import Dag, read_dag
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction
-from tidegate.control.views.reading import IndexRange, read_each
+from tidegate.control.views.reading import IndexRange
 from tidegate.model.dags import CurrentRelease, DagState
-from tidegate.model.manifest import DagSpec, Graph
+from tidegate.model.manifest import DagSpec, Graph, Manifest
 from tidegate.model.record import Index, shards
 from tidegate.model.ticks import CUSTOM, Coming, Tick
 
@@ -18,7 +18,6 @@ from tidegate.model.ticks import CUSTOM, Coming, Tick
 @dataclass(frozen=True)
 class DagView:
     dag: Dag
-    graph: Graph
     deployed_at: datetime | None
     # Known only for a built-in timetable: a list does not wait for workers.
     next_tick: Tick | None
@@ -32,6 +31,13 @@ class Dags:
         self._reads = Transaction(services)
         self._release = self._reads.get(CurrentRelease.at())
         self._deployed = services.catalog.resolve(self._release)
+
+    @property
+    def manifest(self) -> Manifest:
+        return self._deployed.manifest
+
+    def graph(self, dag_id: str) -> Graph:
+        return self._services.catalog.graph(self.spec(dag_id).graph)
 
     def get(self, dag_id: str) -> Dag:
         return read_dag(self._reads, dag_id, self._deployed)
@@ -57,11 +63,10 @@ class Dags:
         return [self.get(spec.dag_id) for spec in specs]
 
     def views(self, dags: Sequence[Dag]) -> list[DagView]:
-        graphs = read_each(self._services.catalog.graph, [dag.spec.graph for dag in dags])
         deployed_at = self._release.registered_at if self._release else None
         return [
-            DagView(dag, graph, None if dag.state.retired else deployed_at, self._next_tick(dag))
-            for dag, graph in zip(dags, graphs, strict=True)
+            DagView(dag, None if dag.state.retired else deployed_at, self._next_tick(dag))
+            for dag in dags
         ]
 
     def coming(self, dag: Dag, limit: int) -> tuple[Tick, ...]:

@@ -31,7 +31,9 @@ class IndexRange(Generic[R]):
     def position(self, record: R) -> str:
         return record.listings[self.index].sort
 
-    def records(self, start: str | None = None, descending: bool = False) -> Iterator[R]:
+    def records(
+        self, start: str | None = None, descending: bool = False, page: int = 100
+    ) -> Iterator[R]:
         """From the position `start` on, which is included."""
         low, high = self.low, self.high
         if start and descending:
@@ -40,7 +42,7 @@ class IndexRange(Generic[R]):
             low = max(low or start, start)
         listings = (
             self.store.listed(
-                self.kind, self.index, name, low=low, high=high, descending=descending
+                self.kind, self.index, name, low=low, high=high, descending=descending, page=page
             )
             for name in self.partitions
         )

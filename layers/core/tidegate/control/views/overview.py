@@ -1,0 +1,60 @@
+"""What needs a look across the whole stack. The reads grow with the manifest, not with history."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from tidegate import limits
+from tidegate.control.dags import Dag
+from tidegate.control.services import Services
+from tidegate.control.views.assets import Assets, Recency
+from tidegate.control.views.dags import Dags
+from tidegate.control.views.events import EventScope, EventView, events_in
+from tidegate.control.views.instances import InstanceView, under_way
+from tidegate.control.views.reading import read_each
+from tidegate.control.views.runs import RunScope, runs_in
+from tidegate.model.manifest import AssetSpec
+from tidegate.model.runs import Run, RunState
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overview:
+    dags: list[Dag]
+    # The newest first.
+    failed: list[Run]
+    # The oldest first, as those are the ones that may be stuck.
+    running: list[Run]
+    queued: list[Run]
+    waiting: list[InstanceView]
+    late: list[tuple[AssetSpec, Recency]]
+    quarantined: list[EventView]
+
+
+def overview(services: Services, dags: Dags, most: int) -> Overview:
+    def runs(state: RunState) -> list[Run]:
+        listing = runs_in(services, RunScope(states=[state]))
+        return list(islice(listing.records(descending=state == "failed", page=most), most))
+
+    states: list[RunState] = ["failed", "running", "queued"]
+    failed, running, queued = read_each(runs, states)
+    begun = read_each(lambda run: under_way(services, run, most), running)
+    waiting = (view for views in begun for view in views if _waits(view))
+    watched = [asset for asset in services.catalog.deployed().manifest.assets if asset.freshness]
+    recency = zip(watched, Assets(services).recency(watched), strict=True)
+    held = events_in(services, EventScope(statuses=["quarantined"]))
+    newest = islice(held.records(descending=True, page=most), limits.LIST_READS)
+    return Overview(
+        dags=dags.get_many(dags.specs(retired_too=False)),
+        failed=failed,
+        running=running,
+        queued=queued,
+        waiting=list(islice(waiting, most)),
+        late=[(asset, recent) for asset, recent in recency if recent.late],
+        # An event that is held has had no run.
+        quarantined=list(
+            islice((EventView(e, []) for e in newest if e.status == "quarantined"), most)
+        ),
+    )
+
+
+def _waits(view: InstanceView) -> bool:
+    return view.record.waiting_for is not None or view.record.state == "up_for_retry"
