@@ -9,13 +9,8 @@ from tidegate.settings import Settings
 
 # Each file that does not load, with a name that its errors must give.
 REFUSED = {
-    "example_asset_alias": "AssetAlias",
-    "example_asset_alias_with_no_taskflow": "AssetAlias",
     "example_asset_allow_teams": "AssetAccessControl",
-    "example_asset_decorator": "inlet_events",
-    "example_asset_partition": "CronPartitionTimetable",
     "example_asset_state_store": "asset_state_store",
-    "example_asset_with_watchers": "FileDeleteTrigger",
     "example_branch_operator": "PythonVirtualenvOperator",
     "example_branch_operator_decorator": "@task.virtualenv",
     "example_custom_weight": "weight_rule",
@@ -23,8 +18,6 @@ REFUSED = {
     "example_external_task_parent_deferrable": "ExternalTaskSensor",
     "example_hitl_operator": "HITLOperator",
     "example_hitl_request_input": "request_input",
-    "example_inlet_event_extra": "inlet_events",
-    "example_outlet_event_extra": "Metadata",
     "example_python_decorator": "@task.virtualenv",
     "example_python_operator": "PythonVirtualenvOperator",
     "example_retry_policy": "google.auth.exceptions.RefreshError",
@@ -59,7 +52,7 @@ def checked(airflow, tmp_path_factory):
 def test_all_but_the_listed_files_load(checked):
     assert len(checked) == 66
     assert {name for name, (result, _) in checked.items() if result.errors} == set(REFUSED)
-    assert len(checked) - len(REFUSED) >= 38
+    assert len(checked) - len(REFUSED) >= 45
 
 
 def test_a_file_that_loads_has_the_tasks_and_edges_that_airflow_gives_it(checked):
