@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.infra.projects import write_project
+from tests.infra.projects import full_plan, write_project
 from tests.infra.templates import Template
-from tidegate_infra.synth import synthesize
+from tidegate_infra.synth import add_stack, synthesize
 
 
 @pytest.fixture(scope="session")
@@ -43,3 +43,14 @@ def scratch_stack(synthesized):
 @pytest.fixture(scope="session")
 def local_stack(synthesized):
     return synthesized(target="host")
+
+
+@pytest.fixture(scope="session")
+def full_stack(shop, tmp_path_factory):
+    from aws_cdk import App
+
+    outdir = tmp_path_factory.mktemp("cdk.out")
+    app = App(outdir=str(outdir))
+    stack = add_stack(app, full_plan(shop))
+    app.synth()
+    return Template(outdir / stack.template_file)

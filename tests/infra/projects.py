@@ -2,6 +2,11 @@
 
 import textwrap
 import zipfile
+from dataclasses import replace
+
+from tidegate.model.watchers import EventPattern
+from tidegate_infra.plan import make_plan
+from tidegate_infra.targets import LAMBDA
 
 SETTINGS = """
 stack = "shop"
@@ -17,6 +22,36 @@ statements = [{ actions = ["athena:GetWorkGroup"], resources = ["arn:aws:athena:
 keep_data = false
 log_retention_days = 7
 alert_topic = "arn:aws:sns:eu-west-1:123456789012:on-call"
+"""
+
+# A project that uses every executor and every kind of watcher.
+FULL_SETTINGS = """
+stack = "shop"
+buckets = ["sales"]
+
+[profiles]
+unused.executor = "container"
+inside = { subnets = "subnet-0123abcd", security_groups = "sg-0123abcd" }
+
+[profiles.gpu]
+executor = "queue"
+environment.DEVICE = "cuda"
+statements = [{ actions = "glue:GetTable", resources = "*" }]
+
+[profiles.huge]
+executor = "container"
+cpu = 3
+memory = 20000
+image = "210987654321.dkr.ecr.eu-west-1.amazonaws.com/team/etl:1"
+subnets = "subnet-0123abcd"
+security_groups = "sg-0123abcd"
+"""
+FULL_SOURCE = """
+from tidegate import DAG, task
+
+with DAG("everywhere"):
+    for executor in ("container", "huge", "gpu"):
+        task(lambda: None, task_id=executor, executor=executor)()
 """
 
 
@@ -38,9 +73,9 @@ def dag_source(number=0):
     """)
 
 
-def write_project(folder, dags=1, settings=SETTINGS):
+def write_project(folder, dags=1, settings=SETTINGS, more=""):
     (folder / "dags").mkdir(parents=True, exist_ok=True)
-    (folder / "dags" / "reports.py").write_text("".join(map(dag_source, range(dags))))
+    (folder / "dags" / "reports.py").write_text("".join(map(dag_source, range(dags))) + more)
     (folder / "tidegate.toml").write_text(settings)
     return folder
 
@@ -56,3 +91,14 @@ def write_wheel(folder, name, code="", requires=()):
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         wheel.writestr(f"{info}/RECORD", "")
     return f"./{path.name}"
+
+
+def full_plan(shop):
+    try:
+        plan = make_plan(write_project(shop, 1, FULL_SETTINGS, FULL_SOURCE), None, LAMBDA)
+    finally:
+        write_project(shop)
+    erp = '{"source": ["erp"]}'
+    patterns = (EventPattern(pattern=erp), EventPattern(pattern=erp, bus="crm"))
+    queues = ("uploads", "arn:aws:sqs:eu-west-1:210987654321:orders")
+    return replace(plan, shape=replace(plan.shape, patterns=patterns, queues=queues))

@@ -72,9 +72,16 @@ class Template:
 
     def allowed(self, role):
         """The resources of each action that a role is allowed."""
-        found = {}
-        for statement in self.statements(role):
-            if statement["Effect"] == "Allow":
-                for action in listed(statement["Action"]):
-                    found.setdefault(action, set()).update(listed(statement["Resource"]))
-        return found
+        return _allowed(self.statements(role))
+
+    def allowed_by(self, policy):
+        return _allowed(self.all("IAM::ManagedPolicy")[policy]["PolicyDocument"]["Statement"])
+
+
+def _allowed(statements):
+    found = {}
+    for statement in statements:
+        if statement["Effect"] == "Allow":
+            for action in listed(statement["Action"]):
+                found.setdefault(action, set()).update(listed(statement["Resource"]))
+    return found

@@ -7,9 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tidegate_infra.plan import make_plan
+from tests.infra.projects import full_plan
 from tidegate_infra.synth import add_stack
-from tidegate_infra.targets import LAMBDA
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -19,12 +18,21 @@ ACCEPTED = {
     r"IAM4\[.*BasicExecutionRole\] .*/BucketNotificationsHandler": "CDK's own function.",
     r"IAM5\[Resource::<Storage(Table|Bucket)\w+\.Arn>/\w+/\*\]": "One folder, or the indexes.",
     r"IAM5\[Resource::.*:s3:::.*\*\] .*/Workers/": "The places that the DAGs name.",
-    r"IAM5\[Resource::.*:athena:.*\] .*/\[big\]/": "The test project's own statement.",
+    r"IAM5\[Resource::\*\] .*/\[gpu\]/": "The test project's own statement.",
     r"IAM5\[Resource::.*:s3:::cdk-.*/Registrar/": "A rollback reads an earlier release.",
     r"IAM5\[Resource::.*:(schedule/|execution:)shop-": "These are named at run time.",
     r"IAM5\[Resource::\*\] .*/(Scheduler|Runner)/": "SendTaskSuccess and ListStreams take none.",
     r"IAM5\[Resource::\*\] .*/Registrar/": "GetAccountSettings takes none.",
     r"IAM5\[Resource::.*/tidegate/shop/(variables|connections)/\*\]": "Users add these by name.",
+    r"IAM5\[Resource::\*\] .*/(\[default\]|\[huge\]|Machines)/": "SendTask* take none.",
+    r"IAM5\[Resource::\*\] .*/\[inside\]/": "Lambda requires it for network interfaces.",
+    r"IAM5\[Resource::\*\] .*/ExecutionRole/": "GetAuthorizationToken takes none.",
+    r"IAM5\[Resource::.*:task(-definition)?/shop-": "Any revision, and tasks named at run time.",
+    r"IAM5\[Resource::.*:execute-api:.*\] .*/Access/": "The routes of this API.",
+    r"SQS3 .*/Queueing/": "A message that comes a second time is reported and deleted.",
+    r"ECS2 ": "The variables are names of resources and the profile's own, which hold no secrets.",
+    r"ECS4 ": "Container Insights is paid for by the metric.",
+    r"VPC7 ": "Nothing can connect inwards, and flow logs are paid for by the byte.",
     r"L1 ": "The Python version is fixed, because the bundles hold compiled wheels for it.",
     r"SF[12] ": "Step Functions keeps each execution's history; logs and traces would repeat it.",
     r"APIG[16] ": "API Gateway's logging needs a role that is one setting for the whole account.",
@@ -39,8 +47,8 @@ def run(*command):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_cfn_lint_finds_nothing(stack, large_stack, scratch_stack):
-    templates = [each.path for each in (stack, large_stack, scratch_stack)]
+def test_cfn_lint_finds_nothing(stack, large_stack, scratch_stack, full_stack):
+    templates = [each.path for each in (stack, large_stack, scratch_stack, full_stack)]
     # W3005 is about a dependency that is stated as well as implied, which CDK does throughout.
     run(Path(sys.executable).with_name("cfn-lint"), "--ignore-checks=W3005", "-t", *templates)
 
@@ -58,7 +66,7 @@ def test_each_finding_of_cdk_nag_has_a_reason_and_each_reason_a_finding(shop, tm
     from cdk_nag import AwsSolutionsChecks
 
     app = App(outdir=str(tmp_path))
-    add_stack(app, make_plan(shop, None, LAMBDA))
+    add_stack(app, full_plan(shop))
     Validations.of(app).add_plugins(AwsSolutionsChecks(app))
     with contextlib.suppress(RuntimeError):  # Any finding raises. They are judged below.
         app.synth()

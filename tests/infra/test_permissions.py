@@ -58,6 +58,8 @@ def test_a_control_function_may_do_only_what_it_needs(stack, function):
             "dynamodb:ListStreams": {"*"},
             "states:DescribeExecution": arn(stack, "states", "execution:{}:*"),
             "scheduler:CreateSchedule": arn(stack, "scheduler", "schedule/{}/*"),
+            "states:SendTaskFailure": {"*"},
+            "events:PutEvents": arn(stack, "events", "event-bus/default"),
             "iam:PassRole": {"<ControlWakeRole>"},
             "sns:Publish": {"<ControlAlerts>"},
             "s3:GetObject": own("releases", "outbox"),
@@ -163,11 +165,13 @@ def test_the_machine_may_invoke_the_runner_and_the_workers(stack):
     }
 
 
-def test_each_rule_may_call_its_target_and_write_dead_letters(stack):
-    policy = stack.one("SQS::QueuePolicy")["PolicyDocument"]
+def test_each_rule_may_call_its_target_and_write_dead_letters(full_stack):
+    stack = full_stack
+    policy = stack.all("SQS::QueuePolicy")["<ControlDeadLettersPolicy>"]["PolicyDocument"]
     (senders,) = (each for each in policy["Statement"] if each["Effect"] == "Allow")
     for rule in stack.all("Events::Rule").values():
-        (rule_arn,) = arn(stack, "events", f"rule/{rule['Name']}")
+        path = filter(None, ["rule", rule.get("EventBusName"), rule["Name"]])
+        (rule_arn,) = arn(stack, "events", "/".join(path))
         assert fnmatchcase(rule_arn, senders["Condition"]["ArnLike"]["aws:SourceArn"])
         assert [
             permission["FunctionName"]

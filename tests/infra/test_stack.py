@@ -16,6 +16,7 @@ CONTROL = {"scheduler", "runner", "watcher", "api", "registrar"}
 OUTPUTS = {
     *("ApiUrl", "Table", "Bucket", "Buckets", "MachineArn", "SchedulerFunction"),
     *("RegistrarFunction", "ScheduleGroup", "SecretsPrefix", "AlertTopicArn", "DeadLetterQueueUrl"),
+    *("ReadOnlyPolicyArn", "PublisherPolicyArn", "OperatorPolicyArn"),
 }
 DEAD_LETTERS = "<ControlDeadLetters>"
 
@@ -116,6 +117,7 @@ def test_the_arns_formed_from_names_are_those_of_the_real_resources(stack):
     for name in CONTROL:
         assert stack.functions[name]["Environment"]["Variables"] == {
             "POWERTOOLS_SERVICE_NAME": f"tidegate-{name}",
+            "TIDEGATE_STACK": "shop",
             "TIDEGATE_TABLE": "<StorageTable>",
             "TIDEGATE_BUCKET": "<StorageBucket>",
             "TIDEGATE_BUCKETS": '{"sales":"<StorageDatasales>"}',
