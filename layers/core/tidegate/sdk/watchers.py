@@ -1,5 +1,6 @@
 """`AssetWatcher`. S3, EventBridge and SQS push their news. Any other trigger is polled."""
 
+import glob
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -35,7 +36,9 @@ class AssetWatcher:
     @property
     def objects(self) -> list[S3ObjectTrigger]:
         """What it watches in S3."""
-        return [self.trigger] if isinstance(self.trigger, S3ObjectTrigger) else []
+        if isinstance(self.trigger, _PUSHED):
+            return [self.trigger] if isinstance(self.trigger, S3ObjectTrigger) else []
+        return _objects_of_key_trigger(self.trigger)
 
     @property
     def interval(self) -> timedelta:
@@ -45,6 +48,19 @@ class AssetWatcher:
             if isinstance(seconds, int | float):
                 return timedelta(seconds=max(seconds, limits.SHORTEST_POLL_SECONDS))
         return _DEFAULT_INTERVAL
+
+
+def _objects_of_key_trigger(trigger: object) -> list[S3ObjectTrigger]:
+    from tidegate.triggers.s3_keys import S3KeyTrigger, wanted_keys  # Slow to import.
+
+    if not isinstance(trigger, S3KeyTrigger):
+        return []
+    if trigger.use_regex and not trigger.wildcard_match:
+        raise Invalid("A watcher does not support use_regex. Use a glob, with wildcard_match=True.")
+    return [
+        S3ObjectTrigger(each.bucket, each.key if trigger.wildcard_match else glob.escape(each.key))
+        for each in wanted_keys(trigger.bucket_name, trigger.bucket_key, False, False)
+    ]
 
 
 def watcher_of(uri: str) -> AssetWatcher:
