@@ -14,19 +14,13 @@ REFUSED = {
     "example_branch_operator": "PythonVirtualenvOperator",
     "example_branch_operator_decorator": "@task.virtualenv",
     "example_custom_weight": "weight_rule",
-    "example_external_task_marker_dag": "ExternalTaskSensor",
-    "example_external_task_parent_deferrable": "ExternalTaskSensor",
     "example_hitl_operator": "HITLOperator",
     "example_hitl_request_input": "request_input",
     "example_python_decorator": "@task.virtualenv",
     "example_python_operator": "PythonVirtualenvOperator",
-    "example_retry_policy": "google.auth.exceptions.RefreshError",
-    "example_sensor_decorator": "@task.sensor",
-    "example_sensors": "BashSensor",
     "example_task_state_store": "task_state_store",
     "example_task_state_store_async": "task_state_store",
     "example_task_state_store_mapped": "task_state_store",
-    "example_time_delta_sensor_async": "TimeDeltaSensor",
     "example_workday_timetable": "plugins.workday",
     "tutorial_objectstorage": "ObjectStoragePath",
     "tutorial_taskflow_api_virtualenv": "@task.virtualenv",
@@ -52,7 +46,7 @@ def checked(airflow, tmp_path_factory):
 def test_all_but_the_listed_files_load(checked):
     assert len(checked) == 66
     assert {name for name, (result, _) in checked.items() if result.errors} == set(REFUSED)
-    assert len(checked) - len(REFUSED) >= 45
+    assert len(checked) - len(REFUSED) >= 51
 
 
 def test_a_file_that_loads_has_the_tasks_and_edges_that_airflow_gives_it(checked):

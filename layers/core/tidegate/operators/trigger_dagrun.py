@@ -3,16 +3,15 @@
 import json
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, get_args
+from typing import Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.model.orders import RunToTrigger
-from tidegate.model.runs import RunState
 from tidegate.sdk.context import Context
 from tidegate.sdk.exceptions import AirflowException
 from tidegate.sdk.operator import BaseOperator
 from tidegate.sdk.params import NOTSET, Unset
+from tidegate.sdk.states import DagRunState
 from tidegate.sdk.values import optional
 from tidegate.sdk.waits import moment_of
 from tidegate.triggers.runs import TriggeredRunTrigger, known_states
@@ -52,7 +51,7 @@ class TriggerDagRunOperator(BaseOperator):
     ) -> None:
         super().__init__(**kwargs)
         self.wait_for_completion = wait_for_completion
-        states = get_args(RunState)
+        states = [state.value for state in DagRunState]
         self.allowed_states = known_states("allowed_states", allowed_states or ["success"], states)
         failed_states = ["failed"] if failed_states is None else failed_states
         self.failed_states = known_states("failed_states", failed_states, states)
@@ -67,6 +66,7 @@ class TriggerDagRunOperator(BaseOperator):
         self.note = note
 
     def execute(self, context: Context) -> None:
+        from tidegate.model.orders import RunToTrigger
         from tidegate.scheduling.run_ids import check_custom_run_id, dated_run_id
 
         instance = context["ti"]

@@ -25,7 +25,6 @@ from tidegate.sdk.task_arguments import OTHER_ARGUMENTS, parameters_of
 from tidegate.sdk.unsupported import not_supported
 from tidegate.sdk.values import identifier
 from tidegate.sdk.xcom_arg import XComArg
-from tidegate.sensors.polled import SensorDecoratedOperator
 
 _Condition = Callable[[Context], object]
 
@@ -151,8 +150,14 @@ class TaskDecorators:
     python = __call__ = staticmethod(_decorator_of(DecoratedOperator))
     bash = staticmethod(_decorator_of(BashDecoratedOperator))
     branch = staticmethod(_decorator_of(BranchDecoratedOperator))
-    sensor = staticmethod(_decorator_of(SensorDecoratedOperator))
     short_circuit = staticmethod(_decorator_of(ShortCircuitDecoratedOperator))
+
+    @property
+    def sensor(self) -> Callable[..., Any]:
+        # The sensors bring pydantic, which is slow.
+        from tidegate.sensors.polled import SensorDecoratedOperator
+
+        return _decorator_of(SensorDecoratedOperator)
 
     def run_if(self, condition: _Condition, skip_message: str | None = None) -> Any:
         """Goes above `@task`. The condition gets the context, and may return a message too."""

@@ -78,12 +78,12 @@ class WaitSensor(_ClockSensor):
 
     def __init__(self, *, time_to_wait: timedelta | int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        is_span = isinstance(time_to_wait, timedelta)
-        self.time_to_wait: Any = time_to_wait if is_span else timedelta(minutes=1) * time_to_wait
+        if not isinstance(time_to_wait, timedelta):
+            time_to_wait = timedelta(minutes=time_to_wait)
+        self.time_to_wait = time_to_wait
 
     def _target(self, context: Context) -> datetime:
-        target: datetime = lookout().now() + self.time_to_wait
-        return target
+        return lookout().now() + self.time_to_wait
 
 
 class DayOfWeekSensor(WokenSensor):

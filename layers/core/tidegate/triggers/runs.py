@@ -1,15 +1,20 @@
 """Waiting for runs of another DAG to reach a state."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.model.orders import AwaitedRun
 from tidegate.sdk.waits import Wait, lookout, moment_of
 from tidegate.triggers.base import TriggerEvent
 from tidegate.triggers.native import NativeTrigger
+
+if TYPE_CHECKING:
+    from tidegate.model.orders import AwaitedRun
 
 # Only these states of a run or a task are announced.
 ENDINGS = frozenset({"success", "failed", "skipped", "upstream_failed"})
@@ -53,6 +58,8 @@ class DagStateTrigger(NativeTrigger):
         return self._serialized("dag_id", "states", "run_ids", "execution_dates")
 
     def awaited(self) -> list[AwaitedRun]:
+        from tidegate.model.orders import AwaitedRun  # It brings pydantic, which is slow.
+
         by_id = [AwaitedRun(dag_id=self.dag_id, run_id=each) for each in self.run_ids]
         dated = [AwaitedRun(dag_id=self.dag_id, logical_date=d) for d in self.execution_dates]
         return by_id or dated
@@ -73,7 +80,7 @@ class TriggeredRunTrigger(DagStateTrigger):
         [named] = super().awaited()
         if lookout().find_run(named) or not self.execution_dates:
             return [named]
-        return [AwaitedRun(dag_id=self.dag_id, logical_date=self.execution_dates[0])]
+        return [replace(named, run_id=None, logical_date=self.execution_dates[0])]
 
     def look(self) -> TriggerEvent | Wait:
         run = lookout().find_run(self.awaited()[0])

@@ -1,15 +1,15 @@
 """Waiting for keys in S3: woken by the upload where the stack hears of it, and else by polling."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from tidegate import limits
 from tidegate.errors import Invalid, NotFound
-from tidegate.model.manifest import Manifest
-from tidegate.model.topics import Topic, bucket_topic, object_topic
 from tidegate.scheduling.s3_keys import is_watched, literal_prefix
 from tidegate.sdk import buckets
 from tidegate.sdk.definitions import refuse
@@ -17,13 +17,17 @@ from tidegate.sdk.waits import Wait, lookout
 from tidegate.triggers.base import TriggerEvent
 from tidegate.triggers.native import NativeTrigger
 
+if TYPE_CHECKING:
+    from tidegate.model.manifest import Manifest
+    from tidegate.model.topics import Topic
+
 Matching = Literal["exact", "glob", "regex"]
 
 
 def aws_client(service: str, region_name: str | None = None, verify: Any = None) -> Any:
     import boto3
 
-    return boto3.client(service, region_name=region_name, verify=verify)  # type: ignore[call-overload]
+    return boto3.client(service, region_name=region_name, verify=verify)
 
 
 def check_connection(aws_conn_id: str | None) -> None:
@@ -77,6 +81,8 @@ class WantedKey:
 
     @property
     def topic(self) -> Topic:
+        from tidegate.model.topics import bucket_topic, object_topic  # These bring pydantic.
+
         if self.matching == "exact":
             return object_topic(self.real_bucket, self.key)
         glob = self.key if self.matching == "glob" else f"{common_prefix(self.key, 'regex')}*"
