@@ -52,6 +52,14 @@ def test_an_operator_may_yield_too_and_publishes_nothing_if_it_then_fails():
     assert sim.trigger("p").emitted[0].extra == {"rows": 1}
 
 
+def test_a_post_execute_hook_may_yield():
+    def describe(context, result):
+        yield Metadata(A, {"rows": result})
+
+    run = simulate(dag_of("p", lambda: 7, outlets=[A], post_execute=describe)).trigger("p")
+    assert run.emitted[0].extra == {"rows": 7}
+
+
 def test_each_dedup_key_gives_one_event_however_often_it_is_yielded():
     def produce(conf):
         for key in conf["keys"]:

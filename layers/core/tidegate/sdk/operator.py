@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from datetime import datetime, timedelta
 from types import MappingProxyType
@@ -349,8 +349,10 @@ class BaseOperator(Scoping):
 
 
 def _call_both(first: Callable[..., object], second: Callable[..., object], *args: Any) -> None:
-    first(*args)
-    second(*args)
+    for hook in (first, second):
+        if isinstance(result := hook(*args), Generator):
+            # It yields Metadata, and has not run yet. The context is a hook's first argument.
+            args[0]["outlet_events"].result_of(result)
 
 
 def _cap(name: str, value: object) -> int | None:
