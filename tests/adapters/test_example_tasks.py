@@ -8,7 +8,7 @@ from tests.unit.runtime.bench import NOON, Bench
 from tidegate.loading import load_project
 from tidegate.settings import load_settings
 
-EXAMPLE = Path(__file__).parents[3] / "examples"
+EXAMPLE = Path(__file__).parents[2] / "examples"
 BUCKET = "stack-sales-1a2b"
 
 
