@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := requirements.lock
 
-.PHONY: setup test test-unit lint bench simulate demo lock node
+.PHONY: setup test test-unit test-localstack test-faults lint bench simulate demo lock node
 
 setup: .venv/.installed node_modules/.installed
 
@@ -11,6 +11,21 @@ test: lint
 
 test-unit: .venv/.installed
 	$(BIN)/pytest tests/unit
+
+# The state machine's tests on LocalStack's engine, which needs no Docker.
+test-localstack: .venv/.installed .venv/localstack/.installed
+	TIDEGATE_TEST_LOCALSTACK_PYTHON=$(CURDIR)/.venv/localstack/bin/python $(BIN)/pytest tests/engines
+
+# In an environment of its own, because dependencies newer than it break it.
+.venv/localstack/.installed: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --exclude-newer 2026-03-31 \
+		'localstack-core[runtime]==2026.3.0'
+	@touch $@
+
+test-faults: setup
+	$(BIN)/pytest tests/e2e/test_faults.py
+	$(BIN)/python -m benchmarks.faults_on_ministack
 
 lint: .venv/.installed
 	$(BIN)/ruff check
