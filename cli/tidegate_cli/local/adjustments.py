@@ -8,13 +8,14 @@ from tidegate.model.release import Release
 from tidegate_infra.sources import queue_name
 
 _DEFAULT_GROUP = "arn:aws:scheduler:*:*:schedule/default/*"
+_ANY_CLUSTER = "arn:aws:ecs:*:*:cluster/*"
 
 
 def adjusted(template: dict[str, Any], *, sweep: bool) -> dict[str, Any]:
     template = deepcopy(template)
     for resource in template["Resources"].values():
         properties = resource.get("Properties", {})
-        _extend_schedule_grants(properties)
+        _extend_grants(properties)
         if not sweep and resource["Type"] == "AWS::Scheduler::Schedule":
             properties["State"] = "DISABLED"
         if resource["Type"] == "AWS::Events::Rule" and "EventBusName" in properties:
@@ -42,16 +43,25 @@ def with_local_queues(release: Release) -> Release:
     return replace(release, manifest=replace(release.manifest, assets=assets))
 
 
-def _extend_schedule_grants(value: object) -> None:
-    """ministack checks a call on any schedule as if that schedule were in the default group."""
+def _extend_grants(value: object) -> None:
     if isinstance(value, list):
         for item in value:
-            _extend_schedule_grants(item)
+            _extend_grants(item)
     elif isinstance(value, dict):
-        if any(str(action).startswith("scheduler:") for action in _listed(value.get("Action"))):
+        services = {str(action).partition(":")[0] for action in _listed(value.get("Action"))}
+        if "scheduler" in services:
+            # ministack checks a call on any schedule as if that schedule were in the default group.
             value["Resource"] = [*_listed(value["Resource"]), _DEFAULT_GROUP]
+        elif "ecs" in services:
+            # It checks a call on a task against the task's cluster, and knows none of ECS's keys.
+            value["Resource"] = _ANY_CLUSTER
+            value.pop("Condition", None)
+        elif value.get("Principal") == {"Service": "ecs-tasks.amazonaws.com"}:
+            # Local mode assumes a container's role in place of ECS.
+            value["Principal"] = {"AWS": {"Fn::Sub": "arn:aws:iam::${AWS::AccountId}:root"}}
+            value.pop("Condition", None)
         else:
-            _extend_schedule_grants(list(value.values()))
+            _extend_grants(list(value.values()))
 
 
 def _listed(value: object) -> list[Any]:

@@ -55,16 +55,19 @@ class _Fargate:
         with self._reporting():
             task = self._describe(cluster, arn)
             overridden = _variables(task["overrides"]["containerOverrides"][0])
-            reason = "It could not be started."
+            fault: str | None = "It could not be started."
             try:
-                reason = self._run_process(cluster, task, overridden)
+                fault = self._run_process(cluster, task, overridden)
             finally:
-                self._ecs.stop_task(cluster=cluster, task=arn, reason=reason)
-                # On AWS the sweep finds this. After an outcome it changes nothing.
-                token = TaskToken(self._states, overridden[TOKEN_VARIABLE])
-                token.report_lost(f"Its container stopped: {reason} See {self._log}.")
+                self._ecs.stop_task(cluster=cluster, task=arn, reason=fault or "It has ended.")
+                if fault:  # On AWS the sweep finds this.
+                    token = TaskToken(self._states, overridden[TOKEN_VARIABLE])
+                    token.report_lost(f"Its container stopped: {fault} See {self._log}.")
 
-    def _run_process(self, cluster: str, task: dict[str, Any], overridden: dict[str, str]) -> str:
+    def _run_process(
+        self, cluster: str, task: dict[str, Any], overridden: dict[str, str]
+    ) -> str | None:
+        """What went wrong with it, if anything."""
         described = self._ecs.describe_task_definition(taskDefinition=task["taskDefinitionArn"])
         definition = described["taskDefinition"]
         [container] = definition["containerDefinitions"]
@@ -85,8 +88,9 @@ class _Fargate:
         ):
             while self._describe(cluster, task["taskArn"])["desiredStatus"] != "STOPPED":
                 with suppress(subprocess.TimeoutExpired):
-                    return f"Its process ended with status {process.wait(_LOOK_SECONDS)}."
-        return "It was stopped."
+                    status = process.wait(_LOOK_SECONDS)
+                    return f"Its process ended with status {status}." if status else None
+        return None
 
     def _describe(self, cluster: str, arn: str) -> dict[str, Any]:
         return dict(self._ecs.describe_tasks(cluster=cluster, tasks=[arn])["tasks"][0])
