@@ -40,7 +40,8 @@ def _take_stream(event: DynamoDBStreamEvent) -> None:
 def _look_after_execution(execution: dict[str, Any]) -> None:
     started_with = json.loads(execution.get("input") or "{}")
     if cursor := started_with.get("cursor"):
-        strands.look_after(services(), strands.key_of(codec.from_plain(Cursor, cursor)))
+        strand = strands.key_of(codec.from_plain(Cursor, cursor))
+        strands.replace_dead(services(), strand, execution["name"])
     elif job_id := started_with.get("timer"):
         outbox.take_stored(services(), job_id)
     logger.info("execution ended", execution=execution["name"], status=execution["status"])

@@ -163,7 +163,7 @@ class Cloud(MemoryStack):
             self.machine.stop(strand.execution)
             self.faults["stopped execution"] += 1
             if not self.strikes("lost status event"):
-                self.send(strands.look_after, strand.key)
+                self.send(strands.replace_dead, strand.key, strand.execution)
 
     def _runner(self, state):
         if "token" in state:

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from tests.support.world import World, dag, every, task
-from tidegate.control import outbox
+from tests.support.world import SUCCESS, World, crash, dag, every, in_turn, task
+from tidegate.control import outbox, strands
 from tidegate.model.jobs import Job
 from tidegate.model.strands import Strand
 
@@ -95,3 +95,21 @@ def test_a_job_that_keeps_failing_holds_up_no_other_alerts_once_and_is_not_given
     world.store.records[f"event#{broken}", "event"] = stored
     world.run_until(world.clock.now() + timedelta(hours=1))
     assert world.batches("consumer") == [[broken], [sound]]
+
+
+def test_word_of_an_executions_end_replaces_it_once_however_often_it_comes():
+    world = World(dag("d"))
+    world.tasks_take(minutes=3)
+    world.trigger("d")
+    [strand] = world.all(Strand)
+    world.machine.stop(strand.execution)
+    for _ in range(2):
+        strands.replace_dead(world.services, strand.key, strand.execution)
+    world.pass_time(minutes=5)
+    assert (world.states("d"), len(world.machine.statuses)) == (["success"], 2)
+
+
+def test_a_fault_of_lambdas_own_costs_the_task_no_retry():
+    world = World(dag("d"))
+    world.script["work"] = in_turn(crash("Lambda.ServiceException"), SUCCESS)
+    assert world.latest(world.trigger("d")).state == "success"

@@ -94,7 +94,9 @@ class Attempt:
             self._tx.put(replace(self._record, waiting_for=lacking.reason))
             return Instruction(do="await")
         record = self._record
-        if not deferral:
+        if deferral:
+            record = replace(record, resumed_at=self._tx.now)
+        else:
             record = replace(record, try_number=record.try_number + 1, start_date=self._tx.now)
         self._tx.put(replace(record, state="running", waiting_for=None))
         if self._task.placement.executor != "lambda":
@@ -149,7 +151,7 @@ class Attempt:
         if outcomes.was_throttled(report.crash):
             return self._back_off()
         outcome = outcomes.outcome_of_crash(report.crash)
-        if self._task.placement.executor == "queue":
+        if self._task.placement.executor == "queue" or outcomes.was_lambdas_fault(report.crash):
             return self._try_again(outcome.error)
         return self._conclude(outcome, by_worker=False)
 
@@ -189,6 +191,8 @@ class Attempt:
                 state="up_for_reschedule" if deferral.rescheduled else "deferred",
                 deferral=deferral,
                 deferrals=record.deferrals + 1,
+                deferred_at=record.deferred_at or self._tx.now,
+                resumed_at=None,
                 waiting_for=deferral.waiting_for,
             )
         )
@@ -265,7 +269,10 @@ def _with_try_archived(record: TaskInstance) -> TaskInstance:
             start_date=record.start_date,
             end_date=record.end_date,
             error=record.error if record.end_date else "It was cleared while it ran.",
+            deferred_at=record.deferred_at,
+            resumed_at=record.resumed_at,
         )
         record = replace(record, past_tries=(*record.past_tries, past_try)[-_PAST_TRIES_KEPT:])
     record = replace(record, start_date=None, end_date=None, error=None, retry_at=None)
-    return replace(record, xcoms={}, skipped=(), deferrals=0, waiting_for=None)
+    record = replace(record, deferrals=0, deferred_at=None, resumed_at=None)
+    return replace(record, xcoms={}, skipped=(), waiting_for=None)

@@ -43,7 +43,9 @@ def _advance(tx: Transaction, report: ErrandReport) -> Instruction:
     job = tx.get(Job.at(report.errand))
     if job is None or not isinstance(job.work, Errand):
         return Instruction(do="succeed")
-    if report.crash and outcomes.was_throttled(report.crash):
+    if (crash := report.crash) and (
+        outcomes.was_throttled(crash) or outcomes.was_lambdas_fault(crash)
+    ):
         return replace(outcomes.back_off(tx), errand=job.id)
     if not report.result and not report.crash:
         worker = tx.services.workers.function("default")

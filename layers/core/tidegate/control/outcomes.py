@@ -29,6 +29,10 @@ from tidegate.model.strands import Crash, Instruction, Result
 from tidegate.ports import Blobs
 from tidegate.scheduling import timers
 
+_LAMBDA_FAULTS = {
+    f"Lambda.{name}Exception"
+    for name in ("Service", "AWSLambda", "SdkClient", "ResourceNotReady", "ResourceConflict")
+}
 _ERROR_CHARS = 1_000
 _THROTTLE_PAUSE_SECONDS = (1, 8)
 # They are kept in the task instance's item, which holds 400 KB.
@@ -36,8 +40,14 @@ _XCOM_INDEX_BYTES = 128 * limits.KIB
 
 
 def was_throttled(crash: Crash) -> bool:
-    """The worker never started. Lambda does not always name the error, but the cause does."""
-    return "TooManyRequestsException" in f"{crash.Error} {crash.Cause}"
+    """The worker never started. Where the error is not named, its cause is."""
+    named = crash.Cause if crash.Error == "Lambda.Unknown" else crash.Error
+    return "TooManyRequestsException" in (named or "")
+
+
+def was_lambdas_fault(crash: Crash) -> bool:
+    """The worker may have started, but is not to blame."""
+    return crash.Error in _LAMBDA_FAULTS
 
 
 def outcome_of_crash(crash: Crash) -> Outcome:

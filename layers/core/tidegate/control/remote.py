@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
+from tidegate import limits
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model import codec
@@ -13,7 +14,7 @@ from tidegate.model.orders import WorkOrder
 from tidegate.model.strands import Instruction, Strand
 
 # SQS keeps a message for 14 days at most, and an execution lasts a year.
-_LONGEST = {"queue": timedelta(days=13), "container": timedelta(days=300)}
+_LONGEST = {"queue": timedelta(days=13), "container": timedelta(days=limits.CONTAINER_TRY_DAYS)}
 # Fargate has this long to start a container, which then sends a heartbeat every minute.
 CONTAINER_SILENCE = timedelta(minutes=10)
 

@@ -103,21 +103,35 @@ def _next_look(strand: Strand, now: datetime) -> datetime:
     return min(until, now + LONG_PATIENCE)
 
 
+def replace_dead(services: Services, key: Key[Strand], execution: str) -> None:
+    """On word that an execution has ended. The word may be late, and about an earlier one."""
+
+    def decide(tx: Transaction) -> None:
+        if (strand := tx.get(key)) and strand.execution == execution:
+            _replace_execution(tx, strand)
+
+    transact(services, decide)
+
+
+def _replace_execution(tx: Transaction, strand: Strand) -> None:
+    log.warning("Replacing an execution", extra={"execution": strand.execution})
+    tx.then(partial(start, tx.services, hand_over(tx, strand)))
+
+
 def look_after(services: Services, key: Key[Strand]) -> None:
     """Put right a strand that has not moved: repeat a lost callback, or replace its execution."""
 
     def decide(tx: Transaction) -> None:
         strand = tx.get(key)
-        if strand is None:
+        # Step Functions may not know yet of an execution that has only just been started.
+        if strand is None or strand.check_at > tx.now:
             return
-        overdue = strand.check_at <= tx.now
-        never_parked = strand.doing in ("await", "dispatch") and not strand.token and overdue
+        never_parked = strand.doing in ("await", "dispatch") and not strand.token
         if never_parked or not services.executions.is_running(strand.execution):
-            log.warning("Replacing an execution", extra={"execution": strand.execution})
-            tx.then(partial(start, services, hand_over(tx, strand)))
+            _replace_execution(tx, strand)
             return
         until = strand.instruction.until if strand.instruction else None
-        if strand.doing == "dispatch" and overdue:
+        if strand.doing == "dispatch":
             remote.give_up_if_lost(tx, strand)
         elif (
             strand.doing == "await"

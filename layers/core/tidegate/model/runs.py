@@ -215,6 +215,8 @@ class PastTry:
     start_date: datetime | None
     end_date: datetime | None
     error: str | None
+    deferred_at: datetime | None = None
+    resumed_at: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -242,6 +244,9 @@ class TaskInstance(Record):
     # The try's last wait, and how many it has had. They are kept until the try ends.
     deferral: Deferral | None = None
     deferrals: int = 0
+    # When the try first began to wait, and when it last went back to work. None while it waits.
+    deferred_at: datetime | None = None
+    resumed_at: datetime | None = None
     retry_at: datetime | None = None
     xcoms: dict[str, XCom] = field(default_factory=dict)
     # What it chose to skip, which holds again for tasks that are cleared while it is not.
