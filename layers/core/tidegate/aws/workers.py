@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from botocore.exceptions import BotoCoreError, ClientError
+
 from tidegate.aws.containers import Containers
 from tidegate.errors import Refused
 from tidegate.model import codec
@@ -44,9 +46,12 @@ class AwsWorkers:
         self._containers.stop(container)
 
     def ask(self, order: dict[str, Any]) -> Any:
-        reply = self._client("lambda").invoke(
-            FunctionName=self.function("default"), Payload=json.dumps(order)
-        )
+        try:
+            reply = self._client("lambda").invoke(
+                FunctionName=self.function("default"), Payload=json.dumps(order)
+            )
+        except (BotoCoreError, ClientError) as error:
+            raise Refused(f"The worker could not be reached: {error}") from error
         payload = json.load(reply["Payload"])
         if "FunctionError" in reply:
             raise Refused(f"The worker crashed: {payload.get('errorMessage')}")

@@ -13,7 +13,7 @@ from tidegate.model.runs import Run
 
 # A run takes up to eight items of a transaction, and the events of a batch take forty.
 RUNS_PER_COMMIT = 6
-_TIMETABLE_RETRY = timedelta(minutes=5)
+_TIMETABLE_RETRY = timedelta(minutes=1)
 
 
 class DagPass:
