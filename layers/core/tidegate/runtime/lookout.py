@@ -1,6 +1,6 @@
 """What a waiting task reads to learn whether its wait is over. Each read is consistent."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -25,12 +25,20 @@ class Lookout:
     """Serves one invocation. What is put in `kept` is there again in the try's next one."""
 
     def __init__(
-        self, history: History, store: Reader, blobs: Blobs, clock: Clock, kept: dict[str, Any]
+        self,
+        history: History,
+        store: Reader,
+        blobs: Blobs,
+        clock: Clock,
+        kept: dict[str, Any],
+        aws: Callable[..., Any],
     ) -> None:
         self.run = history.run
         self.now = clock.now
         self.graph = history.graph
         self.kept = kept
+        # Makes a boto3 client.
+        self.aws = aws
         self._history = history
         self._store = store
         self._blobs = blobs

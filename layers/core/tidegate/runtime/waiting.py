@@ -60,7 +60,12 @@ class Waiting:
         self._now = around.clock.now
         self._memory = Memory.read(order, around.blobs, self._now())
         self._lookout = Lookout(
-            session.history, around.store, around.blobs, around.clock, self._memory.kept
+            session.history,
+            around.store,
+            around.blobs,
+            around.clock,
+            self._memory.kept,
+            _aws_client,
         )
         self.started_at = self._memory.started_at
 
@@ -186,6 +191,12 @@ class Waiting:
             rescheduled=bool(sensor and poking and (wait.polled or sensor.reschedule)),
             memory=self._memory.write(self._order, self._blobs),
         )
+
+
+def _aws_client(service: str, **options: Any) -> Any:
+    import boto3
+
+    return boto3.client(service, **options)
 
 
 def _judged(task: BaseOperator, call: Callable[[], Any]) -> Any:

@@ -24,12 +24,6 @@ if TYPE_CHECKING:
 Matching = Literal["exact", "glob", "regex"]
 
 
-def aws_client(service: str, region_name: str | None = None, verify: Any = None) -> Any:
-    import boto3
-
-    return boto3.client(service, region_name=region_name, verify=verify)
-
-
 def check_connection(aws_conn_id: str | None) -> None:
     if aws_conn_id not in (None, "aws_default"):
         refuse(
@@ -161,7 +155,7 @@ class S3KeyTrigger(NativeTrigger):
         )
 
     def look(self) -> TriggerEvent | Wait:
-        s3 = aws_client("s3", self.region_name, self.verify)
+        s3 = lookout().aws("s3", region_name=self.region_name, verify=self.verify)
         keys = wanted_keys(self.bucket_name, self.bucket_key, self.wildcard_match, self.use_regex)
         missing = [key for key in keys if not next(key.objects(s3), None)]
         return wait_for_keys(missing) if missing else TriggerEvent({"status": "success"})
