@@ -12,7 +12,7 @@ from tidegate.errors import Refused
 from tidegate.model import codec
 from tidegate.model.release import Release
 from tidegate_cli.aws import LOCAL_REGION, Aws, DeployedStack
-from tidegate_cli.local.adjustments import adjusted, bus_name
+from tidegate_cli.local.adjustments import bus_name
 from tidegate_cli.local.assembly import Assembly
 from tidegate_infra.shape import Shape
 
@@ -21,17 +21,20 @@ _BOOTSTRAP_VERSION = "30"
 
 
 def deploy(
-    aws: Aws, assembly: Assembly, release: Release, links: Mapping[str, bytes], *, sweep: bool
+    aws: Aws,
+    assembly: Assembly,
+    template: dict[str, Any],
+    release: Release,
+    links: Mapping[str, bytes],
 ) -> DeployedStack:
     """Create or update the stack. Either way, `release` is the registered one afterwards.
 
     `links` are uploaded in place of the assets that have their keys.
     """
-    template = json.dumps(adjusted(assembly.template, sweep=sweep)).encode()
     replaced = {**links, assembly.release_key: release.pack()}
     request = {
         "StackName": assembly.stack,
-        "TemplateURL": _publish(aws, assembly, template, replaced),
+        "TemplateURL": _publish(aws, assembly, json.dumps(template).encode(), replaced),
         "Capabilities": ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"],
     }
     cloudformation = aws.client("cloudformation")

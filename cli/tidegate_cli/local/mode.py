@@ -15,8 +15,9 @@ from tidegate_cli import output
 from tidegate_cli.aws import Aws, DeployedStack, plain_errors
 from tidegate_cli.gateway import Gateway, Reply, Request, reachable_url
 from tidegate_cli.local import deploy, emulator, presence, sandbox
-from tidegate_cli.local.adjustments import with_local_queues
+from tidegate_cli.local.adjustments import adjusted, with_local_queues
 from tidegate_cli.local.assembly import assembly_for
+from tidegate_cli.local.async_queue import WatcherQueue
 from tidegate_cli.local.changes import Changes
 from tidegate_cli.local.containers import running_containers
 from tidegate_cli.local.links import linked_bundles
@@ -91,13 +92,14 @@ class LocalDeployment:
         shape = version.shape
         assembly = assembly_for(self._project, shape)
         with output.step(f"Deploying the stack {assembly.stack} to {self.endpoint_url}"):
-            links = {}
+            links, template = {}, adjusted(assembly.template, sweep=self._sweep)
             # Another emulator may run functions in containers, which do not see these folders.
             if self._emulator:
                 links = linked_bundles(self._project, assembly)
                 self._emulator.wait_until_ready()
+                template = WatcherQueue(self.aws).in_front_of_watcher(template)
             deploy.create_surroundings(self.aws, shape)
-            return deploy.deploy(self.aws, assembly, version.release, links, sweep=self._sweep)
+            return deploy.deploy(self.aws, assembly, template, version.release, links)
 
 
 @contextmanager
@@ -121,6 +123,8 @@ def local_mode(
         api_url = reachable_url(local.stack.outputs["ApiUrl"], endpoint_url)
         api = forward_to(Gateway(api_url, local.aws.session))
         running.enter_context(server.serving(_few_at_a_time(api)))
+        if own:
+            running.enter_context(WatcherQueue(local.aws).draining())
         if sweep:
             running.enter_context(_sweeping(local.aws, local.stack.outputs["SchedulerFunction"]))
         log = presence.state_folder(project) / "containers.log"
