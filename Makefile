@@ -1,4 +1,5 @@
 PYTHON ?= python3
+LOCALSTACK_PYTHON ?= python3.13
 BIN := .venv/bin
 LOCK := requirements.lock
 
@@ -16,9 +17,9 @@ test-unit: .venv/.installed
 test-localstack: .venv/.installed .venv/localstack/.installed
 	TIDEGATE_TEST_LOCALSTACK_PYTHON=$(CURDIR)/.venv/localstack/bin/python $(BIN)/pytest tests/engines
 
-# In an environment of its own, because dependencies newer than it break it.
+# In an environment of its own, because it needs a newer Python, and older dependencies.
 .venv/localstack/.installed: | $(BIN)/uv
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv venv --quiet --clear --python $(LOCALSTACK_PYTHON) $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --exclude-newer 2026-03-31 \
 		'localstack-core[runtime]==2026.3.0'
 	@touch $@
