@@ -13,6 +13,7 @@ from tidegate.aws.table import DynamoStore
 from tidegate.errors import Refused
 from tidegate.model.dags import CurrentRelease
 from tidegate.model.jobs import Evaluate, Job
+from tidegate.model.record import Index
 from tidegate.ports import Conflict, Put
 
 
@@ -76,3 +77,12 @@ def test_an_item_of_a_later_format_is_refused_and_not_misread(table):
     boto3.resource("dynamodb").Table(table).put_item(Item={**item, "format": 99})
     with pytest.raises(Refused, match="newer Tidegate"):
         DynamoStore(table).get(CurrentRelease.at())
+
+
+def test_an_unreadable_item_does_not_hide_the_rest_of_its_listing(table):
+    store = DynamoStore(table)
+    store.commit([Put(job("1"))])
+    items = boto3.resource("dynamodb").Table(table)
+    [item] = items.scan()["Items"]
+    items.put_item(Item=item | {"pk": "job#damaged", "gsi3sk": "2020", "body": "{"})
+    assert [each.id for each in store.listed(Job, Index.OVERDUE, item["gsi3pk"])] == ["1"]

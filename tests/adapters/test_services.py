@@ -51,7 +51,22 @@ def test_an_alerts_subject_is_cut_to_what_sns_takes(aws):
     boto3.client("sns").subscribe(
         TopicArn=topic, Protocol="sqs", Endpoint=queue.attributes["QueueArn"]
     )
-    SnsAlerts(topic).send("two\nlines " + "x" * 200, "the message")
+    SnsAlerts(topic).send("two\nlines\x1b " + "x" * 200, "the message")
     received = json.loads(queue.receive_messages()[0].body)
     assert received["Subject"] == ("two lines " + "x" * 200)[:99]
     assert received["Message"] == "the message"
+
+
+def test_an_alert_that_is_empty_or_too_large_is_still_sent(aws):
+    topic = boto3.client("sns").create_topic(Name="alerts")["TopicArn"]
+    queue = boto3.resource("sqs").create_queue(QueueName="inbox")
+    boto3.client("sns").subscribe(
+        TopicArn=topic,
+        Protocol="sqs",
+        Endpoint=queue.attributes["QueueArn"],
+        Attributes={"RawMessageDelivery": "true"},
+    )
+    SnsAlerts(topic).send("subject", "")
+    SnsAlerts(topic).send("subject", "€" * 100_000)
+    received = [message.body for message in queue.receive_messages(MaxNumberOfMessages=2)]
+    assert sorted(received) == ["subject", "€" * (256 * 1024 // 3)]

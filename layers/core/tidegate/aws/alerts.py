@@ -1,8 +1,10 @@
 """Alerts, on an SNS topic."""
 
 from tidegate.aws.clients import client
+from tidegate.limits import KIB
 
 _SUBJECT_CHARS = 99
+_MESSAGE_BYTES = 256 * KIB
 
 
 class SnsAlerts:
@@ -10,6 +12,10 @@ class SnsAlerts:
         self._topic_arn = topic_arn
 
     def send(self, subject: str, message: str) -> None:
-        # SNS refuses a subject that is long or has a line break.
-        one_line = " ".join(subject.split())[:_SUBJECT_CHARS]
-        client("sns").publish(TopicArn=self._topic_arn, Subject=one_line, Message=message)
+        # SNS refuses a long subject, a control character in one, and an empty or large message.
+        printable = "".join(filter(str.isprintable, " ".join(subject.split())))
+        client("sns").publish(
+            TopicArn=self._topic_arn,
+            Subject=printable[:_SUBJECT_CHARS],
+            Message=(message or subject).encode()[:_MESSAGE_BYTES].decode(errors="ignore"),
+        )

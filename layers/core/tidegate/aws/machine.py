@@ -6,6 +6,9 @@ from typing import Any
 
 from tidegate.aws.clients import client
 
+# SendTaskFailure refuses a longer cause.
+_CAUSE_CHARS = 32_768
+
 
 class StepFunctions:
     def __init__(self, machine_arn: str) -> None:
@@ -37,7 +40,9 @@ class StepFunctions:
 
     def fail(self, token: str, error: str, cause: str) -> None:
         with _unless_moved_on():
-            client("stepfunctions").send_task_failure(taskToken=token, error=error, cause=cause)
+            client("stepfunctions").send_task_failure(
+                taskToken=token, error=error, cause=cause[:_CAUSE_CHARS]
+            )
 
     def arn(self, name: str) -> str:
         return f"{self._machine_arn.replace(':stateMachine:', ':execution:', 1)}:{name}"

@@ -1,7 +1,9 @@
 """The store, on DynamoDB."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 
+from pydantic import ValidationError
 from pynamodb.exceptions import PynamoDBException, TransactWriteError
 from pynamodb.expressions.condition import Condition
 from pynamodb.transactions import TransactWrite
@@ -19,6 +21,8 @@ _CANCELLED_FOR_NOW = {
     "ProvisionedThroughputExceeded",
 }
 _LAST_CHARACTER = "\U0010ffff"
+
+_log = logging.getLogger("tidegate.control")
 
 
 class DynamoStore:
@@ -78,7 +82,7 @@ class DynamoStore:
             scan_index_forward=not descending,
             page_size=page,
         )
-        return (item.record(kind) for item in items)
+        return _readable(items, kind)
 
     def commit(self, writes: Sequence[Write]) -> None:
         check_transaction(writes)
@@ -113,6 +117,15 @@ class DynamoStore:
 
     def _address(self, record: Record) -> Item:
         return self._model(pk=record.key.partition, sk=record.key.sort)
+
+
+def _readable(items: Iterable[Item], kind: type[R]) -> Iterator[R]:
+    """One damaged item must not hide the rest of a listing, least of all from the sweep."""
+    for item in items:
+        try:
+            yield item.record(kind)
+        except ValidationError:
+            _log.exception("Passing over an unreadable item", extra={"item": item.pk})
 
 
 def _unchanged(record: Record) -> Condition:
