@@ -3,6 +3,8 @@ from datetime import timedelta
 import pytest
 
 from tests.support.world import START, World, all_of, dag, every
+from tidegate.control.dags import read_dag
+from tidegate.control.transaction import Transaction
 from tidegate.errors import AlreadyExists, NotFound, Refused
 
 
@@ -35,6 +37,12 @@ def test_a_redeploy_leaves_a_pause_as_it_is():
     world.unpause("d")
     world.deploy(dag("d", start_paused=True, max_active_runs=3))
     assert not world.dag_state("d").paused
+
+
+def test_a_dag_that_a_deploy_leaves_alone_still_knows_its_next_tick():
+    world = World(dag("d", time=every("@daily")))
+    world.deploy(dag("d", time=every("@daily")), dag("new"), code=b"new")
+    assert read_dag(Transaction(world.services), "d").state.next_tick.day == START.day + 1
 
 
 def test_a_retired_dag_stops_ticking():

@@ -113,3 +113,14 @@ def test_a_profile_that_cannot_be_honoured_is_refused(tmp_path, text, message):
     with pytest.raises(Invalid) as refusal:
         load_settings(tmp_path)
     assert message in str(refusal.value)
+
+
+def test_a_sensor_may_wait_longer_than_one_invocation_lasts(tmp_path):
+    source = """
+        from datetime import timedelta
+        from airflow.sdk import DAG, task
+
+        with DAG("d"):
+            task.sensor(lambda: True, task_id="s", execution_timeout=timedelta(days=1))()
+    """
+    assert load(tmp_path, {"d.py": source}).errors == ()

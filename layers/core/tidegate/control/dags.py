@@ -12,7 +12,7 @@ from tidegate.model import codec
 from tidegate.model.dags import NEVER, CurrentRelease, DagState, Pause
 from tidegate.model.jobs import Evaluate, Resume
 from tidegate.model.manifest import DagSpec, Manifest
-from tidegate.model.ticks import Watermark
+from tidegate.model.ticks import CUSTOM, Watermark
 
 _PAUSES_KEPT = 8
 
@@ -60,7 +60,9 @@ def _under_release(
         overdue = state.next_tick and state.next_tick - timedelta(microseconds=1)
         state = _active_since(replace(state, schedule=schedule), min(overdue or now, now))
     state = replace(state, release=deployed.number, manifest=deployed.digest, retired=False)
-    return replace(state, next_tick=None, timetable_retry_at=None)
+    # A custom timetable lives in the code, so it may have changed though its spec has not.
+    custom = spec.time is not None and spec.time.timetable == CUSTOM
+    return replace(state, next_tick=None, timetable_retry_at=None) if custom else state
 
 
 def _active_since(state: DagState, moment: datetime) -> DagState:

@@ -17,6 +17,7 @@ from tidegate.model.events import Freshness, KnownAsset
 from tidegate.model.jobs import ApplyRelease, CheckFreshness, Job, OfferSlots
 from tidegate.model.manifest import MANIFEST_FORMAT, AssetSpec, Manifest
 from tidegate.model.release import Release, manifest_key
+from tidegate.model.ticks import CUSTOM
 from tidegate.scheduling.pools import worker_limit
 
 
@@ -72,7 +73,7 @@ def _changed(old: Manifest, new: Manifest) -> list[str]:
         for dag_id, spec in new.dags.items()
         if spec != old.dags.get(dag_id)
         or new.max_runs_per_hour != old.max_runs_per_hour
-        or (spec.time and spec.time.timetable == "custom" and new.code != old.code)
+        or (spec.time and spec.time.timetable == CUSTOM and new.code != old.code)
     ]
 
 
