@@ -97,6 +97,9 @@ class TaskInstance(BaseModel):
     # Beyond Airflow: why the try failed, and what the instance waits for, in one line each.
     error: str | None
     waiting_for: str | None
+    # Beyond Airflow: when the try first deferred, and when it last began to work again.
+    deferred_at: datetime | None
+    resumed_at: datetime | None
     executor_config: str = "{}"
     note: str | None = None
     hostname: None = None
@@ -138,6 +141,8 @@ class TaskInstance(BaseModel):
             queue=placement.profile if placement.executor == "queue" else None,
             error=record.error,
             waiting_for=record.waiting_for,
+            deferred_at=record.deferred_at,
+            resumed_at=record.resumed_at,
         )
 
 

@@ -115,6 +115,8 @@ def tries(view: InstanceView) -> list[InstanceView]:
             start_date=made.start_date,
             end_date=made.end_date,
             error=made.error,
+            deferred_at=made.deferred_at,
+            resumed_at=made.resumed_at,
             waiting_for=None,
         )
         for made in record.past_tries
@@ -247,6 +249,8 @@ def _only_history(record: TaskInstance, blank: TaskInstance) -> TaskInstance:
             start_date=record.start_date,
             end_date=record.end_date,
             error=record.error if record.end_date else "It was cleared or marked while it ran.",
+            deferred_at=record.deferred_at,
+            resumed_at=record.resumed_at,
         )
         tried += (last,)
     max_tries = max(record.max_tries, blank.max_tries)
