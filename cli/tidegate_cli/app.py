@@ -17,6 +17,7 @@ from tidegate_cli.commands import (
     run,
     runs,
     signal,
+    ui,
     upload,
     variables,
     why,
@@ -35,6 +36,7 @@ app.command()(init.init)
 app.command()(demo.demo)
 app.command()(check.check)
 app.command()(dev.dev)
+app.command()(ui.ui)
 app.command()(run.run)
 app.command("next")(next_runs.next_runs)
 app.command()(logs.logs)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def dev(
     project: options.Project = Path(),
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The API's port on loopback; 0 picks a free one.")
+        int, typer.Option(min=0, max=65535, help="The port on loopback; 0 picks a free one.")
     ] = 8080,
     endpoint_url: Annotated[
         str | None,
@@ -50,6 +50,7 @@ def stay_up(project: Path, local: "LocalDeployment", addresses: "Dev") -> NoRetu
     from tidegate_cli.aws import LOCAL_KEY, LOCAL_REGION
 
     output.result(f"Tidegate is running {output.count(len(local.dag_ids), 'DAG')}.", "bold green")
+    output.result(f"  Console  {addresses.api_url}/")
     output.result(f"  API      {addresses.api_url}/api/v2/dags")
     output.result(
         f"  AWS      {addresses.aws_endpoint_url} ({LOCAL_REGION}, {LOCAL_KEY}/{LOCAL_KEY})"

@@ -13,6 +13,7 @@ from tidegate.errors import Invalid, Refused, TidegateError
 from tidegate.model.release import Release
 from tidegate_cli import output
 from tidegate_cli.aws import Aws, DeployedStack, plain_errors
+from tidegate_cli.console.site import with_console
 from tidegate_cli.gateway import Gateway, Reply, Request, reachable_url
 from tidegate_cli.local import deploy, emulator, presence, sandbox
 from tidegate_cli.local.adjustments import adjusted, with_local_queues
@@ -122,7 +123,7 @@ def local_mode(
 
         api_url = reachable_url(local.stack.outputs["ApiUrl"], endpoint_url)
         api = forward_to(Gateway(api_url, local.aws.session))
-        running.enter_context(server.serving(_few_at_a_time(api)))
+        running.enter_context(server.serving(with_console(_few_at_a_time(api))))
         if own:
             running.enter_context(WatcherQueue(local.aws).draining())
         if sweep:

@@ -1,0 +1,94 @@
+// A graph from left to right, whose nodes are ordinary links.
+
+import { h, svg } from "../lib/dom.js";
+import { Graph, layout } from "../vendor/dagre.esm.js";
+import { button } from "./parts.js";
+import { icon, tone } from "./state.js";
+
+const NODE = { width: 184, height: 46 };
+const SMALLEST_FIT = 0.7;
+const ZOOM_STEP = 1.25;
+
+// Laying out is the slow part, and a refresh seldom changes the shape.
+let drawn = { shape: null };
+
+/** A node has `id`, `label`, `detail`, `state`, `href` and `kind`. An edge is a pair of ids. */
+export function graph(label, nodes, edges, focus) {
+  const shape = JSON.stringify([nodes.map((node) => node.id), edges, focus]);
+  if (shape !== drawn.shape || !document.querySelector(".graph")) requestAnimationFrame(fit);
+  if (shape !== drawn.shape) drawn = { shape, ...arrange(nodes, edges), zoom: 1 };
+  const { width, height, places, curves, zoom } = drawn;
+  const zoomBy = (factor) => () => zoomTo(drawn.zoom * factor);
+  return h("div.graph",
+    h("div.viewport", { role: "group", "aria-label": label, tabindex: 0, onpointermove: pan },
+      h("div.canvas", { style: { width: `${width}px`, height: `${height}px`, zoom } },
+        svg("svg", { width, height, "aria-hidden": "true" }, curves.map((d) => svg("path.edge", { d }))),
+        nodes.map((node, index) => box(node, places[index], node.id === focus)),
+      ),
+    ),
+    h("div.zoom", button("Zoom out", zoomBy(1 / ZOOM_STEP), "small"), button("Zoom in", zoomBy(ZOOM_STEP), "small")),
+  );
+}
+
+function box(node, { x, y }, focused) {
+  const style = {
+    left: `${x - NODE.width / 2}px`,
+    top: `${y - NODE.height / 2}px`,
+    width: `${NODE.width}px`,
+    height: `${NODE.height}px`,
+  };
+  const title = `${node.label}\n${node.detail}`;
+  return h(`a.node.${node.kind}.${tone(node.state)}`,
+    { key: node.id, href: node.href, style, title, draggable: "false", "aria-current": focused && "true" },
+    icon(node.state),
+    h("span", h("strong", node.label), h("small", node.detail)),
+  );
+}
+
+function arrange(nodes, edges) {
+  // The library keeps nodes in plain objects, where a task named `constructor` would not do.
+  const names = new Map(nodes.map((node, index) => [node.id, `n${index}`]));
+  const model = new Graph();
+  model.setGraph({ rankdir: "LR", nodesep: 16, ranksep: 44, marginx: 24, marginy: 24 });
+  for (const name of names.values()) model.setNode(name, { ...NODE });
+  for (const [source, target] of edges) model.setEdge(names.get(source), names.get(target), {});
+  layout(model);
+  const { width, height } = model.graph();
+  const curves = model.edges().map((edge) =>
+    curve(model.node(edge.v), model.edge(edge).points.slice(1, -1), model.node(edge.w)),
+  );
+  return { width, height, curves, places: [...names.values()].map((name) => model.node(name)) };
+}
+
+/** From the side of one node to the side of the other, ending in an arrowhead. */
+function curve(source, bends, target) {
+  const way = Math.sign(target.x - source.x) || 1;
+  const start = { x: source.x + (way * NODE.width) / 2, y: source.y };
+  const end = { x: target.x - way * (NODE.width / 2 + 2), y: target.y };
+  // Every second bend is beside a column of nodes, which the edge passes in a straight line.
+  const passes = bends
+    .filter((_, index) => index % 2 === 1)
+    .flatMap(({ x, y }) => [-1, 1].map((side) => ({ x: x + (side * way * NODE.width) / 2, y })));
+  const points = [start, ...passes, end];
+  const steps = points.slice(1).map(({ x, y }, index) => {
+    const middle = (points[index].x + x) / 2;
+    return `C${middle} ${points[index].y} ${middle} ${y} ${x} ${y}`;
+  });
+  return `M${start.x} ${start.y}${steps.join("")}m${-5 * way} -4l${5 * way} 4l${-5 * way} 4`;
+}
+
+function fit() {
+  const viewport = document.querySelector(".graph .viewport");
+  if (!viewport) return;
+  zoomTo(Math.max(SMALLEST_FIT, Math.min(1, (viewport.clientWidth - 2) / drawn.width)));
+  viewport.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+}
+
+function zoomTo(zoom) {
+  drawn.zoom = Math.max(0.2, Math.min(2, zoom));
+  document.querySelector(".graph .canvas").style.zoom = drawn.zoom;
+}
+
+function pan({ buttons, pointerType, currentTarget, movementX, movementY }) {
+  if (buttons === 1 && pointerType === "mouse") currentTarget.scrollBy(-movementX, -movementY);
+}

@@ -1,0 +1,50 @@
+// Filtering and paging, by way of the address.
+
+import { h } from "../lib/dom.js";
+import { number } from "../lib/format.js";
+import { current, here } from "../lib/links.js";
+import { muted } from "./parts.js";
+
+const ROWS = 50;
+
+export function filter(placeholder) {
+  const oninput = ({ target }) => location.replace(here({ q: target.value, offset: null }));
+  const value = current().query.q;
+  return h("input.filter", { type: "search", placeholder, "aria-label": placeholder, value, oninput });
+}
+
+export function matches(typed, texts) {
+  const wanted = (typed ?? "").trim().toLowerCase();
+  return texts.some((text) => text.toLowerCase().includes(wanted));
+}
+
+export function offset() {
+  return Math.max(0, Number.parseInt(current().query.offset) || 0);
+}
+
+/** One page of a list that has been read whole, and its pager. */
+export function paged(all, size = ROWS) {
+  const first = offset() < all.length ? offset() : 0;
+  return [all.slice(first, first + size), pager({ total_entries: all.length }, size, first)];
+}
+
+export function pager({ total_entries: total, total_entries_limit: cut }, size, first = offset()) {
+  if (total <= size && first === 0) return null;
+  const step = (label, start, possible) =>
+    h("a.button.small", { href: possible && here({ offset: start || null }) }, label);
+  const last = Math.min(first + size, total);
+  return h("footer.pager",
+    muted(`${number(first + 1)}–${number(last)} of ${number(total)}${cut ? "+" : ""}`),
+    step("Previous", Math.max(0, first - size), first > 0),
+    step("Next", first + size, last < total),
+  );
+}
+
+/** For a list that goes back in time by cursor. */
+export function olderAndNewest({ next_cursor: next }) {
+  const { cursor } = current().query;
+  return (next || cursor) && h("div.actions",
+    h("a.button.small", { href: next && here({ cursor: next }) }, "Older"),
+    h("a.button.small", { href: cursor && here({ cursor: null }) }, "Newest"),
+  );
+}

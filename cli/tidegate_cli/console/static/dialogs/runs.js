@@ -1,0 +1,102 @@
+// Clearing, marking, cancelling and replaying.
+
+import { patch, path, post, runPath } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { count, instanceName } from "../lib/format.js";
+import { go, here } from "../lib/links.js";
+import { few } from "../components/parts.js";
+import { badge } from "../components/state.js";
+import { ask, checkbox, field, select } from "./dialog.js";
+
+const INSTANCES_SHOWN = 12;
+const MARKS = ["success", "failed", "skipped"].map((state) => [state, state]);
+
+const latestCode = () => checkbox("latest", "Use the code that is deployed now");
+
+function affected(verb, { task_instances: instances, total_entries: total }) {
+  return [
+    h("p", h("strong", count(total, "task")), ` will ${verb}`),
+    h("p", few(instances.map((one) => badge(one.state, instanceName(one))), INSTANCES_SHOWN)),
+  ];
+}
+
+export function clearRun(run) {
+  const clear = (values, dry) =>
+    post(`${runPath(run)}/clear`, {
+      dry_run: dry,
+      only_failed: "failed" in values,
+      run_on_latest_version: "latest" in values,
+    });
+  ask({
+    title: "Clear this run",
+    about: "Its tasks run again. Their earlier tries and logs stay.",
+    verb: "Clear",
+    fields: [checkbox("failed", "Only the tasks that failed", run.state === "failed"), latestCode()],
+    preview: async (values) => affected("run again", await clear(values, true)),
+    submit: (values) => clear(values, false).then(() => "The run is cleared."),
+  });
+}
+
+export function clearTask(instance) {
+  const { task_id: task, map_index: index } = instance;
+  const clear = (values, dry) =>
+    post(path`/dags/${instance.dag_id}/clearTaskInstances`, {
+      dry_run: dry,
+      dag_run_id: instance.dag_run_id,
+      task_ids: [index < 0 ? task : [task, index]],
+      only_failed: false,
+      include_downstream: "downstream" in values,
+      include_upstream: "upstream" in values,
+      run_on_latest_version: "latest" in values,
+    });
+  ask({
+    title: `Clear ${instanceName(instance)}`,
+    about: "It runs again. Its earlier tries and logs stay.",
+    verb: "Clear",
+    fields: [
+      checkbox("downstream", "And all downstream of it", true),
+      checkbox("upstream", "And all upstream of it"),
+      latestCode(),
+    ],
+    preview: async (values) => affected("run again", await clear(values, true)),
+    async submit(values) {
+      const { total_entries: cleared } = await clear(values, false);
+      go(here({ task, index: index < 0 ? null : index, try: null }));
+      return `Cleared ${count(cleared, "task")}.`;
+    },
+  });
+}
+
+export function markTask(instance) {
+  const mapped = instance.map_index < 0 ? "" : `/${instance.map_index}`;
+  const route = runPath(instance) + path`/taskInstances/${instance.task_id}` + mapped;
+  ask({
+    title: `Mark ${instanceName(instance)}`,
+    about: "Sets its state without running it. It publishes no asset event.",
+    verb: "Mark",
+    fields: [field("State", select("state", MARKS))],
+    submit: ({ state }) => patch(route, { new_state: state }).then(() => `Marked as ${state}.`),
+  });
+}
+
+export function cancelRun(run) {
+  ask({
+    title: "Cancel this run",
+    about: "Tasks that are running fail, and the rest are skipped. Clear the run to start it again.",
+    verb: "Cancel run",
+    danger: true,
+    submit: () => patch(runPath(run), { state: "failed" }).then(() => "The run is cancelled."),
+  });
+}
+
+export function replayRun(run) {
+  ask({
+    title: "Replay this run's events",
+    about: "Delivers them to the DAG again, for a new run. This run stays as it is.",
+    verb: "Replay",
+    async submit() {
+      const { deliveries } = await post(`${runPath(run)}/replay`);
+      return `Replayed ${count(deliveries.length, "event")}.`;
+    },
+  });
+}

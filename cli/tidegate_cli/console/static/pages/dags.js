@@ -1,0 +1,48 @@
+import { getRecent } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { count, number } from "../lib/format.js";
+import { dagState } from "../lib/health.js";
+import { to } from "../lib/links.js";
+import { matches, paged, filter } from "../components/lists.js";
+import { ago, empty, few, heading, link, switcher, table } from "../components/parts.js";
+import { pauseButton } from "../components/pause.js";
+import { badge, icon } from "../components/state.js";
+
+const VIEWS = [
+  [undefined, "All", () => true],
+  ["failed", "Failing", (dag) => dag.timetable_error || dag.last_run?.state === "failed"],
+  ["active", "Active", (dag) => dag.active_runs_count > 0],
+  ["paused", "Paused", (dag) => dag.is_paused],
+];
+
+const COLUMNS = {
+  DAG: (dag) => h("span.named", icon(dagState(dag)), h("a.strong", { href: to.dag(dag.dag_id) }, dag.dag_id)),
+  Schedule: (dag) => dag.timetable_summary && h("span.id", dag.timetable_summary),
+  "Last run": ({ dag_id: dagId, last_run: run }) =>
+    run && h("span.few", link(to.run(dagId, run.dag_run_id), badge(run.state)), h("span.muted", ago(run.end_date))),
+  Active: (dag) => (dag.active_runs_count ? count(dag.active_runs_count, "run") : null),
+  "Next tick": (dag) => (dag.is_paused ? badge("paused") : ago(dag.next_dagrun_run_after)),
+  Tags: (dag) => few(dag.tags.map((tag) => h("a.tag", { href: to.dags({ q: tag }) }, tag))),
+  "": (dag) => h("div.actions", pauseButton(dag, "small")),
+};
+
+export async function dagsPage({ q, state }) {
+  const { dags } = await getRecent("/ui/lineage");
+  const named = dags.filter((dag) => matches(q, [dag.dag_id, dag.dag_display_name, ...dag.tags]));
+  const [chosen, , keep] = VIEWS.find(([name]) => name === state) ?? VIEWS[0];
+  const views = VIEWS.map(([name, label, fits]) => [name, `${label} ${number(named.filter(fits).length)}`]);
+  const [shown, pager] = paged(named.filter(keep));
+  return [
+    heading({ title: "DAGs" }),
+    h("section.card",
+      h("header", filter("Filter by name or tag"), switcher("State", "state", views, chosen, { offset: null })),
+      shown.length ? table(shown, COLUMNS, { key: (dag) => dag.dag_id }) : nothing(dags),
+      pager,
+    ),
+  ];
+}
+
+function nothing(dags) {
+  if (dags.length === 0) return empty("No DAG is deployed.", "Save a file in the project's dags/ folder.");
+  return empty("No DAG matches.", link(to.dags(), "Show all DAGs"));
+}
