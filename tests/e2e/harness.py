@@ -8,10 +8,10 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import boto3
 import pytest
 
 from tidegate_cli.api import Api, route
+from tidegate_cli.aws import Aws
 from tidegate_cli.gateway import Gateway
 
 REPOSITORY = Path(__file__).parents[2]
@@ -31,7 +31,7 @@ def tidegate(*arguments, **options):
 
 
 def client(service, endpoint_url):
-    return boto3.Session().client(service, endpoint_url=endpoint_url)
+    return Aws.of_user().session.client(service, endpoint_url=endpoint_url)
 
 
 def wait_until(look, what, timeout=90, explain=str):
@@ -47,7 +47,7 @@ def wait_until(look, what, timeout=90, explain=str):
 
 
 class Stack:
-    """A deployed stack on an emulator."""
+    """A deployed stack. Without an endpoint, it is on AWS."""
 
     def __init__(self, name, endpoint_url, api):
         self.name = name
@@ -137,7 +137,9 @@ class Stack:
         """The last lines that each function wrote."""
         logs = self.client("logs")
         report = []
-        for group in logs.describe_log_groups()["logGroups"]:
+        # A real account holds others' logs too.
+        ours = {} if self.endpoint_url else {"logGroupNamePrefix": self.name}
+        for group in logs.describe_log_groups(**ours)["logGroups"]:
             pages = logs.get_paginator("filter_log_events").paginate(
                 logGroupName=group["logGroupName"]
             )
