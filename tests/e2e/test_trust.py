@@ -1,7 +1,6 @@
 import json
 
 from tests.e2e.harness import tidegate
-from tests.e2e.uploading import is_delivered, upload_in_turn
 from tidegate_cli.api import route
 from tidegate_cli.gateway import Gateway, Request
 
@@ -24,7 +23,8 @@ def test_an_event_that_fails_its_check_starts_nothing_until_it_is_released(dev, 
 
 
 def test_two_hundred_part_files_within_a_quiet_period_give_one_run(stack):
-    upload_in_turn(stack, "parts", [f"parts/part-{number:05}.parquet" for number in range(200)])
+    for number in range(200):
+        stack.put("landing", f"parts/part-{number:05}.parquet")
 
     [run] = stack.wait_for_runs("after_parts", 1, timeout=180)
     assert stack.returned(run, "count") == 200
@@ -32,7 +32,9 @@ def test_two_hundred_part_files_within_a_quiet_period_give_one_run(stack):
 
 def test_a_dropped_event_is_replayed_once(dev, stack):
     event = stack.emit("missed")
-    stack.wait_until(lambda: is_delivered(stack, event), "the drop")
+    stack.wait_until(
+        lambda: stack.deliveries(event)["was_paused"]["state"] != "pending", "the drop"
+    )
     delivery = stack.deliveries(event)["was_paused"]
     assert (delivery["state"], delivery["reason"]) == ("dropped", "The DAG was paused.")
     stack.api.patch(route("dags", "was_paused"), {"is_paused": False})

@@ -1,4 +1,4 @@
-"""Many uploads, paced: the emulator starts a process for each invocation that overlaps another."""
+"""Uploads whose events come in a known order."""
 
 import time
 from functools import partial

@@ -73,6 +73,19 @@ def test_two_hundred_parts_within_a_quiet_period_give_one_run_and_few_timers():
     assert len(world.machine.statuses) < 6
 
 
+def test_deliveries_that_lag_by_more_than_the_quiet_period_still_give_one_run():
+    world = World(dag("d", on="a", batch=True, schedule={"quiet_period": timedelta(seconds=10)}))
+    for _ in range(60):
+        world.post("a")
+    late = [world.store.stream.popleft() for _ in range(60)]
+    world.clock.sleep(20)
+    for job in late:
+        world.store.stream.append(job)
+        world.pass_time(seconds=1)
+    world.pass_time(minutes=1)
+    assert [len(batch) for batch in world.batches("d")] == [60]
+
+
 def test_38099_silence_gives_one_alert_on_time_whatever_is_deployed_meanwhile():
     watched = [AssetSpec(ref=asset("a"), freshness=26 * HOUR)]
     world = World(now=MONDAY + 6 * HOUR, assets=watched)

@@ -34,7 +34,7 @@ def entry(event: AssetEvent, delivery: Delivery) -> QueuedEvent:
 
 
 def add(tx: Transaction, event: AssetEvent, delivery: Delivery, names: tuple[int, ...]) -> None:
-    queued = replace(entry(event, delivery), also=names[1:])
+    queued = replace(entry(event, delivery), also=names[1:], queued_at=tx.now)
     if queued.replays:
         # It is as fresh as the wish to replay it.
         queued = replace(queued, timestamp=tx.now)

@@ -251,6 +251,8 @@ class QueuedEvent(Record):
     # Further names under which the condition counts it, where it names an alias of the asset too.
     also: tuple[int, ...] = ()
     replays: int = 0
+    # Later than `timestamp` by however long the delivery took.
+    queued_at: datetime | None = None
 
     @staticmethod
     def of_dag(dag_id: str) -> Key[QueuedEvent]:

@@ -12,6 +12,7 @@ from tidegate.runtime.context import RunContext
 from tidegate.runtime.inlets import with_assets_resolved
 from tidegate.runtime.instance import TaskInstanceView
 from tidegate.runtime.isolation import loggers_kept
+from tidegate.runtime.s3_hints import add_s3_hint
 from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
 from tidegate.runtime.tracebacks import one_line, user_traceback
 from tidegate.runtime.waiting import Parked, Waiting
@@ -103,12 +104,13 @@ class _Attempt:
         if not self._order.deferrals:
             self._session.call_each("on_execute_callback", task.on_execute_callback, context)
         with limits.for_task(task.execution_timeout, task.on_kill):
-            result = context["outlet_events"].result_of(self._waiting.step(task, context))
+            result = self._waiting.step(task, context)
         with limits.for_task():
             self._push_result(task, result)
             task.post_execute(context, result)
 
     def _failure(self, error: BaseException) -> Outcome:
+        add_s3_hint(error)
         self._log.error("The task failed\n%s", user_traceback(error))
         retry = not isinstance(error, AirflowFailException)
         return Outcome(state="failed", error=one_line(error), retry=retry)

@@ -75,7 +75,8 @@ class Waiting:
         call = partial(self._resume if self._memory.deferred else _start, task, context)
         with looking_through(self._lookout):
             try:
-                return _judged(task, call)
+                # A task that yields runs only when it is read, and may defer then.
+                return _judged(task, lambda: context["outlet_events"].result_of(call()))
             except NotYet as not_yet:
                 wait = not_yet.wait
                 self._check_time(task, wait)

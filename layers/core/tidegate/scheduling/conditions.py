@@ -10,6 +10,7 @@ from itertools import takewhile
 
 from tidegate import limits
 from tidegate.model.conditions import AllOf, Condition, OnAsset, joins, leaves
+from tidegate.model.dags import NEVER
 from tidegate.model.events import LatestEvent, QueuedEvent
 from tidegate.model.manifest import AssetSchedule
 
@@ -101,8 +102,11 @@ def quiet_at(schedule: AssetSchedule, inputs: Inputs) -> datetime:
     """When the quiet period will be over, if no further event comes."""
     if not schedule.quiet_period or not inputs.waiting:
         return inputs.now
-    arrivals = (each.timestamp for each in (*inputs.waiting, *inputs.latest.values()))
-    return max(arrivals) + schedule.quiet_period
+    # From when each was queued, or else a backlog of deliveries would look like silence.
+    queued = (event.queued_at or event.timestamp for event in inputs.waiting)
+    return (
+        max(*queued, *(e.timestamp for e in inputs.latest.values()), NEVER) + schedule.quiet_period
+    )
 
 
 def next_batches(

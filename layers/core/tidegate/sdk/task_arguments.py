@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from tidegate.errors import Invalid
-from tidegate.sdk.assets import Asset
 from tidegate.sdk.dag import DAG
 from tidegate.sdk.definitions import refuse
 from tidegate.sdk.groups import placement
@@ -88,13 +87,3 @@ def known_weight_rule(rule: object) -> WeightRule:
         return WeightRule(str(rule))
     refuse(not_supported("weight_rule", "A weight_rule of your own"), argument="weight_rule")
     return WeightRule.DOWNSTREAM
-
-
-def asset_list(name: str, given: Any) -> list[Asset]:
-    if given is None:
-        return []
-    assets = list(given) if isinstance(given, list | tuple | set) else [given]
-    for asset in assets:
-        if not isinstance(asset, Asset):
-            raise Invalid(f"{name} takes assets, not {type(asset).__name__}. Write Asset(...).")
-    return assets

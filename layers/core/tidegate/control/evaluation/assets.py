@@ -60,6 +60,7 @@ def _batches(
     if together and len(inputs.waiting) >= queues.EVENTS_PER_COMMIT:
         everything = queues.oldest(this.tx, this.spec.dag_id, limits.EVENTS_PER_RUN)
         inputs = replace(inputs, waiting=[e for e in everything if _is_wanted(this.spec, e)])
+        this.wake_by(conditions.quiet_at(schedule, inputs))
         batches = conditions.next_batches(schedule, inputs, 1, blocked_until)
     seen_ids = conditions.referenced_ids(schedule.condition, inputs)
     return [Batch(events, seen_ids) for events in batches]
