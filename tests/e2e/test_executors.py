@@ -11,6 +11,9 @@ def worker(dev):
     with subprocess.Popen(command) as process:
         try:
             yield process
+            # The last poll of a killed worker would take the next test's message.
+            process.terminate()
+            process.wait(60)
         finally:
             process.kill()
 
@@ -65,10 +68,11 @@ def test_a_worker_that_is_told_to_stop_finishes_its_task_first(dev, stack, tmp_p
     assert stack.returned(run, "hold") == 1
 
 
-def test_a_container_that_dies_silently_fails_its_try(stack):
-    stack.trigger("dying_container")
+def test_a_container_that_dies_silently_fails_its_try(stack, tmp_path):
+    stack.trigger("dying_container", conf={"folder": str(tmp_path)})
     [run] = stack.wait_for_runs("dying_container", 1, state="failed")
     assert stack.tasks(run)["die"]["try_number"] == 1
+    assert (tmp_path / "started").exists()
 
 
 def test_a_worker_for_a_profile_without_a_queue_names_those_that_have_one(dev):

@@ -1,5 +1,6 @@
 """Stands in for Fargate: the emulator only records a task, and this runs its entry point."""
 
+import json
 import os
 import subprocess
 import sys
@@ -78,6 +79,7 @@ class _Fargate:
             "TIDEGATE_S3_URL": self._ecs.meta.endpoint_url,
             "TZ": "UTC",
         }
+        variables["PYTHONPATH"] = self._linked_folders(json.loads(variables["TIDEGATE_BUNDLES"]))
         # Outside the virtual environment, it has only what the bundles bring, as in a stock image.
         python = str(Path(sys.executable).resolve())
         command = [python, "-P", *container["entryPoint"][1:], *container["command"]]
@@ -91,6 +93,12 @@ class _Fargate:
                     status = process.wait(_LOOK_SECONDS)
                     return f"Its process ended with status {status}." if status else None
         return None
+
+    def _linked_folders(self, bundles: list[dict[str, str]]) -> str:
+        """Of a bundle that functions use too, the emulator holds only a link to its folder."""
+        shelf = self._log.resolve().with_name("unzipped")
+        folders = (shelf / Path(each["object"]).stem / each["root"] for each in bundles)
+        return os.pathsep.join(str(folder) for folder in folders if folder.is_dir())
 
     def _describe(self, cluster: str, arn: str) -> dict[str, Any]:
         return dict(self._ecs.describe_tasks(cluster=cluster, tasks=[arn])["tasks"][0])

@@ -52,7 +52,8 @@ with DAG("held_on_queue", schedule=None):
 with DAG("dying_container", schedule=None):
 
     @task(executor="container")
-    def die():
+    def die(dag_run):
+        Path(dag_run.conf["folder"], "started").touch()
         # The container's own process is the parent of the one that keeps this task.
         status = Path(f"/proc/{os.getppid()}/stat").read_text()
         os.kill(int(status.rpartition(")")[2].split()[1]), signal.SIGKILL)
