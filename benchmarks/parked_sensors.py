@@ -5,6 +5,7 @@
 It exits 1 if anything ran while they waited, or if any sensor did not finish exactly once.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -12,6 +13,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.e2e.harness import running_dev, wait_until
+from tidegate_cli.local import sandbox
 
 QUIET_SECONDS = 30
 PATIENCE_SECONDS = 3600
@@ -99,6 +101,7 @@ def measure(stack, runs):
 
 
 def main(sensors=1000):
+    sandbox.seal(os.environ, endpoint_url=None)
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder)
         (project / "dags").mkdir()
