@@ -32,7 +32,9 @@ const ROUTES = [
 const main = document.querySelector("main");
 const trouble = document.querySelector("#trouble");
 let shown = { route: null, address: null };
-let reading = false, again = false, timer;
+let reading = false,
+  again = false,
+  timer;
 
 async function read({ route, query }) {
   for (const [pattern, page] of ROUTES) {
@@ -58,8 +60,12 @@ function draw(route, content) {
 }
 
 async function show() {
-  const address = location.hash, place = current();
-  const [content, error] = await read(place).then((made) => [made], (thrown) => [null, thrown]);
+  const address = location.hash,
+    place = current();
+  const [content, error] = await read(place).then(
+    (made) => [made],
+    (thrown) => [null, thrown],
+  );
   if (address !== location.hash) return;
   if (error && error.status === undefined) console.error(error);
   const gone = error?.status === 404;
@@ -68,7 +74,9 @@ async function show() {
     return;
   }
   update(trouble);
-  const [title, advice] = gone ? ["Not found", "Press / to search. "] : ["No answer", "It is tried again shortly. "];
+  const [title, advice] = gone
+    ? ["Not found", "Press / to search. "]
+    : ["No answer", "It is tried again shortly. "];
   draw(place.route, content ?? failure(title, error.message, advice));
   shown = { route: place.route, address: error ? null : address };
 }

@@ -16,11 +16,24 @@ const SECTIONS = [
 export function drawBar() {
   document.documentElement.dataset.theme = theme.value.toLowerCase();
   const section = `#/${current().route.split("/")[1]}`;
-  update(document.querySelector("#bar"),
-    h("button.button.skip", { onclick: () => document.querySelector("main").focus() }, "Skip to the page"),
-    h("span.brand", h("img", { src: "/static/logo.svg", alt: "", width: 22, height: 22 }), "Tidegate"),
-    h("nav", { "aria-label": "Sections" },
-      SECTIONS.map(([label, href]) => h("a", { href, "aria-current": href === section && "page" }, label)),
+  update(
+    document.querySelector("#bar"),
+    h(
+      "button.button.skip",
+      { onclick: () => document.querySelector("main").focus() },
+      "Skip to the page",
+    ),
+    h(
+      "span.brand",
+      h("img", { src: "/static/logo.svg", alt: "", width: 22, height: 22 }),
+      "Tidegate",
+    ),
+    h(
+      "nav",
+      { "aria-label": "Sections" },
+      SECTIONS.map(([label, href]) =>
+        h("a", { href, "aria-current": href === section && "page" }, label),
+      ),
     ),
     h("button.button.find", { onclick: search, "aria-keyshortcuts": "/" }, "Search", h("kbd", "/")),
     toggle("Time", zone),

@@ -13,28 +13,47 @@ const DELIVERIES_SHOWN = 100;
 export function extraInBrief({ extra, object_version: version }) {
   const { from_rest_api: posted, ...own } = extra;
   const uploaded = version && extra.payload?.key;
-  const text = uploaded || (Object.keys(own).length > 0 && JSON.stringify(own).slice(0, BRIEF_CHARS));
+  const text =
+    uploaded || (Object.keys(own).length > 0 && JSON.stringify(own).slice(0, BRIEF_CHARS));
   return text ? h("div.brief.id.muted", { title: text }, `${text}`) : null;
 }
 
 export function source(event) {
-  const { source_dag_id: dagId, source_run_id: runId, source_task_id: task, source_map_index: index } = event;
-  if (dagId) return link(to.run(dagId, runId, { task, index: index < 0 ? null : index }), `${dagId} › ${task}`);
+  const {
+    source_dag_id: dagId,
+    source_run_id: runId,
+    source_task_id: task,
+    source_map_index: index,
+  } = event;
+  if (dagId)
+    return link(
+      to.run(dagId, runId, { task, index: index < 0 ? null : index }),
+      `${dagId} › ${task}`,
+    );
   if (event.object_version) return "an upload";
   return event.extra.from_rest_api ? "the API" : event.created_by;
 }
 
 export function eventCard(event, deliveries) {
   const hidden = deliveries.length - DELIVERIES_SHOWN;
-  return h("section.card", { key: "event", "aria-label": "Event" },
-    h("header",
+  return h(
+    "section.card",
+    { key: "event", "aria-label": "Event" },
+    h(
+      "header",
       h("div.title", h("h2", "Event"), badge(event.status)),
-      h("div.actions",
+      h(
+        "div.actions",
         event.status === "quarantined" && button("Release", () => release(event), "small"),
         event.status !== "retracted" && button("Retract", () => retract(event), "small"),
       ),
     ),
-    event.reason && notice(event.status === "quarantined" ? "bad" : "idle", event.reason),
+    event.reason &&
+      notice(
+        event.status === "quarantined" ? "bad" : "idle",
+        event.status === "valid" && "Released in spite of this: ",
+        event.reason,
+      ),
     facts({
       Id: h("span.id", event.id),
       Time: time(event.timestamp),
@@ -45,7 +64,8 @@ export function eventCard(event, deliveries) {
     }),
     json(event.extra) && h("div.padded", json(event.extra)),
     h("h3", "What became of it"),
-    h("ul.pairs",
+    h(
+      "ul.pairs",
       deliveries.slice(0, DELIVERIES_SHOWN).map((one) => delivery(event, one)),
       hidden > 0 && h("li.muted", `And ${hidden} more, which \`tidegate events show\` lists.`),
       deliveries.length === 0 && h("li.muted", "It has been delivered to no DAG."),
@@ -56,13 +76,23 @@ export function eventCard(event, deliveries) {
 function delivery(event, one) {
   const { dag_id: dagId, run_id: runId } = one;
   const run = event.created_dagruns.find((made) => made.dag_id === dagId && made.run_id === runId);
-  const replayable = event.status === "valid" && (one.state === "dropped" || run?.state === "failed");
-  return h("li", { key: `${dagId} ${one.partition_key}` },
-    h("div",
+  const replayable =
+    event.status === "valid" && (one.state === "dropped" || run?.state === "failed");
+  return h(
+    "li",
+    { key: `${dagId} ${one.partition_key}` },
+    h(
+      "div",
       h("div.few", dagLink(dagId), badge(one.state), one.partition_key && muted(one.partition_key)),
-      runId && h("div", link(to.run(dagId, runId), run ? badge(run.state, `Its run: ${run.state}`) : "Its run")),
+      runId &&
+        h(
+          "div",
+          link(to.run(dagId, runId), run ? badge(run.state, `Its run: ${run.state}`) : "Its run"),
+        ),
       one.reason && h("div.muted", one.reason),
-      one.earlier.map((before) => h("div.muted", `Before a replay: ${before.state} (${before.reason ?? before.run_id})`)),
+      one.earlier.map((before) =>
+        h("div.muted", `Before a replay: ${before.state} (${before.reason ?? before.run_id})`),
+      ),
     ),
     replayable && button("Replay", () => replay(event, dagId), "small"),
   );

@@ -16,17 +16,37 @@ let drawn = { shape: null };
 export function graph(label, nodes, edges, focus) {
   const shape = JSON.stringify([nodes.map((node) => node.id), edges, focus]);
   if (shape !== drawn.shape || !document.querySelector(".graph")) requestAnimationFrame(fit);
-  if (shape !== drawn.shape) drawn = { shape, ...arrange(nodes, edges), zoom: 1 };
+  if (shape !== drawn.shape) {
+    drawn = {
+      shape,
+      ...arrange(nodes, edges),
+      zoom: 1,
+      focus: nodes.findIndex((node) => node.id === focus),
+    };
+  }
   const { width, height, places, curves, zoom } = drawn;
   const zoomBy = (factor) => () => zoomTo(drawn.zoom * factor);
-  return h("div.graph",
-    h("div.viewport", { role: "group", "aria-label": label, tabindex: 0, onpointermove: pan },
-      h("div.canvas", { style: { width: `${width}px`, height: `${height}px`, zoom } },
-        svg("svg", { width, height, "aria-hidden": "true" }, curves.map((d) => svg("path.edge", { d }))),
+  return h(
+    "div.graph",
+    h(
+      "div.viewport",
+      { role: "group", "aria-label": label, tabindex: 0, onpointermove: pan },
+      h(
+        "div.canvas",
+        { style: { width: `${width}px`, height: `${height}px`, zoom } },
+        svg(
+          "svg",
+          { width, height, "aria-hidden": "true" },
+          curves.map((d) => svg("path.edge", { d })),
+        ),
         nodes.map((node, index) => box(node, places[index], node.id === focus)),
       ),
     ),
-    h("div.zoom", button("Zoom out", zoomBy(1 / ZOOM_STEP), "small"), button("Zoom in", zoomBy(ZOOM_STEP), "small")),
+    h(
+      "div.zoom",
+      button("Zoom out", zoomBy(1 / ZOOM_STEP), "small"),
+      button("Zoom in", zoomBy(ZOOM_STEP), "small"),
+    ),
   );
 }
 
@@ -38,8 +58,16 @@ function box(node, { x, y }, focused) {
     height: `${NODE.height}px`,
   };
   const title = `${node.label}\n${node.detail}`;
-  return h(`a.node.${node.kind}.${tone(node.state)}`,
-    { key: node.id, href: node.href, style, title, draggable: "false", "aria-current": focused && "true" },
+  return h(
+    `a.node.${node.kind}.${tone(node.state)}`,
+    {
+      key: node.id,
+      href: node.href,
+      style,
+      title,
+      draggable: "false",
+      "aria-current": focused && "true",
+    },
     icon(node.state),
     h("span", h("strong", node.label), h("small", node.detail)),
   );
@@ -54,9 +82,11 @@ function arrange(nodes, edges) {
   for (const [source, target] of edges) model.setEdge(names.get(source), names.get(target), {});
   layout(model);
   const { width, height } = model.graph();
-  const curves = model.edges().map((edge) =>
-    curve(model.node(edge.v), model.edge(edge).points.slice(1, -1), model.node(edge.w)),
-  );
+  const curves = model
+    .edges()
+    .map((edge) =>
+      curve(model.node(edge.v), model.edge(edge).points.slice(1, -1), model.node(edge.w)),
+    );
   return { width, height, curves, places: [...names.values()].map((name) => model.node(name)) };
 }
 
@@ -81,12 +111,26 @@ function fit() {
   const viewport = document.querySelector(".graph .viewport");
   if (!viewport) return;
   zoomTo(Math.max(SMALLEST_FIT, Math.min(1, (viewport.clientWidth - 2) / drawn.width)));
-  viewport.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  const start =
+    drawn.places[drawn.focus] ??
+    drawn.places.reduce((one, other) => (other.x < one.x ? other : one));
+  centre(viewport, start);
 }
 
 function zoomTo(zoom) {
+  const viewport = document.querySelector(".graph .viewport");
+  const x = (viewport.scrollLeft + viewport.clientWidth / 2) / drawn.zoom;
+  const y = (viewport.scrollTop + viewport.clientHeight / 2) / drawn.zoom;
   drawn.zoom = Math.max(0.2, Math.min(2, zoom));
-  document.querySelector(".graph .canvas").style.zoom = drawn.zoom;
+  viewport.firstChild.style.zoom = drawn.zoom;
+  centre(viewport, { x, y });
+}
+
+function centre(viewport, { x, y }) {
+  viewport.scrollTo(
+    x * drawn.zoom - viewport.clientWidth / 2,
+    y * drawn.zoom - viewport.clientHeight / 2,
+  );
 }
 
 function pan({ buttons, pointerType, currentTarget, movementX, movementY }) {

@@ -10,7 +10,13 @@ const ROWS = 50;
 export function filter(placeholder) {
   const oninput = ({ target }) => location.replace(here({ q: target.value, offset: null }));
   const value = current().query.q;
-  return h("input.filter", { type: "search", placeholder, "aria-label": placeholder, value, oninput });
+  return h("input.filter", {
+    type: "search",
+    placeholder,
+    "aria-label": placeholder,
+    value,
+    oninput,
+  });
 }
 
 export function matches(typed, texts) {
@@ -33,7 +39,8 @@ export function pager({ total_entries: total, total_entries_limit: cut }, size, 
   const step = (label, start, possible) =>
     h("a.button.small", { href: possible && here({ offset: start || null }) }, label);
   const last = Math.min(first + size, total);
-  return h("footer.pager",
+  return h(
+    "footer.pager",
     muted(`${number(first + 1)}–${number(last)} of ${number(total)}${cut ? "+" : ""}`),
     step("Previous", Math.max(0, first - size), first > 0),
     step("Next", first + size, last < total),
@@ -43,8 +50,12 @@ export function pager({ total_entries: total, total_entries_limit: cut }, size, 
 /** For a list that goes back in time by cursor. */
 export function olderAndNewest({ next_cursor: next }) {
   const { cursor } = current().query;
-  return (next || cursor) && h("div.actions",
-    h("a.button.small", { href: next && here({ cursor: next }) }, "Older"),
-    h("a.button.small", { href: cursor && here({ cursor: null }) }, "Newest"),
+  return (
+    (next || cursor) &&
+    h(
+      "div.actions",
+      h("a.button.small", { href: next && here({ cursor: next }) }, "Older"),
+      h("a.button.small", { href: cursor && here({ cursor: null }) }, "Newest"),
+    )
   );
 }

@@ -20,9 +20,17 @@ export async function readLog(route, query, version) {
   const name = JSON.stringify([route, query, version]);
   // Two readings may overlap, so each builds its own and neither adds to the other's.
   let read = kept.name === name ? kept : { name, lines: [], token: null, ended: false };
-  for (let more = !read.ended; more; ) {
-    const { content, continuation_token: token } = await get(route, { ...query, token: read.token });
-    read = { name, lines: read.lines.concat(content.map(({ event }) => event)), token, ended: !token };
+  for (let more = !read.ended; more;) {
+    const { content, continuation_token: token } = await get(route, {
+      ...query,
+      token: read.token,
+    });
+    read = {
+      name,
+      lines: read.lines.concat(content.map(({ event }) => event)),
+      token,
+      ended: !token,
+    };
     more = token && content.length > 0;
   }
   kept = read;
@@ -30,11 +38,15 @@ export async function readLog(route, query, version) {
 }
 
 export function log({ name, lines, ended }) {
-  if (lines.length === 0) return empty(ended ? "Nothing was logged." : "Nothing has been logged yet.");
+  if (lines.length === 0)
+    return empty(ended ? "Nothing was logged." : "Nothing has been logged yet.");
   const hidden = current().query.lines === "all" ? 0 : Math.max(0, lines.length - LAST_LINES);
   // The stylesheet keeps this box scrolled to its end, until the reader scrolls up.
-  return h("div.log", { key: name, role: "log", "aria-label": "Log", tabindex: 0 },
-    h("pre",
+  return h(
+    "div.log",
+    { key: name, role: "log", "aria-label": "Log", tabindex: 0 },
+    h(
+      "pre",
       hidden > 0 && h("div", link(here({ lines: "all" }), `Show ${count(hidden, "earlier line")}`)),
       lines.slice(hidden).map(line),
     ),

@@ -24,8 +24,10 @@ export const ago = (moment) => moment && timeAs(relative(moment), moment);
 
 export function heading({ trail = [], title, status, about, actions }) {
   const crumbs = trail.map(([label, href]) => link(href, label));
-  return h("header.heading",
-    h("div",
+  return h(
+    "header.heading",
+    h(
+      "div",
       crumbs.length > 0 && h("nav.trail", { "aria-label": "Breadcrumb" }, crumbs),
       h("div.title", h("h1", title), status),
       about && h("p.about", about),
@@ -35,7 +37,9 @@ export function heading({ trail = [], title, status, about, actions }) {
 }
 
 export function card(title, body, aside) {
-  return h("section.card", { key: title, "aria-label": title },
+  return h(
+    "section.card",
+    { key: title, "aria-label": title },
     h("header", h("h2", title), aside && h("div.aside", aside)),
     body,
   );
@@ -51,11 +55,22 @@ export const notice = (tone, ...children) => h(`div.notice.${tone}`, children);
 /** `columns` maps each heading to a function from row to cell. */
 export function table(rows, columns, { key, selected } = {}) {
   const cells = (row) => Object.values(columns).map((cell) => h("td", cell(row) ?? muted("–")));
-  return h("div.scroll",
-    h("table.list",
-      h("thead", h("tr", Object.keys(columns).map((name) => h("th", { scope: "col" }, name)))),
-      h("tbody",
-        rows.map((row) => h("tr", { key: key?.(row), class: selected?.(row) && "selected" }, cells(row))),
+  return h(
+    "div.scroll",
+    h(
+      "table.list",
+      h(
+        "thead",
+        h(
+          "tr",
+          Object.keys(columns).map((name) => h("th", { scope: "col" }, name)),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((row) =>
+          h("tr", { key: key?.(row), class: selected?.(row) && "selected" }, cells(row)),
+        ),
       ),
     ),
   );
@@ -64,7 +79,10 @@ export function table(rows, columns, { key, selected } = {}) {
 /** Names and values, leaving out those that have no value. */
 export function facts(values) {
   const given = Object.entries(values).filter(([, value]) => value || value === 0);
-  return h("dl.facts", given.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    given.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 export function json(value) {
@@ -73,9 +91,15 @@ export function json(value) {
 
 /** Links that set one parameter of the address. `choices` has pairs of value and label. */
 export function switcher(label, parameter, choices, chosen, also = {}) {
-  return h("nav.switcher", { "aria-label": label },
+  return h(
+    "nav.switcher",
+    { "aria-label": label },
     choices.map(([value, text]) =>
-      h("a", { href: here({ ...also, [parameter]: value }), "aria-current": value === chosen && "true" }, text),
+      h(
+        "a",
+        { href: here({ ...also, [parameter]: value }), "aria-current": value === chosen && "true" },
+        text,
+      ),
     ),
   );
 }

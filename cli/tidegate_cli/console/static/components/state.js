@@ -5,8 +5,10 @@ import { words } from "../lib/format.js";
 
 const DISC = "M8 1a7 7 0 1 0 0 14A7 7 0 0 0 8 1z";
 const RING = "M8 1.8a6.2 6.2 0 1 0 0 12.4A6.2 6.2 0 0 0 8 1.8z";
-const SQUARE = "M4 1.5h8a2.5 2.5 0 0 1 2.5 2.5v8a2.5 2.5 0 0 1-2.5 2.5H4A2.5 2.5 0 0 1 1.5 12V4A2.5 2.5 0 0 1 4 1.5z";
-const TRIANGLE = "M6.7 1.9a1.5 1.5 0 0 1 2.6 0l6 10.6a1.5 1.5 0 0 1-1.3 2.2H2a1.5 1.5 0 0 1-1.3-2.2z";
+const SQUARE =
+  "M4 1.5h8a2.5 2.5 0 0 1 2.5 2.5v8a2.5 2.5 0 0 1-2.5 2.5H4A2.5 2.5 0 0 1 1.5 12V4A2.5 2.5 0 0 1 4 1.5z";
+const TRIANGLE =
+  "M6.7 1.9a1.5 1.5 0 0 1 2.6 0l6 10.6a1.5 1.5 0 0 1-1.3 2.2H2a1.5 1.5 0 0 1-1.3-2.2z";
 
 // A shape is solid with a mark cut out of it, or else a line.
 const SHAPES = {
@@ -65,5 +67,8 @@ export function badge(state, label = stateName(state)) {
 }
 
 export function legend(states) {
-  return h("div.legend", states.map((state) => badge(state)));
+  return h(
+    "div.legend",
+    states.map((state) => badge(state)),
+  );
 }

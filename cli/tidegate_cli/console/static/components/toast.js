@@ -20,5 +20,9 @@ export function changed(message) {
 
 /** A click handler for a change that is easily undone, and so needs no dialog. */
 export function atOnce(change, message) {
-  return () => change().then(() => changed(message), (error) => toast("bad", error.message));
+  return () =>
+    change().then(
+      () => changed(message),
+      (error) => toast("bad", error.message),
+    );
 }

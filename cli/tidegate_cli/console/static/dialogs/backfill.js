@@ -6,8 +6,16 @@ import { few, muted, shortTime } from "../components/parts.js";
 import { ask, checkbox, field, input, jsonInput, parsed, select } from "./dialog.js";
 
 const SLOTS_SHOWN = 8;
-const REPROCESS = [["none", "Leave them"], ["failed", "Run the failed again"], ["completed", "Run all again"]];
-const DOWNSTREAM = [["each", "Run for each"], ["once", "Run once, at the end"], ["none", "Do not run"]];
+const REPROCESS = [
+  ["none", "Leave them"],
+  ["failed", "Run the failed again"],
+  ["completed", "Run all again"],
+];
+const DOWNSTREAM = [
+  ["each", "Run for each"],
+  ["once", "Run once, at the end"],
+  ["none", "Do not run"],
+];
 
 export function backfill(dag) {
   const request = (values) => ({
@@ -26,17 +34,23 @@ export function backfill(dag) {
     about: `Makes a run for each tick from the first day to the last, in ${dag.timezone}.`,
     verb: "Start backfill",
     fields: [
-      h("div.pair",
+      h(
+        "div.pair",
         field("First day", input("from", { type: "date", required: true })),
         field("Last day", input("to", { type: "date", required: true })),
       ),
-      h("div.pair",
+      h(
+        "div.pair",
         field("Dates that have a run", select("reprocess", REPROCESS)),
         field("Downstream DAGs", select("downstream", DOWNSTREAM)),
       ),
-      h("details",
+      h(
+        "details",
         h("summary", "Pace, order and conf"),
-        field("Runs at once", input("active", { type: "number", min: 1, value: 10, required: true })),
+        field(
+          "Runs at once",
+          input("active", { type: "number", min: 1, value: 10, required: true }),
+        ),
         checkbox("backwards", "Newest first"),
         field("Conf", jsonInput("conf")),
       ),
@@ -57,8 +71,16 @@ function plan({ backfills: ticks, total_entries: runs, slots, downstream }) {
   const left = slots - runs;
   const first = ticks.slice(0, SLOTS_SHOWN).map((tick) => shortTime(tick.logical_date));
   return [
-    h("p", h("strong", count(runs, "run")), left > 0 && `, passing over ${count(left, "date")} with a run`),
-    h("p", few(first, SLOTS_SHOWN), runs > first.length && muted(` +${number(runs - first.length)} more`)),
+    h(
+      "p",
+      h("strong", count(runs, "run")),
+      left > 0 && `, passing over ${count(left, "date")} with a run`,
+    ),
+    h(
+      "p",
+      few(first, SLOTS_SHOWN),
+      runs > first.length && muted(` +${number(runs - first.length)} more`),
+    ),
     downstream.map(({ dag_id: dagId, runs: caused, note }) =>
       h("p", `Then ${count(caused, "run")} of ${dagId}`, note && muted(` (${note})`)),
     ),

@@ -7,7 +7,11 @@ import { changed } from "../components/toast.js";
 const PREVIEW_DELAY_MS = 200;
 
 export function modal(kind, label, content) {
-  const dialog = h(`dialog.${kind}`, { "aria-label": label, onclose: () => dialog.remove() }, content);
+  const dialog = h(
+    `dialog.${kind}`,
+    { "aria-label": label, onclose: () => dialog.remove() },
+    content,
+  );
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
@@ -50,11 +54,17 @@ export function ask({ title, about, fields = [], verb, danger, preview, submit }
     }
   }
 
-  const form = h("form", { oninput, onsubmit },
+  const form = h(
+    "form",
+    { oninput, onsubmit },
     h("header", h("h2", title), about && h("p.muted", about)),
     h("div.fields", fields, previewed),
     trouble,
-    h("footer.actions", button("Close", () => dialog.close()), confirm),
+    h(
+      "footer.actions",
+      button("Close", () => dialog.close()),
+      confirm,
+    ),
   );
   const dialog = modal("form", title, form);
   if (preview) look();
@@ -64,7 +74,8 @@ export function field(label, control, hint) {
   return h("div.field", h("label", h("span", label), control), hint && h("small.muted", hint));
 }
 
-export const input = (name, attributes = {}) => h("input", { name, autocomplete: "off", ...attributes });
+export const input = (name, attributes = {}) =>
+  h("input", { name, autocomplete: "off", ...attributes });
 
 export function checkbox(name, label, checked = false) {
   return h("label.check", h("input", { type: "checkbox", name, checked }), label);
@@ -72,7 +83,9 @@ export function checkbox(name, label, checked = false) {
 
 /** `choices` has pairs of value and label. */
 export function select(name, choices, chosen) {
-  return h("select", { name },
+  return h(
+    "select",
+    { name },
     choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
   );
 }

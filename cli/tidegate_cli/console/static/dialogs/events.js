@@ -34,7 +34,8 @@ export function replay(event, dagId) {
     title: `Replay this event to ${dagId}`,
     about: "It is delivered again, and counts towards a new run.",
     verb: "Replay",
-    submit: () => post(path`/assets/events/${event.id}/replay`, { dag_id: dagId }).then(() => "Replayed."),
+    submit: () =>
+      post(path`/assets/events/${event.id}/replay`, { dag_id: dagId }).then(() => "Replayed."),
   });
 }
 
@@ -43,7 +44,8 @@ export function release(event) {
     title: "Release this event",
     about: `It is delivered in spite of this: ${event.reason}`,
     verb: "Release",
-    submit: () => post(path`/assets/events/${event.id}/release`).then(() => "The event is released."),
+    submit: () =>
+      post(path`/assets/events/${event.id}/release`).then(() => "The event is released."),
   });
 }
 
@@ -55,6 +57,8 @@ export function retract(event) {
     danger: true,
     fields: [field("Reason", input("reason", { required: true }))],
     submit: ({ reason }) =>
-      post(path`/assets/events/${event.id}/retract`, { reason }).then(() => "The event is retracted."),
+      post(path`/assets/events/${event.id}/retract`, { reason }).then(
+        () => "The event is retracted.",
+      ),
   });
 }

@@ -16,7 +16,13 @@ const latestCode = () => checkbox("latest", "Use the code that is deployed now")
 function affected(verb, { task_instances: instances, total_entries: total }) {
   return [
     h("p", h("strong", count(total, "task")), ` will ${verb}`),
-    h("p", few(instances.map((one) => badge(one.state, instanceName(one))), INSTANCES_SHOWN)),
+    h(
+      "p",
+      few(
+        instances.map((one) => badge(one.state, instanceName(one))),
+        INSTANCES_SHOWN,
+      ),
+    ),
   ];
 }
 
@@ -31,7 +37,10 @@ export function clearRun(run) {
     title: "Clear this run",
     about: "Its tasks run again. Their earlier tries and logs stay.",
     verb: "Clear",
-    fields: [checkbox("failed", "Only the tasks that failed", run.state === "failed"), latestCode()],
+    fields: [
+      checkbox("failed", "Only the tasks that failed", run.state === "failed"),
+      latestCode(),
+    ],
     preview: async (values) => affected("run again", await clear(values, true)),
     submit: (values) => clear(values, false).then(() => "The run is cleared."),
   });
@@ -82,7 +91,8 @@ export function markTask(instance) {
 export function cancelRun(run) {
   ask({
     title: "Cancel this run",
-    about: "Tasks that are running fail, and the rest are skipped. Clear the run to start it again.",
+    about:
+      "Tasks that are running fail, and the rest are skipped. Clear the run to start it again.",
     verb: "Cancel run",
     danger: true,
     submit: () => patch(runPath(run), { state: "failed" }).then(() => "The run is cancelled."),

@@ -23,7 +23,10 @@ async function find(text) {
 }
 
 export function search() {
-  let found = [], chosen = 0, foundFor, timer;
+  let found = [],
+    chosen = 0,
+    foundFor,
+    timer;
 
   function open(href) {
     dialog.close();
@@ -32,11 +35,23 @@ export function search() {
 
   function draw() {
     const option = ({ kind, name, href }, index) =>
-      h("div",
-        { id: `found-${index}`, role: "option", "aria-selected": `${index === chosen}`, onclick: () => open(href) },
-        h("span", name), muted(kind),
+      h(
+        "div",
+        {
+          id: `found-${index}`,
+          role: "option",
+          "aria-selected": `${index === chosen}`,
+          onclick: () => open(href),
+        },
+        h("span", name),
+        muted(kind),
       );
-    update(results, found.length ? found.map(option) : empty("No DAG or asset matches.", "Try a shorter part of the name."));
+    update(
+      results,
+      found.length
+        ? found.map(option)
+        : empty("No DAG or asset matches.", "Try a shorter part of the name."),
+    );
     box.setAttribute("aria-activedescendant", `found-${chosen}`);
   }
 
@@ -72,8 +87,20 @@ export function search() {
   }
 
   const label = "Search DAGs and assets";
-  const roles = { role: "combobox", "aria-label": label, "aria-controls": "found", "aria-expanded": "true" };
-  const box = h("input", { placeholder: label, autocomplete: "off", spellcheck: "false", oninput, onkeydown, ...roles });
+  const roles = {
+    role: "combobox",
+    "aria-label": label,
+    "aria-controls": "found",
+    "aria-expanded": "true",
+  };
+  const box = h("input", {
+    placeholder: label,
+    autocomplete: "off",
+    spellcheck: "false",
+    oninput,
+    onkeydown,
+    ...roles,
+  });
   const results = h("div", { id: "found", role: "listbox", "aria-label": "Matches" });
   const dialog = modal("search", label, [box, results]);
   look();

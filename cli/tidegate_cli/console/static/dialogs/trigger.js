@@ -12,16 +12,23 @@ export function trigger(dag) {
     verb: "Trigger",
     fields: [
       params.map((param) => param.field),
-      h("details", { open: params.length === 0 },
+      h(
+        "details",
+        { open: params.length === 0 },
         h("summary", "Date and conf"),
-        field("Logical date", input("date", { type: "datetime-local" }), `Optional. In ${dag.timezone}.`),
+        field(
+          "Logical date",
+          input("date", { type: "datetime-local" }),
+          `Optional. In ${dag.timezone}.`,
+        ),
         dag.timetable_partitioned && field("Partition key", input("partition")),
         field("Conf", jsonInput("conf"), "Optional. A JSON object."),
       ),
     ],
     async submit(values) {
       const conf = parsed("Conf", values.conf) ?? {};
-      if (conf.constructor !== Object) throw new Error('Conf must be an object, such as {"full": true}.');
+      if (conf.constructor !== Object)
+        throw new Error('Conf must be an object, such as {"full": true}.');
       const run = await post(path`/dags/${dag.dag_id}/dagRuns`, {
         logical_date: values.date || null,
         last_interval: !values.date,
@@ -56,12 +63,19 @@ function controlFor(name, label, value, schema) {
     return { control: select(name, choices, JSON.stringify(value)), read: asJson };
   }
   if (type === "integer" || type === "number") {
-    const limits = { min: schema.minimum, max: schema.maximum, step: type === "integer" ? 1 : "any" };
+    const limits = {
+      min: schema.minimum,
+      max: schema.maximum,
+      step: type === "integer" ? 1 : "any",
+    };
     const read = (text) => (text === "" ? null : Number(text));
     return { control: input(name, { type: "number", value, ...limits }), read };
   }
   if (type === "string") {
-    return { control: value?.includes?.("\n") ? h("textarea", { name }, value) : input(name, { value }), read: String };
+    return {
+      control: value?.includes?.("\n") ? h("textarea", { name }, value) : input(name, { value }),
+      read: String,
+    };
   }
   return { control: jsonInput(name, value === null ? "" : JSON.stringify(value)), read: asJson };
 }

@@ -34,7 +34,10 @@ export function getRecent(route) {
 
 export function queryString(query) {
   const pairs = Object.entries(query).flatMap(([name, values]) =>
-    [values].flat().filter((value) => value != null && value !== "").map((value) => [name, value]),
+    [values]
+      .flat()
+      .filter((value) => value != null && value !== "")
+      .map((value) => [name, value]),
   );
   return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
 }
@@ -50,7 +53,10 @@ async function call(method, target, body) {
     });
     text = await reply.text();
   } catch {
-    throw new ApiError(0, "The server does not answer. Start `tidegate dev` or `tidegate ui` again.");
+    throw new ApiError(
+      0,
+      "The server does not answer. Start `tidegate dev` or `tidegate ui` again.",
+    );
   }
   if (method !== "GET") recent.clear();
   if (!reply.ok) throw new ApiError(reply.status, cause(reply.status, text));

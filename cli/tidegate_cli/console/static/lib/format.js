@@ -2,7 +2,12 @@
 
 import { zone } from "./preferences.js";
 
-const UNITS = [["d", 86400], ["h", 3600], ["m", 60], ["s", 1]];
+const UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["m", 60],
+  ["s", 1],
+];
 
 /** `2026-01-31 09:00:00`, in the zone that the reader chose. */
 export function stamp(moment) {

@@ -1,6 +1,9 @@
 /** The nodes upstream and downstream of one, nearest first, and whether that is all of them. */
 export function neighbourhood(edges, focus, most) {
-  const walks = [["source", "target"], ["target", "source"]].map(([from, onto]) => ({
+  const walks = [
+    ["source", "target"],
+    ["target", "source"],
+  ].map(([from, onto]) => ({
     leaving: Map.groupBy(edges, (edge) => edge[from]),
     onto,
     seen: new Set([focus]),
@@ -9,7 +12,9 @@ export function neighbourhood(edges, focus, most) {
   const found = new Set([focus]);
   while (walks.some((walk) => walk.front.length > 0)) {
     for (const walk of walks) {
-      const next = walk.front.flatMap((node) => walk.leaving.get(node) ?? []).map((edge) => edge[walk.onto]);
+      const next = walk.front
+        .flatMap((node) => walk.leaving.get(node) ?? [])
+        .map((edge) => edge[walk.onto]);
       walk.front = [...new Set(next)].filter((node) => !walk.seen.has(node));
       for (const node of walk.front) {
         if (found.size >= most) return { found, complete: false };

@@ -11,10 +11,15 @@ export async function backfillsPage() {
   const page = await get("/backfills", { order_by: "-id", limit: ROWS, offset: offset() });
   return [
     heading({ title: "Backfills" }),
-    h("section.card",
+    h(
+      "section.card",
       page.backfills.length
         ? backfillTable(page.backfills, { withDag: true })
-        : empty("There is no backfill.", link(to.dags(), "Open a DAG"), " that has a time schedule, and choose Backfill."),
+        : empty(
+            "There is no backfill.",
+            link(to.dags(), "Open a DAG"),
+            " that has a time schedule, and choose Backfill.",
+          ),
       pager(page, ROWS),
     ),
   ];

@@ -16,10 +16,16 @@ const VIEWS = [
 ];
 
 const COLUMNS = {
-  DAG: (dag) => h("span.named", icon(dagState(dag)), h("a.strong", { href: to.dag(dag.dag_id) }, dag.dag_id)),
+  DAG: (dag) =>
+    h("span.named", icon(dagState(dag)), h("a.strong", { href: to.dag(dag.dag_id) }, dag.dag_id)),
   Schedule: (dag) => dag.timetable_summary && h("span.id", dag.timetable_summary),
   "Last run": ({ dag_id: dagId, last_run: run }) =>
-    run && h("span.few", link(to.run(dagId, run.dag_run_id), badge(run.state)), h("span.muted", ago(run.end_date))),
+    run &&
+    h(
+      "span.few",
+      link(to.run(dagId, run.dag_run_id), badge(run.state)),
+      h("span.muted", ago(run.end_date)),
+    ),
   Active: (dag) => (dag.active_runs_count ? count(dag.active_runs_count, "run") : null),
   "Next tick": (dag) => (dag.is_paused ? badge("paused") : ago(dag.next_dagrun_run_after)),
   Tags: (dag) => few(dag.tags.map((tag) => h("a.tag", { href: to.dags({ q: tag }) }, tag))),
@@ -30,12 +36,20 @@ export async function dagsPage({ q, state }) {
   const { dags } = await getRecent("/ui/lineage");
   const named = dags.filter((dag) => matches(q, [dag.dag_id, dag.dag_display_name, ...dag.tags]));
   const [chosen, , keep] = VIEWS.find(([name]) => name === state) ?? VIEWS[0];
-  const views = VIEWS.map(([name, label, fits]) => [name, `${label} ${number(named.filter(fits).length)}`]);
+  const views = VIEWS.map(([name, label, fits]) => [
+    name,
+    `${label} ${number(named.filter(fits).length)}`,
+  ]);
   const [shown, pager] = paged(named.filter(keep));
   return [
     heading({ title: "DAGs" }),
-    h("section.card",
-      h("header", filter("Filter by name or tag"), switcher("State", "state", views, chosen, { offset: null })),
+    h(
+      "section.card",
+      h(
+        "header",
+        filter("Filter by name or tag"),
+        switcher("State", "state", views, chosen, { offset: null }),
+      ),
       shown.length ? table(shown, COLUMNS, { key: (dag) => dag.dag_id }) : nothing(dags),
       pager,
     ),
@@ -43,6 +57,7 @@ export async function dagsPage({ q, state }) {
 }
 
 function nothing(dags) {
-  if (dags.length === 0) return empty("No DAG is deployed.", "Save a file in the project's dags/ folder.");
+  if (dags.length === 0)
+    return empty("No DAG is deployed.", "Save a file in the project's dags/ folder.");
   return empty("No DAG matches.", link(to.dags(), "Show all DAGs"));
 }

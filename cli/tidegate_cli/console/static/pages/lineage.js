@@ -20,19 +20,33 @@ export async function lineagePage({ dag, asset, q }) {
   const linked = new Set(edges.flatMap((edge) => [edge.source, edge.target]));
   const connected = all.filter((node) => linked.has(node.id));
   const small = connected.length <= MOST_NODES;
-  const asked = all.find(({ focus }) => (dag ? focus.dag === dag : asset && `${focus.asset}` === asset));
-  const focus = asked ?? (small ? null : connected.find(inTrouble) ?? connected[0]);
+  const asked = all.find(({ focus }) =>
+    dag ? focus.dag === dag : asset && `${focus.asset}` === asset,
+  );
+  const focus = asked ?? (small ? null : (connected.find(inTrouble) ?? connected[0]));
   if (!focus && connected.length === 0) {
     return [
       heading({ title: "Lineage" }),
-      empty("No DAG is linked to an asset.", "Give a task ", h("code", 'outlets=[Asset("orders")]'), ", and schedule a DAG on it."),
+      empty(
+        "No DAG is linked to an asset.",
+        "Give a task ",
+        h("code", 'outlets=[Asset("orders")]'),
+        ", and schedule a DAG on it.",
+      ),
     ];
   }
-  const { found, complete } = focus ? neighbourhood(edges, focus.id, MOST_NODES) : { found: linked };
+  const { found, complete } = focus
+    ? neighbourhood(edges, focus.id, MOST_NODES)
+    : { found: linked };
   const nodes = all
     .filter((node) => found.has(node.id))
-    .map((node) => ({ ...node, href: node === focus && node.page ? node.page : to.lineage(node.focus) }));
-  const pairs = edges.map((edge) => [edge.source, edge.target]).filter((pair) => pair.every((id) => found.has(id)));
+    .map((node) => ({
+      ...node,
+      href: node === focus && node.page ? node.page : to.lineage(node.focus),
+    }));
+  const pairs = edges
+    .map((edge) => [edge.source, edge.target])
+    .filter((pair) => pair.every((id) => found.has(id)));
   const about = focus
     ? `${complete ? "All" : `The nearest ${number(found.size - 1)}`} upstream and downstream of ${focus.label}.`
     : `${count(connected.length, "linked node")}. Choose one to see only what is upstream and downstream of it.`;
@@ -42,11 +56,21 @@ export async function lineagePage({ dag, asset, q }) {
       about,
       actions: [
         focus && small && h("a.button", { href: to.lineage() }, "Show everything"),
-        focus?.page && h("a.button.primary", { href: focus.page }, focus.kind === "dag" ? "Open DAG" : "Open asset"),
+        focus?.page &&
+          h(
+            "a.button.primary",
+            { href: focus.page },
+            focus.kind === "dag" ? "Open DAG" : "Open asset",
+          ),
       ],
     }),
-    h("section.card.tall",
-      h("header", filter("Go to a DAG or asset"), q ? suggestions(all, q) : legend(["success", "running", "failed", "late", "paused"])),
+    h(
+      "section.card.tall",
+      h(
+        "header",
+        filter("Go to a DAG or asset"),
+        q ? suggestions(all, q) : legend(["success", "running", "failed", "late", "paused"]),
+      ),
       graph("Lineage graph", nodes, pairs, focus?.id),
     ),
   ];
@@ -56,20 +80,43 @@ const inTrouble = (node) => node.state === "failed" || node.state === "late";
 
 function suggestions(nodes, typed) {
   const found = nodes.filter((node) => matches(typed, [node.label]));
-  return few(found.map((node) => link(to.lineage(node.focus), node.label)), 5) ?? muted("Nothing has such a name.");
+  return (
+    few(
+      found.map((node) => link(to.lineage(node.focus), node.label)),
+      5,
+    ) ?? muted("Nothing has such a name.")
+  );
 }
 
 function dagNode(dag) {
   const state = dagState(dag);
   const when = state === dag.last_run?.state ? ` ${relative(dag.last_run.end_date)}` : "";
   const detail = `DAG · ${state ? stateName(state) + when : "no run yet"}`;
-  return { id: dag.node, kind: "dag", label: dag.dag_id, detail, state, focus: { dag: dag.dag_id }, page: to.dag(dag.dag_id) };
+  return {
+    id: dag.node,
+    kind: "dag",
+    label: dag.dag_id,
+    detail,
+    state,
+    focus: { dag: dag.dag_id },
+    page: to.dag(dag.dag_id),
+  };
 }
 
 function assetNode(asset) {
   const state = assetState(asset) ?? "asset";
   const last = asset.last_event_at ? relative(asset.last_event_at) : "no event yet";
-  const detail = { alias: "Alias", unresolved: "No such asset" }[asset.kind] ?? `Asset · ${state === "late" ? "late, " : ""}${last}`;
+  const detail =
+    { alias: "Alias", unresolved: "No such asset" }[asset.kind] ??
+    `Asset · ${state === "late" ? "late, " : ""}${last}`;
   const page = asset.kind === "asset" && to.asset(asset.id);
-  return { id: asset.node, kind: "asset", label: asset.name, detail, state, focus: { asset: asset.id }, page };
+  return {
+    id: asset.node,
+    kind: "asset",
+    label: asset.name,
+    detail,
+    state,
+    focus: { asset: asset.id },
+    page,
+  };
 }

@@ -10,36 +10,63 @@ import { icon } from "../components/state.js";
 const ENTRIES = 10;
 
 export async function overviewPage() {
-  const [view, health] = await Promise.all([get("/ui/overview", { limit: ENTRIES }), get("/monitor/health")]);
+  const [view, health] = await Promise.all([
+    get("/ui/overview", { limit: ENTRIES }),
+    get("/monitor/health"),
+  ]);
   const { counts } = view;
   if (counts.dags === 0) {
     return [
       heading({ title: "Overview" }),
-      empty("No DAG is deployed.", "Save a file in the project's dags/ folder, or let ", h("code", "tidegate init"), " write one."),
+      empty(
+        "No DAG is deployed.",
+        "Save a file in the project's dags/ folder, or let ",
+        h("code", "tidegate init"),
+        " write one.",
+      ),
     ];
   }
   const more = (total, href) => total > ENTRIES && link(href, `All ${number(total)}`);
   return [
     heading({ title: "Overview" }),
     health.scheduler.status !== "healthy" &&
-      notice("bad", "The scheduler is behind: some work is long overdue. Look at its function's log and at the stack's alarms."),
-    h("div.figures",
+      notice(
+        "bad",
+        "The scheduler is behind: some work is long overdue. Look at its function's log and at the stack's alarms.",
+      ),
+    h(
+      "div.figures",
       figure("Failing DAGs", counts.failing_dags, to.dags({ state: "failed" }), "bad"),
       figure("Late assets", counts.late_assets, to.assets({ state: "late" }), "warn"),
       figure("Active runs", counts.active_runs, to.dags({ state: "active" })),
       figure("Paused DAGs", counts.paused_dags, to.dags({ state: "paused" })),
       figure("All DAGs", counts.dags, to.dags()),
     ),
-    h("div.columns.even",
-      h("div.stack",
-        list("Failing", view.failing_dags.map(failing), "No DAG's last run has failed.",
-          more(counts.failing_dags, to.dags({ state: "failed" }))),
-        list("Late or held", [...view.late_assets.map(late), ...view.quarantined_events.map(held)],
-          "No asset is late, and no event is in quarantine.", more(counts.late_assets, to.assets({ state: "late" }))),
+    h(
+      "div.columns.even",
+      h(
+        "div.stack",
+        list(
+          "Failing",
+          view.failing_dags.map(failing),
+          "No DAG's last run has failed.",
+          more(counts.failing_dags, to.dags({ state: "failed" })),
+        ),
+        list(
+          "Late or held",
+          [...view.late_assets.map(late), ...view.quarantined_events.map(held)],
+          "No asset is late, and no event is in quarantine.",
+          more(counts.late_assets, to.assets({ state: "late" })),
+        ),
         list("Recent failures", view.failed_runs.map(failed), "No run has failed lately."),
       ),
-      h("div.stack",
-        list("Waiting", [...view.waiting_tasks.map(waiting), ...view.queued_runs.map(queued)], "No task or run is waiting."),
+      h(
+        "div.stack",
+        list(
+          "Waiting",
+          [...view.waiting_tasks.map(waiting), ...view.queued_runs.map(queued)],
+          "No task or run is waiting.",
+        ),
         list("Running", view.running_runs.map(running), "Nothing is running."),
         list("Due next", view.next_ticks.map(due), "No DAG has a coming tick."),
       ),
@@ -48,21 +75,36 @@ export async function overviewPage() {
 }
 
 function figure(label, value, href, tone) {
-  return h("a.figure", { href, class: value > 0 && tone }, h("strong", number(value)), h("span", label));
+  return h(
+    "a.figure",
+    { href, class: value > 0 && tone },
+    h("strong", number(value)),
+    h("span", label),
+  );
 }
 
 function list(title, entries, otherwise, aside) {
-  return card(title, entries.length ? h("div.entries", entries) : h("p.padded.muted", otherwise), aside);
+  return card(
+    title,
+    entries.length ? h("div.entries", entries) : h("p.padded.muted", otherwise),
+    aside,
+  );
 }
 
 function entry(href, state, name, detail, when) {
-  return h("a.entry", { key: href, href },
-    icon(state), h("strong", name), h("span.muted", { title: detail }, detail), h("span.when", when),
+  return h(
+    "a.entry",
+    { key: href, href },
+    icon(state),
+    h("strong", name),
+    h("span.muted", { title: detail }, detail),
+    h("span.when", when),
   );
 }
 
 function failing(dag) {
-  if (dag.timetable_error) return entry(to.dag(dag.dag_id), "failed", dag.dag_id, dag.timetable_error);
+  if (dag.timetable_error)
+    return entry(to.dag(dag.dag_id), "failed", dag.dag_id, dag.timetable_error);
   const { dag_run_id: runId, end_date: ended } = dag.last_run;
   return entry(to.run(dag.dag_id, runId), "failed", dag.dag_id, runId, ago(ended));
 }
@@ -74,23 +116,44 @@ function late({ id, name, freshness, last_event_at: last }) {
 
 function held(event) {
   const address = to.asset(event.asset_id, { event: event.id });
-  return entry(address, "quarantined", event.name, `In quarantine: ${event.reason}`, ago(event.timestamp));
+  return entry(
+    address,
+    "quarantined",
+    event.name,
+    `In quarantine: ${event.reason}`,
+    ago(event.timestamp),
+  );
 }
 
 function waiting(task) {
-  const address = to.run(task.dag_id, task.dag_run_id, { task: task.task_id, index: task.map_index < 0 ? null : task.map_index });
+  const address = to.run(task.dag_id, task.dag_run_id, {
+    task: task.task_id,
+    index: task.map_index < 0 ? null : task.map_index,
+  });
   const since = task.start_date ?? task.scheduled_when;
   const name = `${task.dag_id} › ${instanceName(task)}`;
-  return entry(address, task.state ?? "waiting", name, task.waiting_for ?? task.error, elapsed({ start_date: since }));
+  return entry(
+    address,
+    task.state ?? "waiting",
+    name,
+    task.waiting_for ?? task.error,
+    elapsed({ start_date: since }),
+  );
 }
 
-const ofRun = (run, detail, when) => entry(to.run(run.dag_id, run.dag_run_id), run.state, run.dag_id, detail, when);
+const ofRun = (run, detail, when) =>
+  entry(to.run(run.dag_id, run.dag_run_id), run.state, run.dag_id, detail, when);
 const failed = (run) => ofRun(run, run.error ?? run.dag_run_id, ago(run.end_date));
 const running = (run) => ofRun(run, run.dag_run_id, elapsed(run));
-const queued = (run) => ofRun(run, `Queued: ${run.dag_run_id}`, elapsed({ start_date: run.queued_at }));
+const queued = (run) =>
+  ofRun(run, `Queued: ${run.dag_run_id}`, elapsed({ start_date: run.queued_at }));
 
 function due(dag) {
   const moment = dag.next_dagrun_run_after;
   const detail = dag.tick_held ? "Due, and held back" : dag.timetable_summary;
-  return entry(to.dag(dag.dag_id), dag.tick_held ? "late" : "scheduled", dag.dag_id, detail, [shortTime(moment), " · ", ago(moment)]);
+  return entry(to.dag(dag.dag_id), dag.tick_held ? "late" : "scheduled", dag.dag_id, detail, [
+    shortTime(moment),
+    " · ",
+    ago(moment),
+  ]);
 }

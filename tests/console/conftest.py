@@ -1,0 +1,35 @@
+"""The console in Chromium, over the real API and a stack in memory."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support.browser")
+
+from tests.console import stacks  # noqa: E402
+from tests.support.browser import chromium, watched_page  # noqa: E402
+from tidegate_cli.console.site import with_console  # noqa: E402
+from tidegate_cli.proxy import LoopbackServer  # noqa: E402
+
+
+# Playwright's event loop holds this thread while it is open, so it must not outlive its module.
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def shop():
+    """Tests that change it each choose a DAG or an event of their own."""
+    return stacks.shop()
+
+
+@pytest.fixture
+def server(shop):
+    with LoopbackServer(0) as server, server.serving(with_console(shop)):
+        yield server
+
+
+@pytest.fixture
+def page(browser, server):
+    with watched_page(browser, server.url, timezone_id="Asia/Seoul") as page:
+        yield page
