@@ -2,36 +2,22 @@
 
 import os
 from datetime import timedelta
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
-import boto3
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.utilities.typing import LambdaContext
-from botocore.config import Config
 
-from tidegate.aws.bucket import S3Blobs
-from tidegate.aws.clients import client
-from tidegate.aws.table import DynamoStore
 from tidegate.clock import SystemClock
+from tidegate.executors.stack_worker import stack_worker
 from tidegate.runtime import Worker
-from tidegate.runtime.vault import AwsVault
-from tidegate.sdk.secrets import PREFIX_VARIABLE
 
 logger = Logger()
 
 
 @cache
 def _worker() -> Worker:
-    store = DynamoStore(os.environ["TIDEGATE_TABLE"])
-    # The role and the region are settled now, before a task can change boto3's defaults.
-    region = client("s3").meta.region_name
-    config = Config(
-        region_name=region, retries={"mode": "standard"}, connect_timeout=3, read_timeout=20
-    )
-    own_client = cache(partial(boto3.DEFAULT_SESSION.client, config=config))
-    vault = AwsVault(os.environ[PREFIX_VARIABLE], own_client)
-    return Worker(store, S3Blobs(os.environ["TIDEGATE_BUCKET"]), SystemClock(), vault=vault)
+    return stack_worker(os.environ)
 
 
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:

@@ -11,35 +11,18 @@ import os
 import signal
 import sys
 from datetime import timedelta
-from functools import cache, partial
 from multiprocessing.connection import wait
 from typing import Any
 
+from tidegate.clock import SystemClock
 from tidegate.runtime.processes import children_ended
 
 
 def _work(order: dict[str, Any], seconds: float | None, reply: int) -> None:
     # Only after the fork, which these libraries do not survive on every system.
-    import boto3
+    from tidegate.executors.stack_worker import stack_worker
 
-    from tidegate.aws.bucket import S3Blobs
-    from tidegate.aws.clients import client
-    from tidegate.aws.table import DynamoStore
-    from tidegate.clock import SystemClock
-    from tidegate.runtime import Worker
-    from tidegate.runtime.vault import AwsVault
-    from tidegate.sdk.secrets import PREFIX_VARIABLE
-
-    # The role and the region are settled now, before a task can change boto3's defaults.
-    region = client("s3").meta.region_name
-    own_client = cache(partial(boto3.DEFAULT_SESSION.client, region_name=region))
-    clock = SystemClock()
-    worker = Worker(
-        DynamoStore(os.environ["TIDEGATE_TABLE"]),
-        S3Blobs(os.environ["TIDEGATE_BUCKET"]),
-        clock,
-        vault=AwsVault(os.environ[PREFIX_VARIABLE], own_client),
-    )
+    worker, clock = stack_worker(os.environ), SystemClock()
     answer = worker.handle(order, clock.now() + timedelta(seconds=seconds) if seconds else None)
     with os.fdopen(reply, "w") as stream:
         json.dump(answer, stream)

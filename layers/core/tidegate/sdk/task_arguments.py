@@ -27,10 +27,7 @@ OTHER_ARGUMENTS = OtherArguments(
     ),
     refused={
         "email": None,
-        "executor": "lambda",
-        "executor_config": None,
         "ignore_first_depends_on_past": False,
-        "queue": "default",
         "resources": None,
         "run_as_user": None,
         "sla": None,
