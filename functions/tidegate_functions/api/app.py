@@ -94,6 +94,12 @@ def _app() -> APIGatewayRestResolver:
     @app.not_found
     def no_route(error: NotFoundError) -> Response[str]:
         request = app.current_event
+        routes = [*app._static_routes, *app._dynamic_routes]
+        if methods := sorted({each.method for each in routes if each.rule.match(request.path)}):
+            allowed = ", ".join(methods)
+            refusal = _error(405, f"{request.path} takes {allowed}, not {request.http_method}.")
+            refusal.headers["Allow"] = allowed
+            return refusal
         return _error(404, f"There is no route {request.http_method} {request.path}.")
 
     @app.get(f"{PREFIX}/openapi.json", include_in_schema=False)
@@ -131,8 +137,7 @@ def _refuse_unknown_parameters(
 def _explain(error: Exception) -> Response[str]:
     match error:
         case RequestValidationError():
-            fields = ("type", "loc", "msg")
-            return _error(422, [{name: one[name] for name in fields} for one in error.errors()])
+            return _error(422, [_fault(one) for one in error.errors()])
         case TidegateError():
             return _error(_STATUSES.get(type(error), 400), str(error))
         case Conflict():
@@ -140,6 +145,13 @@ def _explain(error: Exception) -> Response[str]:
         case _:
             log.error("A request failed", exc_info=error)
             return _error(500, "Tidegate failed. The log of its api function has the cause.")
+
+
+def _fault(found: dict[str, Any]) -> dict[str, Any]:
+    where = tuple(found["loc"])
+    # The second is the name of the handler's parameter, which means nothing to the caller.
+    where = where[1:] if where[:2] == ("query", "query") else where
+    return {"type": found["type"], "loc": where, "msg": found["msg"]}
 
 
 def _error(status: int, detail: object) -> Response[str]:

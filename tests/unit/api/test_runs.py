@@ -79,6 +79,18 @@ def test_what_does_not_exist_is_a_404(api):
     assert api.send("GET", "/jobs") == (404, {"detail": "There is no route GET /api/v2/jobs."})
 
 
+def test_a_route_asked_with_another_method_names_those_it_takes(api):
+    assert api.send("DELETE", "/dags/etl") == (
+        405,
+        {"detail": "/api/v2/dags/etl takes GET, PATCH, not DELETE."},
+    )
+
+
+def test_a_wrong_query_value_is_located_as_in_airflow(api):
+    status, body = api.send("GET", "/dags", limit=-1)
+    assert (status, body["detail"][0]["loc"]) == (422, ["query", "limit"])
+
+
 @pytest.mark.parametrize(
     ("query", "expected"),
     [

@@ -27,6 +27,7 @@ def scheduled(schedule, task_arguments=""):
 
 
 ERRORS = {
+    scheduled("Asset('s3://Bad_Bucket/x', watch=True)"): "is not a bucket's name",
     scheduled("Asset('a').latest() | Asset('b')"): "by .latest() alone",
     scheduled("PartitionedAssetTimetable(Asset('a').within(DAY))"): "takes no .within()",
     scheduled(

@@ -1,5 +1,6 @@
 """From an asset's watchers to what the manifest holds."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -11,6 +12,9 @@ from tidegate.sdk.buckets import short_name
 from tidegate.sdk.watchers import AssetWatcher
 from tidegate.triggers import EventBridgeTrigger, S3ObjectTrigger, SqsSensorTrigger
 from tidegate.triggers.base import BaseEventTrigger
+
+# A short name may be below the three characters that S3 asks for.
+_BUCKET_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?")
 
 
 class Watchers:
@@ -65,6 +69,11 @@ class Watchers:
 
     def _add_objects(self, name: str, trigger: S3ObjectTrigger) -> None:
         bucket, key = short_name(trigger.bucket), trigger.key.rstrip("/")
+        if not _BUCKET_NAME.fullmatch(bucket):
+            raise Invalid(
+                f"{bucket!r} cannot be watched, since it is not a bucket's name: up to 63 "
+                "lower-case letters, digits, and inner dots and hyphens."
+            )
         pattern = trigger.partition_pattern
         spec = S3Watcher(name=name, bucket=bucket, key=key, partition_pattern=pattern)
         if self._objects.setdefault((bucket, key), spec).partition_pattern != pattern:
