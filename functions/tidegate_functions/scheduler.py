@@ -8,21 +8,32 @@ from aws_lambda_powertools.utilities.data_classes import DynamoDBStreamEvent, Ev
 from tidegate.control import outbox, strands
 from tidegate.control.sweep import sweep
 from tidegate.model import codec
-from tidegate.model.jobs import Job
+from tidegate.model.jobs import Errand, Job
 from tidegate.model.strands import Cursor
-from tidegate_functions.environment import logger, services
+from tidegate_functions import metrics
+from tidegate_functions.environment import about, logger, services
+
+_NAMES = ("dag_id", "run_id", "task_id", "event_id", "asset_id", "backfill_id")
 
 
 def handler(event: dict[str, Any], context: object) -> None:
     if "Records" in event:
         _take_stream(DynamoDBStreamEvent(event))
     elif "job" in event:
-        outbox.take_stored(services(), event["job"])
-        logger.info("wake-up", job=event["job"])
+        _wake_up(event["job"])
     elif "sweep" in event:
-        logger.info("sweep", overdue=sweep(services()))
+        overdue = sweep(services())
+        logger.info("sweep", overdue=overdue)
+        metrics.emit({"ItemsSwept": overdue})
     else:
         _look_after_execution(EventBridgeEvent(event).detail)
+
+
+def names_in(job: Job) -> dict[str, object]:
+    """What a job is about, for its log lines."""
+    subject = job.work.order if isinstance(job.work, Errand) else job.work
+    found = {name: getattr(subject, name) for name in _NAMES if hasattr(subject, name)}
+    return {"job": job.id, "work": job.work.kind, **found}
 
 
 def _take_stream(event: DynamoDBStreamEvent) -> None:
@@ -33,15 +44,27 @@ def _take_stream(event: DynamoDBStreamEvent) -> None:
         except (KeyError, ValueError):
             # Raising would hold up every job behind it, and could not make it readable.
             logger.exception("Passing over an unreadable job", item=image.get("pk"))
-    outbox.take(services(), jobs)
-    logger.info("stream", jobs=[job.work.kind for job in jobs])
+    for job in sorted(jobs, key=lambda job: job.id):
+        with about(**names_in(job)):
+            outbox.take(services(), [job])
+            logger.info("stream")
+    metrics.emit(metrics.counts_of(jobs))
+
+
+def _wake_up(job_id: str) -> None:
+    job = services().store.get(Job.at(job_id))
+    with about(**names_in(job) if job else {"job": job_id}):
+        outbox.take_stored(services(), job_id)
+        logger.info("wake-up")
 
 
 def _look_after_execution(execution: dict[str, Any]) -> None:
     started_with = json.loads(execution.get("input") or "{}")
-    if cursor := started_with.get("cursor"):
-        strand = strands.key_of(codec.from_plain(Cursor, cursor))
-        strands.replace_dead(services(), strand, execution["name"])
-    elif job_id := started_with.get("timer"):
-        outbox.take_stored(services(), job_id)
-    logger.info("execution ended", execution=execution["name"], status=execution["status"])
+    cursor = started_with.get("cursor") or {}
+    with about(dag_id=cursor.get("dag_id"), run_id=cursor.get("run_id")):
+        if cursor:
+            strand = strands.key_of(codec.from_plain(Cursor, cursor))
+            strands.replace_dead(services(), strand, execution["name"])
+        elif job_id := started_with.get("timer"):
+            outbox.take_stored(services(), job_id)
+        logger.info("execution ended", execution=execution["name"], status=execution["status"])

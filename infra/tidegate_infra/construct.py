@@ -11,6 +11,7 @@ from constructs import Construct
 
 from tidegate import limits
 from tidegate_infra.access import Access
+from tidegate_infra.alarms import Alarms
 from tidegate_infra.containers import Containers
 from tidegate_infra.control import Control
 from tidegate_infra.functions import Functions
@@ -46,6 +47,7 @@ class Deployment(Construct):
             remote |= containers.outputs
         workers.fence_in()
         Triggers(self, "Triggers", plan.shape, names, storage, control)
+        Alarms(self, "Alarms", control)
         gateway = Gateway(self, "Gateway", names, control.api)
         access = Access(self, "Access", gateway)
         self._register(plan, control)

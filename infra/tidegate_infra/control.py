@@ -19,6 +19,8 @@ from tidegate_infra.storage import Storage, tls_only
 
 # Lambda gives CPU in proportion to memory, and these functions are on every task's path.
 _MEMORY = 1024
+# The schedule calls the scheduler by this name, so that Lambda counts the sweeps apart.
+SWEEP_ALIAS = "sweep"
 
 
 class Control(Construct):
@@ -93,6 +95,7 @@ class Control(Construct):
                 _allow("events:PutEvents", names.default_bus_arn),
                 _allow("sns:Publish", self.alert_topic_arn),
                 storage.read_objects("outbox"),
+                storage.delete_objects("logs", "xcoms", "outcomes"),
             ],
             name=names.scheduler,
             dead_letters=self.dead_letters,
@@ -124,6 +127,15 @@ class Control(Construct):
     def _alerts(self) -> sns.Topic:
         topic = sns.Topic(self, "Alerts")
         topic.add_to_resource_policy(tls_only("sns:Publish", topic.topic_arn))
+        # Any policy replaces the default one, which is what lets alarms publish.
+        topic.add_to_resource_policy(
+            iam.PolicyStatement(
+                principals=[iam.ServicePrincipal("cloudwatch.amazonaws.com")],
+                actions=["sns:Publish"],
+                resources=[topic.topic_arn],
+                conditions={"StringEquals": {"aws:SourceAccount": Aws.ACCOUNT_ID}},
+            )
+        )
         return topic
 
     def _dead_letters(self) -> sqs.Queue:
@@ -154,7 +166,8 @@ class Control(Construct):
             ),
         )
         scheduler_arn = self._names.function_arn(self._names.scheduler)
-        role.add_to_policy(_allow("lambda:InvokeFunction", scheduler_arn))
+        sweep_arn = f"{scheduler_arn}:{SWEEP_ALIAS}"
+        role.add_to_policy(_allow("lambda:InvokeFunction", scheduler_arn, sweep_arn))
         role.add_to_policy(_allow("sqs:SendMessage", self.dead_letters.queue_arn))
         return role
 

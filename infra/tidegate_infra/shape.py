@@ -28,6 +28,9 @@ _NOT_IN_TEMPLATE = {
     "start_paused",
     "catchup_from",
     "max_runs_per_hour",
+    "max_workers",
+    "pools",
+    "retention_days",
     "executor",
 }
 

@@ -55,6 +55,9 @@ class Storage(Construct):
         self.bucket = _bucket(self, "Bucket", settings)
         # A container reads its order as it starts.
         self.bucket.add_lifecycle_rule(prefix="orders/", expiration=Duration.days(7))
+        # The events of a large commit, which are recorded within seconds. A job that cannot be
+        # finished raises an alert and is never given up, so this leaves a year to mend the cause.
+        self.bucket.add_lifecycle_rule(prefix="outbox/", expiration=Duration.days(365))
         data = Construct(self, "Data")
         self.data_buckets = {name: _bucket(data, name, settings) for name in settings.buckets}
         for bucket in self.data_buckets.values():
@@ -93,6 +96,10 @@ class Storage(Construct):
 
     def write_objects(self, *folders: str) -> iam.PolicyStatement:
         return iam.PolicyStatement(actions=["s3:PutObject"], resources=self.folder_arns(*folders))
+
+    def delete_objects(self, *folders: str) -> iam.PolicyStatement:
+        arns = self.folder_arns(*folders)
+        return iam.PolicyStatement(actions=["s3:DeleteObject"], resources=arns)
 
     def folder_arns(self, *folders: str) -> list[str]:
         return [self.bucket.arn_for_objects(f"{folder}/*") for folder in folders]

@@ -14,7 +14,7 @@ from constructs import Construct
 
 from tidegate.model.watchers import EventPattern
 from tidegate_infra.cache import fingerprint
-from tidegate_infra.control import Control
+from tidegate_infra.control import SWEEP_ALIAS, Control
 from tidegate_infra.names import Names
 from tidegate_infra.shape import Shape
 from tidegate_infra.storage import Storage
@@ -75,6 +75,13 @@ class Triggers(Construct):
 
     def _sweep(self) -> None:
         control = self._control
+        alias = lambda_.CfnAlias(
+            self,
+            "SweepAlias",
+            name=SWEEP_ALIAS,
+            function_name=control.scheduler.function_name,
+            function_version="$LATEST",
+        )
         sweep = scheduler.CfnSchedule(
             self,
             "Sweep",
@@ -83,7 +90,7 @@ class Triggers(Construct):
             schedule_expression="rate(5 minutes)",
             flexible_time_window=scheduler.CfnSchedule.FlexibleTimeWindowProperty(mode="OFF"),
             target=scheduler.CfnSchedule.TargetProperty(
-                arn=control.scheduler.function_arn,
+                arn=alias.ref,
                 role_arn=control.wake_role.role_arn,
                 input=json.dumps({"sweep": True}),
                 # The next sweep does the same work.

@@ -63,6 +63,7 @@ def test_a_control_function_may_do_only_what_it_needs(stack, function):
             "iam:PassRole": {"<ControlWakeRole>"},
             "sns:Publish": {"<ControlAlerts>"},
             "s3:GetObject": own("releases", "outbox"),
+            "s3:DeleteObject": own("logs", "xcoms", "outcomes"),
         },
         "runner": {
             **start,
@@ -152,7 +153,8 @@ def test_the_wake_role_is_passed_only_to_scheduler_and_calls_only_the_scheduler_
     assert trust["Principal"] == {"Service": "scheduler.amazonaws.com"}
     assert trust["Condition"] == {"StringEquals": {"aws:SourceAccount": "123456789012"}}
     assert stack.allowed("<ControlWakeRole>") == {
-        "lambda:InvokeFunction": arn(stack, "lambda", "function:{}-scheduler"),
+        "lambda:InvokeFunction": arn(stack, "lambda", "function:{}-scheduler")
+        | arn(stack, "lambda", "function:{}-scheduler:sweep"),
         "sqs:SendMessage": DEAD_LETTERS,
     }
 

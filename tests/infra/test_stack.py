@@ -167,7 +167,12 @@ def test_the_stream_brings_new_jobs_to_the_scheduler_and_gives_up_in_bounded_tim
 def test_the_sweep_and_broken_executions_call_the_scheduler(stack):
     sweep = stack.one("Scheduler::Schedule")
     assert sweep["ScheduleExpression"] == "rate(5 minutes)"
-    assert sweep["Target"]["Arn"] == "<ControlScheduler>"
+    assert sweep["Target"]["Arn"] == "<TriggersSweepAlias>"
+    assert stack.one("Lambda::Alias") == {
+        "Name": "sweep",
+        "FunctionName": "<ControlScheduler>",
+        "FunctionVersion": "$LATEST",
+    }
     assert json.loads(sweep["Target"]["Input"]) == {"sweep": True}
     rule = stack.all("Events::Rule")["<TriggersExecutions>"]
     assert rule["Targets"][0]["Arn"] == "<ControlScheduler>"

@@ -122,6 +122,7 @@ def test_a_date_with_no_offset_is_in_the_projects_time_zone(load, typed):
         ('buckets = ["Sales"]', "'Sales' is not a bucket's short name"),
         ('alert_topic = "on-call"', "is not the ARN of a standard SNS topic"),
         ('schedule_semantics = "airflow"', "'tidegate', 'airflow3' or 'airflow2', not 'airflow'"),
+        ("retention_days = -1", "retention_days should be greater than or equal to 0"),
         ("log_retention_days = 10", "should be 1, 3, 5, 7, 14"),
         ("profiles.a.timeout = 901", "profiles.a.timeout should be less than or equal to 900"),
         ('profiles.a.memory = "2GB"', "should be a whole number, not '2GB'"),

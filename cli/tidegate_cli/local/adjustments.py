@@ -18,6 +18,9 @@ def adjusted(template: dict[str, Any], *, sweep: bool) -> dict[str, Any]:
         _extend_grants(properties)
         if not sweep and resource["Type"] == "AWS::Scheduler::Schedule":
             properties["State"] = "DISABLED"
+        if resource["Type"] == "AWS::CloudWatch::Alarm":
+            # An emulator does not report the metrics that they watch as AWS does.
+            properties["ActionsEnabled"] = False
         if resource["Type"] == "AWS::Events::Rule" and "EventBusName" in properties:
             properties["EventBusName"] = bus_name(properties["EventBusName"])
     return template

@@ -88,6 +88,9 @@ EVENTS_PER_TRY = 10_000
 # Between two turns of a polled watcher. EventBridge Scheduler is exact to the minute.
 SHORTEST_POLL_SECONDS = 60
 
+# A century, so that the cut-off is always a date.
+RETENTION_DAYS = 36_500
+
 # Runs that triggered one another with no outside event between them. Past this it is a loop.
 CHAIN_DEPTH = 100
 

@@ -190,6 +190,8 @@ class Settings(_Table):
     # Slots by name. As in Airflow, -1 means no limit.
     pools: dict[str, Annotated[int, Field(ge=-1, le=limits.POOL_SLOTS)]] = {}
     max_workers: int | None = Field(default=None, ge=1)
+    # For runs, their logs and events. 0 keeps them for good.
+    retention_days: int = Field(default=90, ge=0, le=limits.RETENTION_DAYS)
     log_retention_days: LogRetentionDays = 30
     keep_data: bool = True
     profiles: dict[_ProfileName, Profile] = Field(default={}, validate_default=True)

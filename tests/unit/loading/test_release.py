@@ -116,3 +116,9 @@ def test_ticks_that_wait_for_assets_take_their_events_together(tmp_path):
 def test_separate_cycles_are_each_found():
     edges = {"a": "b", "b": "ac", "c": "d", "d": "c", "e": "a"}
     assert order_and_cycles(edges)[1] == [list("aba"), list("cdc")]
+
+
+@pytest.mark.parametrize(("given", "kept"), [({}, 90), ({"retention_days": 0}, None)])
+def test_history_is_kept_for_ninety_days_or_on_request_for_good(tmp_path, given, kept):
+    loaded = load(tmp_path, {"a.py": one_task_dag("a")}, Settings(**given))
+    assert loaded.release.manifest.retention_days == kept

@@ -65,6 +65,7 @@ def compile_dags(
         max_runs_per_hour=settings.max_runs_per_hour,
         pools=limited_pools(settings),
         max_workers=settings.max_workers,
+        retention_days=settings.retention_days or None,
         sensed_objects=sensed.objects,
         sensed_events=sensed.events,
     )
