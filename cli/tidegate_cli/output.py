@@ -29,6 +29,11 @@ def remark(text: str, style: str | None = None) -> None:
     _remarks.print(text, style=style, soft_wrap=True)
 
 
+def printable(text: str) -> str:
+    """Its lines, with nothing in them that a terminal would obey."""
+    return "\n".join(_CONTROL_CHARACTERS.sub(" ", line) for line in text.splitlines())
+
+
 def as_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 

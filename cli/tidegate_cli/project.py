@@ -1,10 +1,11 @@
 """Loading a project as a deploy would, and showing what is wrong with it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from tidegate.errors import Invalid
 from tidegate.loading import LoadResult, load_project
+from tidegate.loading.result import Problem
 from tidegate.settings import Settings, load_settings
 from tidegate_infra.requirements import host_requirements
 
@@ -24,8 +25,13 @@ def load(project: Path) -> tuple[Settings, LoadResult]:
     return settings, load_project(project, settings, [requirements] if requirements else [])
 
 
-def show_problems(loaded: LoadResult, show: Callable[[str, str], None]) -> None:
+def show_problems(
+    loaded: LoadResult, show: Callable[[str, str], None], known: Iterable[Problem] = ()
+) -> None:
+    """A warning among `known` is left out, even if an edit has moved it to another line."""
+    said = {(warning.file, warning.message) for warning in known}
     for warning in loaded.warnings:
-        show(f"warning: {warning}", "yellow")
+        if (warning.file, warning.message) not in said:
+            show(f"warning: {warning}", "yellow")
     for error in loaded.errors:
         show(f"error: {error}", "red")

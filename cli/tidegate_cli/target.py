@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tidegate.errors import Invalid, NotFound
+from tidegate.errors import Invalid, NotFound, TidegateError
+from tidegate.scheduling.s3_keys import is_watched
 from tidegate_cli.api import Api
 from tidegate_cli.aws import Aws, DeployedStack
 from tidegate_cli.gateway import Gateway
@@ -44,3 +45,20 @@ class Target:
             hint = f"; the stack's own are: {own}" if own else ""
             raise NotFound(f"There is no bucket named {bucket!r}{hint}.") from None
         return f"s3://{real}/{key}"
+
+    def assets_watching(self, bucket: str, key: str) -> list[str] | None:
+        """Their names. None if the API does not say: whoever may upload need not have its use."""
+        try:
+            assets = self.api.entries("/assets", "assets")
+        except TidegateError:
+            return None
+        real = self.stack.real_bucket
+        return [
+            asset["name"]
+            for asset in assets
+            if any(
+                real(watcher["bucket"]) == real(bucket) and is_watched(watcher["key"], key)
+                for watcher in asset["watchers"]
+                if watcher["kind"] == "s3"
+            )
+        ]

@@ -1,6 +1,7 @@
 """`tidegate demo`"""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
@@ -22,9 +23,12 @@ def demo(
     from tidegate_cli.target import Target
 
     interrupt_on_stop()
-    with tour.example_project() as project, local_mode(project, port=0) as (local, addresses):
+    with (
+        suppress(KeyboardInterrupt) if keep else nullcontext(),
+        tour.example_project() as project,
+        local_mode(project, port=0) as (local, addresses),
+    ):
         tour.give(project, Target.local(addresses))
         if keep:
             output.result("")
-            with suppress(KeyboardInterrupt):
-                stay_up(project, local, addresses)
+            stay_up(project, local, addresses, since=datetime.now(UTC))

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -37,17 +38,20 @@ def dev(
     from tidegate_cli.local.signals import interrupt_on_stop
 
     interrupt_on_stop()
+    began = datetime.now(UTC)
     endpoint_url = endpoint_url and endpoint_url.rstrip("/")
     with (
         suppress(KeyboardInterrupt),
         local_mode(project, port=port, endpoint_url=endpoint_url, sweep=sweep) as running,
     ):
-        stay_up(project, *running)
+        stay_up(project, *running, since=began)
 
 
-def stay_up(project: Path, local: "LocalDeployment", addresses: "Dev") -> NoReturn:
+def stay_up(project: Path, local: "LocalDeployment", addresses: "Dev", since: datetime) -> NoReturn:
+    """It tells of the runs that start or end after `since`."""
     from tidegate_cli import output
     from tidegate_cli.aws import LOCAL_KEY, LOCAL_REGION
+    from tidegate_cli.local.narration import narrating
 
     output.result(f"Tidegate is running {output.count(len(local.dag_ids), 'DAG')}.", "bold green")
     output.result(f"  Console  {addresses.api_url}/")
@@ -58,4 +62,5 @@ def stay_up(project: Path, local: "LocalDeployment", addresses: "Dev") -> NoRetu
     for short, real in local.stack.buckets.items():
         output.result(f"  Bucket   {short} is s3://{real}")
     output.result(f"Edits under {project / 'dags'} apply when saved. Ctrl-C stops everything.")
-    local.follow_edits()
+    with narrating(local.aws, local.stack, since):
+        local.follow_edits()

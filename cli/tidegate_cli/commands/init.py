@@ -35,8 +35,7 @@ orders = Asset("orders")
 def count_orders():
     @task(outlets=[orders])
     def count(dag_run, outlet_events):
-        # A run that is triggered through the API may have no interval.
-        day = (dag_run.data_interval_start or dag_run.run_after).date()
+        day = dag_run.run_after.date()
         outlet_events[orders].extra = {"day": day.isoformat(), "orders": 100 + day.day}
 
     count()

@@ -26,10 +26,16 @@ def upload(
     bucket, key = bucket_and_key(destination, file.name)
     with connect.to_stack(project, stack) as target:
         uri = target.upload(file, bucket, key)
+        watching = target.assets_watching(bucket, key)
     if as_json:
-        output.as_json({"uri": uri, "bucket": target.stack.real_bucket(bucket), "key": key})
-    else:
-        output.result(f"Uploaded {file} to {uri}")
+        real = target.stack.real_bucket(bucket)
+        output.as_json({"uri": uri, "bucket": real, "key": key, "watched_by": watching})
+        return
+    output.result(f"Uploaded {file} to {uri}")
+    if watching:
+        output.result(f"It is watched, and becomes an event on {', '.join(watching)}.")
+    elif watching is not None:
+        output.remark("No asset watches that key, so it makes no event.", "yellow")
 
 
 def bucket_and_key(destination: str, file_name: str) -> tuple[str, str]:

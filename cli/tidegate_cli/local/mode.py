@@ -4,12 +4,13 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
 from tidegate.errors import Invalid, Refused, TidegateError
+from tidegate.loading.result import Problem
 from tidegate.model.release import Release
 from tidegate_cli import output
 from tidegate_cli.aws import Aws, DeployedStack, plain_errors
@@ -37,15 +38,18 @@ class _Version:
 
     shape: Shape
     release: Release
+    warnings: tuple[Problem, ...]
 
     @classmethod
-    def read(cls, project: Path) -> "_Version":
+    def read(cls, project: Path, known: tuple[Problem, ...] = ()) -> "_Version":
         settings, loaded = load(project)
-        show_problems(loaded, output.remark)
+        # A topic of the user's own is in their account, and not in the emulator.
+        settings = settings.model_copy(update={"alert_topic": None})
+        show_problems(loaded, output.remark, known)
         if loaded.release is None:
             raise Invalid(f"The DAG files have {output.count(len(loaded.errors), 'error')}.")
         release = with_local_queues(loaded.release)
-        return cls(shape_of(project, settings, release), release)
+        return cls(shape_of(project, settings, release), release, loaded.warnings)
 
 
 class LocalDeployment:
@@ -79,7 +83,7 @@ class LocalDeployment:
                     output.remark(f"{error}\nThe last good version keeps running.", "red")
 
     def _reload(self) -> None:
-        version = _Version.read(self._project)
+        version = _Version.read(self._project, self._version.warnings)
         if version.shape.settings.stack != self.stack.name:
             raise Refused("The stack's name has changed: start `tidegate dev` again to use it.")
         if version.shape.digest == self._version.shape.digest:
@@ -134,7 +138,12 @@ def local_mode(
         )
         dev = presence.Dev(server.url, endpoint_url, local.stack.name)
         running.enter_context(presence.announce(project, dev))
-        yield local, dev
+        try:
+            yield local, dev
+        except KeyboardInterrupt:
+            with suppress(OSError):  # After a hang-up there is no terminal.
+                output.remark("Stopping...")
+            raise
 
 
 def _few_at_a_time(site: Site) -> Site:
