@@ -3,7 +3,7 @@ LOCALSTACK_PYTHON ?= python3.13
 BIN := .venv/bin
 LOCK := requirements.lock
 
-.PHONY: setup test test-unit test-localstack test-faults lint bench simulate demo lock node
+.PHONY: setup test test-unit test-install test-localstack test-faults lint bench simulate demo lock node
 
 setup: .venv/.installed node_modules/.installed
 
@@ -12,6 +12,10 @@ test: lint
 
 test-unit: .venv/.installed
 	$(BIN)/pytest tests/unit
+
+# Installs from a wheel and from the last commit, and uses each outside the checkout.
+test-install: setup
+	$(BIN)/pytest tests/install
 
 # The state machine's tests on LocalStack's engine, which needs no Docker.
 test-localstack: .venv/.installed .venv/localstack/.installed
