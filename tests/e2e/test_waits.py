@@ -75,3 +75,9 @@ def test_parked_sensors_make_no_transition_and_each_resumes_once(stack):
         path = route("dags", "waits_crowd", "dagRuns", run["dag_run_id"], "taskInstances", "parked")
         log = json.dumps(stack.api.get(f"{path}/logs/1", map_index=index))
         assert log.count("The task succeeded") == 1
+
+
+def test_a_users_own_operator_defers_to_their_own_trigger(stack):
+    run = stack.trigger("waits_own")
+    stack.wait_for_runs("waits_own", 1)
+    assert stack.returned(run, "greet") == "Hello, tide!"

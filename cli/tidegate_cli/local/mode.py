@@ -44,7 +44,8 @@ class _Version:
     def read(cls, project: Path, known: tuple[Problem, ...] = ()) -> "_Version":
         settings, loaded = load(project)
         # A topic of the user's own is in their account, and not in the emulator.
-        settings = settings.model_copy(update={"alert_topic": None})
+        # Nor can the emulator run the CDK's function that empties buckets.
+        settings = settings.model_copy(update={"alert_topic": None, "keep_data": True})
         show_problems(loaded, output.remark, known)
         if loaded.release is None:
             raise Invalid(f"The DAG files have {output.count(len(loaded.errors), 'error')}.")

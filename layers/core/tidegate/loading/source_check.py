@@ -31,8 +31,6 @@ def _unsupported_uses(tree: ast.AST) -> Iterator[tuple[int, str]]:
         match node:
             case ast.Subscript(slice=ast.Constant(value=str(key))) if key in UNSUPPORTED_KEYS:
                 yield node.lineno, not_supported(key, f"The context value {key}")
-            case ast.Call(func=ast.Attribute(value=ast.Name(id="self"), attr="defer")):
-                yield node.lineno, not_supported("defer", "self.defer()")
 
 
 def _required_imports(tree: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:

@@ -1,10 +1,12 @@
+import asyncio
 from datetime import timedelta
 
 from airflow.providers.amazon.aws.sensors.s3 import S3KeySensor
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
 from airflow.providers.standard.sensors.time_delta import WaitSensor
-from airflow.sdk import DAG, Asset
+from airflow.sdk import DAG, Asset, BaseOperator
+from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from tidegate import bucket
 from tidegate.sensors import AssetEventSensor, AwsSensor, EventBridgeSensor, SignalSensor
@@ -45,3 +47,28 @@ with DAG("waits_child", default_args={"poke_interval": 2}):
 
 with DAG("waits_crowd"):
     SignalSensor.partial(task_id="parked", name="waits-crowd").expand(match=[{}] * 8)
+
+
+class Greeting(BaseTrigger):
+    def __init__(self, name):
+        super().__init__()
+        self.name = name
+
+    def serialize(self):
+        return f"{__name__}.Greeting", {"name": self.name}
+
+    async def run(self):
+        await asyncio.sleep(0.1)
+        yield TriggerEvent(f"Hello, {self.name}")
+
+
+class Greeter(BaseOperator):
+    def execute(self, context):
+        self.defer(trigger=Greeting("tide"), method_name="greeted", kwargs={"mark": "!"})
+
+    def greeted(self, context, event, mark):
+        return event + mark
+
+
+with DAG("waits_own"):
+    Greeter(task_id="greet")
