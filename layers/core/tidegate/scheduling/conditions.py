@@ -88,7 +88,8 @@ def expired(condition: Condition, inputs: Inputs) -> list[QueuedEvent]:
         limited = (event for event in inputs.waiting if event.asset_id in lasts)
         return [event for event in limited if moment - event.timestamp > lasts[event.asset_id]]
 
-    arrivals = {each.timestamp for each in (*inputs.waiting, *inputs.latest.values())}
+    arrivals = {event.timestamp for event in inputs.waiting}
+    arrivals |= {event.timestamp for event in inputs.latest.values()}
     for moment in sorted(arrivals):
         gone = set(too_old_at(moment))
         there = [e for e in inputs.waiting if e.timestamp <= moment and e not in gone]
