@@ -1,18 +1,16 @@
 """A task that starts a run of another DAG."""
 
-import json
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from tidegate import limits
-from tidegate.errors import Invalid
 from tidegate.sdk.context import Context
 from tidegate.sdk.exceptions import AirflowException
 from tidegate.sdk.operator import BaseOperator
 from tidegate.sdk.params import NOTSET, Unset
 from tidegate.sdk.states import DagRunState
-from tidegate.sdk.values import optional
+from tidegate.sdk.values import json_object, optional
 from tidegate.sdk.waits import moment_of
 from tidegate.triggers.runs import TriggeredRunTrigger, known_states
 
@@ -88,7 +86,7 @@ class TriggerDagRunOperator(BaseOperator):
                 run_id=run_id,
                 logical_date=logical_date,
                 run_after=run_after,
-                conf=_conf(self.conf),
+                conf=json_object("conf", self.conf or {}, limits.CONF_BYTES),
                 note=self.note,
                 if_exists="reset" if self.reset_dag_run else "skip" if skip else "fail",
                 fail_if_paused=self.fail_when_dag_is_paused,
@@ -112,14 +110,3 @@ class TriggerDagRunOperator(BaseOperator):
             raise AirflowException(
                 f"The state of run {run_id} of {self.trigger_dag_id} is {state}."
             )
-
-
-def _conf(given: dict[str, Any] | str | None) -> dict[str, Any]:
-    try:
-        conf = json.loads(given) if isinstance(given, str) else given or {}
-        text = json.dumps({**conf}, allow_nan=False, ensure_ascii=False).encode()
-    except (TypeError, ValueError) as error:
-        raise Invalid(f"conf must be a dict of JSON values: {error}.") from None
-    if len(text) > limits.CONF_BYTES:
-        raise Invalid(f"conf has {len(text):,} bytes. The limit is {limits.CONF_BYTES:,}.")
-    return dict(json.loads(text))

@@ -63,13 +63,18 @@ def callback_list(name: str, given: Callbacks) -> list[Callable[..., object]]:
 
 def json_extra(asset_name: str, extra: dict[str, Any]) -> dict[str, Any]:
     """The extra of an asset or of its event, as it will be stored."""
-    what = f"The extra of asset {asset_name}"
+    return json_object(f"The extra of asset {asset_name}", extra, limits.EXTRA_BYTES)
+
+
+def json_object(what: str, given: dict[str, Any] | str, limit: int) -> dict[str, Any]:
+    """A dict or its JSON, measured as the scheduler will measure it."""
     try:
-        text = json.dumps({**extra}, allow_nan=False, ensure_ascii=False).encode()
+        value = {**(json.loads(given) if isinstance(given, str) else given)}
+        text = json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
     except (TypeError, ValueError) as error:
         raise Invalid(f"{what} must be a dict of JSON values: {error}.") from None
-    if len(text) > limits.EXTRA_BYTES:
-        raise Invalid(f"{what} has {len(text):,} bytes. The limit is {limits.EXTRA_BYTES:,}.")
+    if (size := len(text.encode())) > limit:
+        raise Invalid(f"{what} has {size:,} bytes. The limit is {limit:,}.")
     stored: dict[str, Any] = json.loads(text)
     return stored
 
