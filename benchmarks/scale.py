@@ -7,8 +7,8 @@ from dataclasses import replace
 from datetime import timedelta
 
 from benchmarks.meter import MeteredStore
+from tests.support.api import Api
 from tests.support.world import START, World, dag, every
-from tests.unit.api.conftest import Api
 from tidegate.model.runs import DateClaim, Progress
 from tidegate.ports import Put
 

@@ -28,12 +28,12 @@ def page(browser, dev):
 
 
 def test_an_upload_is_followed_to_its_run_and_its_log(page, dev, stack):
-    stack.put("landing", "invoices/march 2026.csv")
-    stack.wait_for_runs("book_invoices", 1)
+    stack.put("landing", "receipts/march 2026.csv")
+    stack.wait_for_runs("book_receipts", 1)
 
-    log = follow_upload(page, "invoices", "invoices/march 2026.csv", "book_invoices")
+    log = follow_upload(page, "receipts", "receipts/march 2026.csv", "book_receipts")
 
-    expect(log).to_contain_text("Booked invoices/march 2026.csv")
+    expect(log).to_contain_text("Booked receipts/march 2026.csv")
     assert f"Console  {dev.api_url}/\n" in dev.output()
 
 

@@ -1,12 +1,16 @@
 import json
 import os
 import re
+import runpy
+import shutil
 import subprocess
 import sys
+from contextlib import chdir
 
 import pytest
 
 import tidegate_infra
+from tests.docs.pages import python_at
 from tests.infra.projects import write_project
 from tests.infra.templates import Template
 from tidegate import limits
@@ -302,3 +306,24 @@ def test_a_mistake_in_the_project_stops_the_app_with_a_message(tmp_path, file, c
     assert message in done.stderr
     assert "Traceback" not in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_the_sample_in_the_docs_grants_to_and_from_the_construct(shop, stack, tmp_path):
+    from aws_cdk import App, Stack, aws_iam, aws_secretsmanager
+
+    # The fixture `stack` has built the bundles.
+    project = shutil.copytree(shop, tmp_path / "pipelines", copy_function=os.link)
+    (project / "tidegate.toml").unlink()
+    (project / "tidegate.toml").write_text('buckets = ["sales"]')
+    (tmp_path / "sample.py").write_text(*python_at("deploying#in-your-own-cdk-app"))
+    app = App(outdir=str(tmp_path / "out"))
+    theirs = Stack(app, "Theirs")
+    secret, uploader = aws_secretsmanager.Secret(theirs, "Key"), aws_iam.User(theirs, "Uploader")
+
+    with chdir(tmp_path):
+        runpy.run_path("sample.py", {"stack": theirs, "secret": secret, "uploader": uploader})
+    app.synth()
+
+    policies = Template(tmp_path / "out" / theirs.template_file).all("IAM::Policy").values()
+    assert any("<Key>" in str(policy) and "Roles" in policy for policy in policies)
+    assert any("s3:PutObject" in str(policy) and "Users" in policy for policy in policies)

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.support.api import Api
 from tests.support.world import FAILURE, START, World, all_of, asset, dag, task
-from tests.unit.api.conftest import Api
 from tidegate import limits
 from tidegate.model.events import AliasLink, KnownAsset
 from tidegate.model.manifest import AliasSpec

@@ -2,13 +2,13 @@ from datetime import datetime
 
 from airflow.sdk import DAG, Asset, task
 
-invoices = Asset("invoices", uri="s3://landing/invoices/", watch=True)
+receipts = Asset("receipts", uri="s3://landing/receipts/", watch=True)
 
-with DAG("book_invoices", schedule=invoices):
+with DAG("book_receipts", schedule=receipts):
 
     @task
     def book(triggering_asset_events):
-        for event in triggering_asset_events[invoices]:
+        for event in triggering_asset_events[receipts]:
             print("Booked", event.extra["payload"]["key"])
 
     book()
