@@ -8,10 +8,10 @@ LOCK := requirements.lock
 setup: .venv/.installed node_modules/.installed
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 test-unit: .venv/.installed
-	$(BIN)/pytest tests/unit
+	$(BIN)/pytest tests/unit --numprocesses 2
 
 # Installs from a wheel and from the last commit, and uses each outside the checkout.
 test-install: setup

@@ -11,13 +11,16 @@ from argparse import ArgumentTypeError
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import pytest
+
 from tidegate_cli.local import sandbox
 
+TESTS = Path(__file__).parent
 LOOPBACK = {"127.0.0.1", "::1", "localhost"}
 # These need no `tidegate dev`, no file of this machine and no bucket but the stack's own, and stay
 # within a new account's concurrency.
 FIT_FOR_AN_ACCOUNT = {
-    Path(__file__).with_name("e2e") / f"test_{topic}.py"
+    TESTS / "e2e" / f"test_{topic}.py"
     for topic in ("conditions", "crashes", "example", "faults", "graphs")
 }
 
@@ -72,7 +75,12 @@ def pytest_configure(config):
     sys.addaudithook(refuse_other_hosts)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    # A folder's tests share what is slow to start, so one process runs them all.
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.relative_to(TESTS).parts[0]))
+
     def fits(item):
         needs = item.fixturenames
         return item.path in FIT_FOR_AN_ACCOUNT and "stack" in needs and "dev" not in needs

@@ -1,7 +1,7 @@
 import boto3
 import pytest
 
-from tests.unit.sensors.waiting_room import NOON, Room, running
+from tests.support.waiting_room import NOON, Room, running
 from tidegate import DAG, Asset
 from tidegate.control.watchers import WrittenObject, object_written
 from tidegate.sensors import AwsSensor, S3KeySensor

@@ -4,7 +4,7 @@ import boto3
 import pytest
 from moto import mock_aws
 
-from tests.unit.runtime.bench import NOON, Bench
+from tests.support.bench import NOON, Bench
 from tidegate.loading import load_project
 from tidegate.settings import load_settings
 

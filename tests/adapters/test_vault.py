@@ -3,7 +3,7 @@ import json
 import boto3
 from moto import mock_aws
 
-from tests.unit.runtime.bench import Bench, release_of
+from tests.support.bench import Bench, release_of
 from tidegate.runtime.vault import AwsVault
 
 DAGS = """

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from airflow_client import client as airflow
 
-from tests.unit.cli.conftest import NOW, Served
+from tests.integration.cli.conftest import NOW, Served
 from tidegate.loading import load_project
 from tidegate.settings import Settings
 from tidegate_cli.proxy import LoopbackServer

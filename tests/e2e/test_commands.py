@@ -1,4 +1,4 @@
-"""The commands that call AWS themselves. The others are tested in tests/unit/cli."""
+"""The commands that call AWS themselves. The others are tested in tests/integration/cli."""
 
 import json
 import os

@@ -72,7 +72,9 @@ def test_the_layer_holds_all_that_the_library_imports_even_lazily(lambda_path):
         lambda_path,
         "import importlib, pkgutil, tidegate\n"
         "for module in pkgutil.walk_packages(tidegate.__path__, 'tidegate.'):\n"
-        "    importlib.import_module(module.name)",
+        # Only pytest imports that one, where the extra `testing` is installed.
+        "    if module.name != 'tidegate.testing.fixtures':\n"
+        "        importlib.import_module(module.name)",
     )
 
 

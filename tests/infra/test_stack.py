@@ -63,6 +63,7 @@ def test_resources_with_fixed_names_keep_their_logical_ids_and_names(stack):
         "ControlSchedules676B77F4": "shop-25b8ab47",
         "ControlScheduler9F6CC0E6": "shop-25b8ab47-scheduler",
         "ControlMachine9E83C853": "shop-25b8ab47",
+        "TriggersSweepAliasF5A52066": "sweep",
         "TriggersSweepBA8E2869": "sweep",
         "TriggersExecutionsDC00D14C": "shop-25b8ab47-executions",
         "TriggersUploadsfinancerates9BE05895": "shop-25b8ab47-s3-2666a324215647d7",

@@ -1,6 +1,6 @@
 """Each headline limit from both sides: the most works, and one more is refused by name.
 
-The events of a run and the runs of a backfill are tried beside their features' other tests.
+The runs of a backfill are tried with the other tests of backfills.
 """
 
 from functools import reduce
@@ -8,8 +8,10 @@ from operator import and_
 
 import pytest
 
+from tests.support import world as specs
 from tidegate import DAG, Asset, Metadata, limits, task
 from tidegate.errors import Invalid
+from tidegate.model.events import QueuedEvent
 from tidegate.operators import EmptyOperator, TriggerDagRunOperator
 from tidegate.testing import Simulation
 
@@ -73,6 +75,19 @@ def test_assets_in_a_condition():
     assert [len(run.consumed) for run in simulation.runs("joined")] == [200]
     with pytest.raises(Invalid, match=r"201 assets\. The limit is 200"):
         Simulation(dag_of("joined", schedule=[*assets, Asset("one_more")]))
+
+
+def test_a_run_takes_no_more_events_than_the_limit_and_the_next_takes_the_rest():
+    world = specs.World(specs.dag("consumer", on=specs.all_of("a", "b")))
+    for _ in range(limits.EVENTS_PER_RUN + 5):
+        world.emit("a")
+    completing = world.emit("b")
+    [batch] = world.batches("consumer")
+    assert len(batch) == limits.EVENTS_PER_RUN
+    assert completing in batch
+    world.emit("b")
+    assert [len(batch) for batch in world.batches("consumer")] == [limits.EVENTS_PER_RUN, 7]
+    assert world.all(QueuedEvent) == []
 
 
 def test_extra_from_outside_and_from_a_task():

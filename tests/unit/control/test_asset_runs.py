@@ -78,19 +78,6 @@ def test_a_task_with_more_outlets_than_a_transaction_holds_publishes_each_once()
     assert [len(batch) for batch in world.batches("consumer")] == [150]
 
 
-def test_a_run_takes_no_more_events_than_the_limit_and_the_next_takes_the_rest():
-    world = World(dag("consumer", on=all_of("a", "b")))
-    for _ in range(limits.EVENTS_PER_RUN + 5):
-        world.emit("a")
-    completing = world.emit("b")
-    [batch] = world.batches("consumer")
-    assert len(batch) == limits.EVENTS_PER_RUN
-    assert completing in batch
-    world.emit("b")
-    assert [len(batch) for batch in world.batches("consumer")] == [limits.EVENTS_PER_RUN, 7]
-    assert world.all(QueuedEvent) == []
-
-
 def test_a_repeated_dedup_key_returns_the_first_event():
     world = World(dag("consumer", on="a"))
     assert world.emit("a", dedup_key="batch 7") == world.emit("a", dedup_key="batch 7")

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.unit.loading.projects import load
+from tests.support.projects import load
 from tidegate.control import runs
 from tidegate.control.registration import register
 from tidegate.memory.clock import VirtualClock

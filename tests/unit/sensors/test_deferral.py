@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.unit.sensors.waiting_room import NOON, running
+from tests.support.waiting_room import NOON, running
 from tidegate import Asset, BaseOperator
 from tidegate.triggers import (
     BaseTrigger,

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.unit.sensors.waiting_room import Room, dag_of, running
+from tests.support.waiting_room import Room, dag_of, running
 from tidegate import DAG, Asset, BaseSensorOperator, PokeReturnValue, task
 from tidegate.sdk.exceptions import AirflowFailException
 from tidegate.sensors import BashSensor, FileSensor, HttpSensor, PythonSensor

@@ -3,7 +3,7 @@ from datetime import date, time, timedelta
 import pendulum
 import pytest
 
-from tests.unit.sensors.waiting_room import NOON, Room, dag_of, running
+from tests.support.waiting_room import NOON, Room, dag_of, running
 from tidegate import DAG, Asset, TaskGroup, task
 from tidegate.control import events, signals
 from tidegate.model.topics import Signal

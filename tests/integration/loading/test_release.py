@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from tests.unit.loading.projects import load, one_task_dag
+from tests.support.projects import load, one_task_dag
 from tidegate.loading.cycles import order_and_cycles
 from tidegate.model.conditions import AllOf, AnyOf, OnAsset
 from tidegate.model.manifest import AssetSchedule, S3Watcher, TaskRef, asset_id

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.unit.loading.projects import load
-from tests.unit.runtime.bench import PRELUDE, Bench, release_of
+from tests.support.bench import PRELUDE, Bench, release_of
+from tests.support.projects import load
 from tidegate.errors import Invalid
 from tidegate.sdk.connections import Connection
 from tidegate.settings import Settings

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.unit.runtime.bench import Bench, release_of
+from tests.support.bench import Bench, release_of
 from tidegate import DAG, limits, task
 from tidegate.clock import SystemClock
 from tidegate.memory.store import MemoryBlobs

@@ -5,7 +5,7 @@ from textwrap import dedent
 
 import pytest
 
-from tests.unit.loading.projects import load
+from tests.support.projects import load
 from tidegate.control import events
 from tidegate.control.registration import register
 from tidegate.memory.clock import VirtualClock

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.unit.loading.projects import load
+from tests.support.projects import load
 from tidegate.model.lengths import Combined, Fixed, OfXCom
 from tidegate.settings import Settings
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.unit.loading.projects import IMPORTS, load, one_task_dag
+from tests.support.projects import IMPORTS, load, one_task_dag
 from tidegate.loading import load_project
 from tidegate.settings import Settings
 

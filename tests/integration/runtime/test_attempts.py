@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.unit.loading.projects import load
-from tests.unit.runtime.bench import NOON, Bench
+from tests.support.bench import NOON, Bench
+from tests.support.projects import load
 from tidegate.model import codec
 from tidegate.model.events import Source
 from tidegate.model.manifest import asset_id

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.unit.runtime.bench import NOON, Bench, release_of
+from tests.support.bench import NOON, Bench, release_of
 from tidegate.errors import Invalid
 from tidegate.scheduling.params import check_conf
 from tidegate.sdk.params import Param, param_specs

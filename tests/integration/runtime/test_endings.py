@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.unit.runtime.bench import NOON, Bench, release_of
+from tests.support.bench import NOON, Bench, release_of
 from tidegate.model import codec
 from tidegate.model.orders import CallbackOrder, callback_log_folder, log_folder
 

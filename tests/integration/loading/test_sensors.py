@@ -1,6 +1,6 @@
 import pytest
 
-from tests.unit.loading.projects import load
+from tests.support.projects import load
 from tidegate.sdk.buckets import BUCKETS_VARIABLE
 from tidegate.settings import Settings
 from tidegate.triggers.s3_keys import WantedKey

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime
 
-from tests.unit.loading.projects import load
+from tests.support.projects import load
 from tidegate.clock import SystemClock
 from tidegate.memory.store import MemoryBlobs, MemoryStore
 from tidegate.model import codec

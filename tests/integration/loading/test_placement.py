@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.unit.loading.projects import IMPORTS, load, one_task_dag
+from tests.support.projects import IMPORTS, load, one_task_dag
 from tidegate.errors import Invalid
 from tidegate.model.manifest import Placement
 from tidegate.settings import Settings, load_settings

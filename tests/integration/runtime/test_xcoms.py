@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.unit.runtime.bench import NOON, Bench, release_of
+from tests.support.bench import NOON, Bench, release_of
 from tidegate.model.runs import Progress, TaskInstance
 from tidegate.ports import Delete, Put
 from tidegate.runtime.serialization import loads
