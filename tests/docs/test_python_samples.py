@@ -35,7 +35,7 @@ with DAG("sample"):
     work()
 """
 DAG_FILES = {
-    "README#tidegate": WHOLE,
+    "README#your-own-dags": WHOLE,
     "assets#assets": WHOLE,
     "assets#reading-events": IN_A_TASK,
     "assets#watchers": WHOLE,
@@ -98,7 +98,7 @@ def test_a_sample_passes_check(place, tmp_path):
 @pytest.mark.parametrize(
     ("place", "upload", "dag_id"),
     [
-        ("README#tidegate", "s3://sales/incoming/a.csv", "clean_sales"),
+        ("README#your-own-dags", "s3://sales/incoming/a.csv", "clean_sales"),
         ("assets#assets", "s3://landing/orders/a.csv", "clean"),
     ],
 )
