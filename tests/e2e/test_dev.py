@@ -77,6 +77,21 @@ def test_edits_add_change_and_retire_dags_and_keep_their_history(project):
         assert answer_of(stack, "kept") == 4
 
 
+def test_59337_an_event_that_comes_while_its_consumer_is_broken_gives_one_run(project):
+    write_dag(project, "consumer", 2, "Asset('a')")
+    with running_dev(project, "--no-sweep") as dev:
+        stack = dev.stack
+        dev.edit(lambda: write_dag(project, "consumer", "3 +", "Asset('a')"), "last good version")
+
+        event = stack.emit("a")
+        [run] = stack.wait_for_runs("consumer", 1)
+        dev.edit(lambda: write_dag(project, "consumer", 4, "Asset('a')"))
+
+        assert stack.returned(run, "answer") == 2
+        assert [each["dag_run_id"] for each in stack.runs("consumer")] == [run["dag_run_id"]]
+        assert [each["state"] for each in stack.deliveries(event).values()] == ["consumed"]
+
+
 def test_a_new_watcher_updates_the_stack_and_keeps_the_buckets_other_notifications(project):
     with (
         emulator.launch(project / "emulator.log") as aws,

@@ -118,7 +118,6 @@ class Outcome:
     retry: bool = True
     # In place of the task's own delay, from a retry policy.
     retry_delay: timedelta | None = None
-    started_at: datetime | None = None
     xcoms: dict[str, XCom] = field(default_factory=dict)
     # On success, each declared outlet that is not listed here gets an event too.
     events: tuple[OutletEvent, ...] = ()

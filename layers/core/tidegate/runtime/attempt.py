@@ -37,7 +37,6 @@ class _Attempt:
         self._log = session.log
         self._xcoms = session.xcoms(order)
         self._waiting = Waiting(order, session)
-        self._started_at = self._waiting.started_at
 
     def run(self) -> Outcome:
         order = self._order
@@ -60,13 +59,15 @@ class _Attempt:
                 if outcome.state != "deferred":
                     state = "up_for_retry" if retried else outcome.state
                     end_instance(self._session, context, state)
-        return replace(outcome, started_at=self._started_at, xcoms=self._xcoms.pushed)
+        return replace(outcome, xcoms=self._xcoms.pushed)
 
     def _load(self) -> RunContext:
         dag = self._session.load_dag()
         task = with_assets_resolved(dag.get_task(self._order.task_id), self._session.history)
         context = self._session.context(dag)
-        self._session.add_instance(context, self._order, task, self._xcoms, self._started_at)
+        self._session.add_instance(
+            context, self._order, task, self._xcoms, self._waiting.started_at
+        )
         os.environ.update(_context_variables(context))
         return context
 
