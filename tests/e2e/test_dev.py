@@ -1,9 +1,11 @@
 """`tidegate dev` itself. These tests edit and stop their stacks, so they do not share one."""
 
 import json
+import re
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
@@ -155,3 +157,13 @@ def test_dev_does_not_start_with_a_file_that_does_not_load(project):
     assert done.returncode == 1
     assert "dags/kept.py:3: SyntaxError" in done.stderr
     assert not (project / ".tidegate/dev.json").exists()
+
+
+def test_a_burst_of_runs_does_not_start_a_process_for_each(project):
+    with running_dev(project, "--no-sweep") as dev:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda n: dev.stack.trigger("kept", dag_run_id=f"r{n}"), range(12)))
+        dev.stack.wait_for_runs("kept", 12)
+
+    log = (project / ".tidegate/emulator.log").read_text()
+    assert len(re.findall(r"spawned for \S*Runner", log)) in (1, 2)

@@ -50,7 +50,7 @@ def launch(log: Path, *, enforce_roles: bool = True) -> Iterator[Emulator]:
     """Returns at once, so that other work can be done while it starts. It starts empty."""
     port = _free_port()
     # -P: a file in the current folder must not stand in for a module.
-    command = [sys.executable, "-P", "-m", "ministack"]
+    command = [sys.executable, "-P", "-m", "tidegate_cli.local.patient_ministack"]
     environment = _environment(port, enforce_roles)
     with (
         log.open("wb") as stream,
