@@ -41,6 +41,7 @@ ERRORS = {
     "Asset('a', freshness=26)": "timedelta above zero",
     "Asset('a', checks=[lambda: True])": "one argument",
     "Asset('a', publishers='erp')": "ARNs of IAM roles",
+    "Asset('a', publishers='arn:aws:iam::*:role/team/*')": "would match nobody",
     "DAG('d', on_pause='keep')": "'drop' or 'hold'",
     "EventBridgeTrigger({'source': 'erp'})": "pattern['source'] must be a list",
     "EventBridgeTrigger({'source': [{'starts': 'e'}]})": "The comparisons are",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -280,6 +281,11 @@ def _publishers(given: object) -> tuple[str, ...]:
             raise Invalid(
                 "publishers takes the ARNs of IAM roles and users, such as "
                 f"'arn:aws:iam::*:role/erp', not {each!r}."
+            )
+        if re.search(r":role/.+/[^/]*[*?[][^/]*$", each):
+            raise Invalid(
+                f"The publisher {each!r} would match nobody, because AWS does not tell the path of "
+                "a caller's role. Match the role's name, as in 'arn:aws:iam::*:role/team-*'."
             )
     return tuple(sorted({each.strip() for each in listed}))
 
