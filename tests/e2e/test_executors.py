@@ -57,6 +57,17 @@ def test_killing_a_queue_worker_mid_task_ends_the_task_and_loses_nothing(dev, st
     assert len(stack.events("held_result")) == published + 1
 
 
+def test_clearing_a_queue_task_kills_its_process(dev, stack, tmp_path):
+    run = stack.trigger("held_on_queue", conf={"folder": str(tmp_path)})
+    with worker(dev):
+        process = started(stack, tmp_path, 1)
+        stack.api.post(f"/dags/held_on_queue/dagRuns/{run['dag_run_id']}/clear", {"dry_run": False})
+        stack.wait_until(lambda: not Path("/proc", process).exists(), "the first try to end")
+        (tmp_path / "go").touch()
+        assert ended(stack, run) == "success"
+    assert stack.returned(run, "hold") == 2
+
+
 def test_a_worker_that_is_told_to_stop_finishes_its_task_first(dev, stack, tmp_path):
     run = stack.trigger("held_on_queue", conf={"folder": str(tmp_path)})
     with worker(dev) as draining:

@@ -89,7 +89,7 @@ def show(
     if events:
         output.result("")
         output.table(
-            ("Consumed event", "Asset", "Time"),
+            ("Input event", "Asset", "Time"),
             ((one["id"], one["name"], dates.show(one["timestamp"], local)) for one in events),
         )
 

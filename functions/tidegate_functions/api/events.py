@@ -8,7 +8,13 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field, model_validator
 
 from tidegate import limits
-from tidegate.control.events import NewEvent, check_extra, check_partition_key, emit
+from tidegate.control.events import (
+    NewEvent,
+    check_extra,
+    check_partition_key,
+    chosen_dedup_key,
+    emit,
+)
 from tidegate.control.views import events
 from tidegate.control.views.assets import Assets, AssetView
 from tidegate.control.views.deliveries import account_of
@@ -208,8 +214,7 @@ def post_event(body: PostedEvent) -> Event:
         partition_key=body.partition_key,
         created_by=router.caller,
         extra={**(body.extra or {}), "from_rest_api": True},
-        # Apart from the keys of watchers, so that a caller cannot suppress their events.
-        dedup_key=body.dedup_key and f"api:{body.dedup_key}",
+        dedup_key=chosen_dedup_key("api", body.dedup_key, body.partition_key),
     )
     return with_runs(emit(router.services, new))
 

@@ -115,12 +115,14 @@ def test_a_profile_that_cannot_be_honoured_is_refused(tmp_path, text, message):
     assert message in str(refusal.value)
 
 
-def test_a_sensor_may_wait_longer_than_one_invocation_lasts(tmp_path):
+def test_a_wait_may_be_longer_than_one_invocation_lasts(tmp_path):
     source = """
         from datetime import timedelta
         from airflow.sdk import DAG, task
+        from tidegate.operators import TriggerDagRunOperator
 
-        with DAG("d"):
-            task.sensor(lambda: True, task_id="s", execution_timeout=timedelta(days=1))()
+        with DAG("d", default_args={"execution_timeout": timedelta(days=1)}):
+            task.sensor(lambda: True, task_id="s")()
+            TriggerDagRunOperator(task_id="t", trigger_dag_id="d", wait_for_completion=True)
     """
     assert load(tmp_path, {"d.py": source}).errors == ()

@@ -77,3 +77,25 @@ def test_a_key_is_pushed_only_where_the_stack_hears_of_it(loaded, monkeypatch, w
 def test_check_refuses_a_sensor_that_could_never_work(tmp_path):
     errors = load(tmp_path, {"d.py": BAD}).errors
     says(errors, {4: "match=", 5: "bucket_name", 6: "aws_conn_id", 7: "define poke"})
+
+
+def test_a_dag_or_task_that_the_project_lacks_is_warned_of(tmp_path):
+    source = """
+        from airflow.sdk import DAG
+        from tidegate.operators import EmptyOperator, TriggerDagRunOperator
+        from tidegate.sensors import ExternalTaskSensor
+
+        with DAG("sales"):
+            EmptyOperator(task_id="load")
+        with DAG("d"):
+            TriggerDagRunOperator(task_id="a", trigger_dag_id="nothing")
+            TriggerDagRunOperator(task_id="b", trigger_dag_id="{{ params.which }}")
+            ExternalTaskSensor(task_id="c", external_dag_id="sale")
+            ExternalTaskSensor(task_id="e", external_dag_id="sales", external_task_ids=["laod"])
+            ExternalTaskSensor(task_id="f", external_dag_id="sales", external_task_id="load")
+    """
+    assert [warning.message for warning in load(tmp_path, {"d.py": source}).warnings] == [
+        "a triggers the DAG nothing, which this project does not have.",
+        "c waits for the DAG sale, which this project does not have. Did you mean sales?",
+        "e waits in sales for the task laod, which this project does not have. Did you mean load?",
+    ]

@@ -26,6 +26,11 @@ def test_a_repeat_returns_the_first_event_however_it_names_the_asset(api):
         assert api.ok("POST", "/assets/events", {**named, "dedup_key": "k"}) == first
 
 
+def test_the_same_dedup_key_for_another_partition_is_no_repeat(api):
+    us, eu, again = (api.emit(dedup_key="k", partition_key=key) for key in ("us", "eu", "us"))
+    assert (eu["partition_key"], again["id"]) == ("eu", us["id"])
+
+
 @pytest.mark.parametrize(
     ("body", "status"),
     [

@@ -135,6 +135,20 @@ def test_a_task_waits_for_the_run_that_it_triggers(fails, state):
     assert room.after(days=1).task().state == room.result("other").state == state
 
 
+@pytest.mark.parametrize(("deferrable", "state"), [(False, "failed"), (True, "deferred")])
+def test_execution_timeout_ends_the_wait_for_a_run_where_it_does_in_airflow(deferrable, state):
+    waiter = dag_of(
+        TriggerDagRunOperator,
+        trigger_dag_id="other",
+        wait_for_completion=True,
+        deferrable=deferrable,
+        execution_timeout=timedelta(minutes=20),
+    )
+    room = Room(waiter, other()).start()
+    assert room.after(minutes=19).task().state == "deferred"
+    assert room.after(minutes=2).task().state == state
+
+
 def test_a_run_that_is_reset_is_waited_for_anew_under_its_own_id():
     waiter = dag_of(
         TriggerDagRunOperator,
@@ -147,6 +161,11 @@ def test_a_run_that_is_reset_is_waited_for_anew_under_its_own_id():
     assert room.start().after(hours=1).task().state == "deferred"
     assert room.after(hours=2).task().state == "success"
     assert room.result().xcoms["t"] == {"trigger_run_id": "old"}
+
+
+def test_a_signal_that_nobody_could_send_fails_its_sensor():
+    sensor = Room(dag_of(SignalSensor, name="@export")).start().task()
+    assert (sensor.state, "does not start with @" in sensor.error) == ("failed", True)
 
 
 def test_dag_test_does_not_wait_for_what_cannot_come(capsys):

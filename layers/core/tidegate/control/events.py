@@ -62,6 +62,11 @@ def check_partition_key(key: str | None) -> None:
         raise Invalid(f"A partition key has from 1 to {limits.ID_CHARS} characters.")
 
 
+def chosen_dedup_key(origin: str, key: str | None, partition_key: str | None) -> str | None:
+    """Kept apart from the keys of other origins and partitions, whose events it must not hide."""
+    return key and f"{origin}:{key}#{partition_key or ''}"
+
+
 def from_watcher(asset: AssetRef, watcher: str, payload: object) -> NewEvent:
     extra = {"from_trigger": True, "payload": payload}
     return NewEvent(asset=asset, extra=extra, created_by=f"watcher {watcher}")

@@ -7,7 +7,7 @@ from datetime import timedelta
 from pydantic import ValidationError
 
 from tidegate import limits
-from tidegate.control.events import NewEvent, check_extra, check_partition_key
+from tidegate.control.events import NewEvent, check_extra, check_partition_key, chosen_dedup_key
 from tidegate.control.transaction import Transaction
 from tidegate.errors import Invalid, TidegateError
 from tidegate.model import codec
@@ -142,5 +142,5 @@ def outlet_events(
                 partition_key=key,
                 aliases=aliases,
                 created_by=f"task {order.dag_id}.{order.task_id}",
-                dedup_key=event.dedup_key and f"task:{event.dedup_key}#{key or ''}",
+                dedup_key=chosen_dedup_key("task", event.dedup_key, key),
             )

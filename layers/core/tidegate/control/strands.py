@@ -76,6 +76,9 @@ def interrupt(tx: Transaction, strand: Strand) -> None:
     if strand.doing in ("sleep", "dispatch"):
         tx.then(partial(start, tx.services, hand_over(tx, strand)))
         tx.then(partial(tx.services.executions.stop, strand.execution))
+        if strand.token:
+            # A worker gives up when its token is refused, which a stop is not promised to cause.
+            tx.then(partial(tx.services.executions.resume, strand.token))
     else:
         wake(tx, strand)
 

@@ -11,6 +11,7 @@ from tidegate.loading.catalog import Catalog
 from tidegate.loading.cycles import order_and_cycles
 from tidegate.loading.placement import placement_of
 from tidegate.loading.problems import Problems, describe
+from tidegate.loading.references import warn_of_unknown_names
 from tidegate.loading.schedules import Schedule, schedule_of
 from tidegate.loading.sensors import Sensed
 from tidegate.loading.surprises import warn_of_surprises
@@ -52,6 +53,7 @@ def compile_dags(
     for each in accepted:
         _look_up_inlets(each.dag, catalog, problems)
     catalog.check()
+    warn_of_unknown_names((dag for _, dag in dags), problems)
     graphs = [_graph(each, catalog, settings, problems) for each in accepted]
     specs = [_spec(each, graph, settings) for each, graph in zip(accepted, graphs, strict=True)]
     assets = catalog.specs()

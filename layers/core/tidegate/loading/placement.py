@@ -9,6 +9,7 @@ from tidegate.errors import Invalid
 from tidegate.executors.sizes import fargate_size
 from tidegate.loading.problems import Problems
 from tidegate.model.manifest import Placement
+from tidegate.operators.trigger_dagrun import TriggerDagRunOperator
 from tidegate.sdk.operator import BaseOperator
 from tidegate.sensors import BaseSensorOperator
 from tidegate.settings import EXECUTORS, FILE_NAME, Settings
@@ -143,8 +144,8 @@ def _check_timeout(task: BaseOperator, placement: Placement, settings: Settings)
         "queue": timedelta(seconds=limits.QUEUE_TRY_SECONDS),
         "container": timedelta(days=limits.CONTAINER_TRY_DAYS),
     }[placement.executor]
-    # A sensor's limit spans its pokes, each of which is an invocation of its own.
-    if isinstance(task, BaseSensorOperator):
+    # Their limit spans a wait, in which each look is an invocation of its own.
+    if issubclass(task.operator_class, BaseSensorOperator | TriggerDagRunOperator):
         return
     if task.execution_timeout and task.execution_timeout > longest:
         advice = "" if placement.executor == "container" else ', or use executor="container"'

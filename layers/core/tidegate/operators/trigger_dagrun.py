@@ -42,13 +42,14 @@ class TriggerDagRunOperator(BaseOperator):
         wait_for_completion: bool = False,
         allowed_states: Sequence[str] | None = None,
         failed_states: Sequence[str] | None = None,
-        # The other run's end wakes the task, so these two change nothing.
+        # The other run's end wakes the task, so this changes nothing.
         poke_interval: float = 60,
         deferrable: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.wait_for_completion = wait_for_completion
+        self.deferrable = deferrable
         states = [state.value for state in DagRunState]
         self.allowed_states = known_states("allowed_states", allowed_states or ["success"], states)
         failed_states = ["failed"] if failed_states is None else failed_states

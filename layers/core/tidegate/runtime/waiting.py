@@ -13,6 +13,7 @@ from typing import Any, TypeGuard
 from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.model.orders import Deferral, WorkOrder
+from tidegate.operators.trigger_dagrun import TriggerDagRunOperator
 from tidegate.runtime.lookout import Lookout
 from tidegate.runtime.session import Session
 from tidegate.runtime.wait_memory import Deferred, Memory
@@ -148,12 +149,16 @@ class Waiting:
         asked = self._memory.deferred and self._memory.deferred.deadline
         if isinstance(task, BaseSensorOperator):
             own = self.started_at + timedelta(seconds=task.timeout)
-            return min(own, asked or own, self._execution_deadline(task) or own)
-        return asked or self._unbounded_until()
+        else:
+            own = asked or self._unbounded_until()
+        return min(own, asked or own, self._execution_deadline(task) or own)
 
-    def _execution_deadline(self, task: BaseSensorOperator) -> datetime | None:
-        """In Airflow such a sensor waits within one execution, so that limit spans its pokes."""
-        spans = task.mode == "poke" and not task.deferrable and not self._memory.deferred
+    def _execution_deadline(self, task: BaseOperator) -> datetime | None:
+        """Where Airflow waits within one execution, that limit spans the whole wait."""
+        if isinstance(task, BaseSensorOperator):
+            spans = task.mode == "poke" and not task.deferrable and not self._memory.deferred
+        else:
+            spans = isinstance(task, TriggerDagRunOperator) and not task.deferrable
         return (
             self.started_at + task.execution_timeout if spans and task.execution_timeout else None
         )

@@ -91,8 +91,11 @@ class SignalSensor(_StoredSignalSensor):
 
     def look(self, context: Context) -> PokeReturnValue | Wait:
         name = str(self.name).strip()
-        if not 0 < len(name) <= limits.ID_CHARS:
-            raise Invalid(f"A signal's name has 1 to {limits.ID_CHARS} characters: {name!r}")
+        if not 0 < len(name) <= limits.ID_CHARS or name.startswith("@"):
+            raise Invalid(
+                f"A signal's name has 1 to {limits.ID_CHARS} characters, and does not start with "
+                f"@: {name!r}"
+            )
         return self._first(name, f"the signal {name}", context)
 
 

@@ -82,9 +82,8 @@ class Simulation:
         extra = json_extra(ref.name, extra or {})
         events.check_extra(extra)
         events.check_partition_key(partition_key)
-        new = events.NewEvent(
-            asset=ref, extra=extra, partition_key=partition_key, dedup_key=dedup_key
-        )
+        key = events.chosen_dedup_key("api", dedup_key, partition_key)
+        new = events.NewEvent(asset=ref, extra=extra, partition_key=partition_key, dedup_key=key)
         return self._settled(events.emit(self._stack.services, new))
 
     def release(self, event: Event) -> Event:
