@@ -74,6 +74,19 @@ def test_a_run_is_triggered_with_typed_params_after_a_mistake_is_explained(page)
     assert page.request.get("/api/v2/dags/export_ledger/dagRuns").json()["total_entries"] == 1
 
 
+def test_a_large_integer_keeps_its_digits_on_the_way_in_and_out(page):
+    page.goto("/#/dags/export_ledger")
+    press(page, "Trigger")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("year").fill("9007199254740993")
+    dialog.get_by_text("Date and conf").click()
+    dialog.get_by_label("Conf").fill('{"id": 12345678901234567891}')
+    confirm(page, "Trigger")
+
+    expect(page.get_by_role("log")).to_contain_text("('year', 9007199254740993)")
+    expect(page.locator("pre.json")).to_contain_text('"id": 12345678901234567891')
+
+
 def test_an_event_is_released_from_quarantine_and_replayed_where_a_pause_dropped_it(page, shop):
     page.goto("/#/dags?q=reorder")
     press(page, "Unpause")

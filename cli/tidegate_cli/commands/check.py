@@ -1,5 +1,6 @@
 """`tidegate check`"""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,6 +50,19 @@ def _load(project: Path) -> "LoadResult":
     except TidegateError as error:
         named = (file for file in ("tidegate.toml", "requirements.txt") if file in str(error))
         file = next(named, "dags")
-        problem = Problem(file, 1, str(error).removeprefix(f"{file}: "))
+        message = str(error).removeprefix(f"{file}: ")
+        line = _line_of_setting(project / file, message) if file == "tidegate.toml" else 1
+        problem = Problem(file, line, message)
         return replace(loaded, errors=(problem,), release=None)
     return loaded
+
+
+def _line_of_setting(file: Path, message: str) -> int:
+    """A TOML parser forgets where each key was, so the one that the message names is looked for."""
+    if stated := re.search(r"at line (\d+)", message):
+        return int(stated[1])
+    key = re.split(r"[:' ]", message.removeprefix("unknown key '"))[0].rpartition(".")[2]
+    sets_it = re.compile(rf"\s*{re.escape(key)}\s*=".encode())
+    lines = file.read_bytes().splitlines() if file.is_file() else []
+    found = [number for number, line in enumerate(lines, 1) if sets_it.match(line)]
+    return found[0] if len(found) == 1 else 1

@@ -60,8 +60,12 @@ def worker(
 
 def _queue_of(profile: str, queues: dict[str, Any]) -> dict[str, Any]:
     if profile not in queues:
-        hint = f"Give --profile one of: {', '.join(queues)}." if queues else "It has no queue."
-        raise NotFound(f"No task of the stack is queued for the profile {profile}. {hint}")
+        hint = (
+            f"Give --profile one of: {', '.join(queues)}."
+            if queues
+            else 'It gets one when a task has executor="queue".'
+        )
+        raise NotFound(f"The stack has no queue for the profile {profile}. {hint}")
     return dict(queues[profile])
 
 

@@ -151,7 +151,7 @@ def _fault(found: dict[str, Any]) -> dict[str, Any]:
     where = tuple(found["loc"])
     # The second is the name of the handler's parameter, which means nothing to the caller.
     where = where[1:] if where[:2] == ("query", "query") else where
-    return {"type": found["type"], "loc": where, "msg": found["msg"]}
+    return {"type": found["type"], "loc": where, "msg": found["msg"].removeprefix("Value error, ")}
 
 
 def _error(status: int, detail: object) -> Response[str]:

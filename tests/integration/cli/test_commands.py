@@ -62,12 +62,12 @@ def test_check_shows_an_error_at_its_line_and_as_plain_text(tidegate, project):
 
 
 def test_a_mistake_in_the_settings_is_still_reported_as_json(tidegate, project):
-    (project / "tidegate.toml").write_text("bukets = []")
+    (project / "tidegate.toml").write_text("# Settings\n\nbukets = []")
 
     done = tidegate("check --json")
 
     [error] = json.loads(done.out)["errors"]
-    assert (done.code, error["file"]) == (1, "tidegate.toml")
+    assert (done.code, error["file"], error["line"]) == (1, "tidegate.toml", 3)
     assert "did you mean 'buckets'" in error["message"]
 
 

@@ -122,6 +122,18 @@ def test_cancelling_ends_a_wait_at_once_and_alerts_nobody():
     assert "running" not in world.machine.statuses.values()
 
 
+def test_clearing_what_failed_in_a_cancelled_run_runs_what_the_cancel_skipped():
+    world = World(dag("d", task("a", retries=1, retry_delay=timedelta(days=1)), *CHAIN[1:]))
+    world.script["a"] = FAILURE
+    run = world.trigger("d")
+    clearing.mark_run(world.services, "d", run.run_id, "failed")
+    world.settle()
+    del world.script["a"]
+    clearing.clear(world.services, "d", run.run_id, Selection(only_failed=True))
+    world.settle()
+    assert world.marks(run) == {"a": "success", "b": "success", "c": "success"}
+
+
 def test_a_queued_run_can_be_cancelled():
     world = World(dag("d", start_paused=True))
     clearing.mark_run(world.services, "d", world.trigger("d").run_id, "failed")

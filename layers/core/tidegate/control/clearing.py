@@ -35,8 +35,10 @@ class Selection:
         return self.tasks is None and not self.only_failed and not self.only_running
 
 
-def select(board: Board, selection: Selection) -> list[Instance]:
+def select(run: Run, board: Board, selection: Selection) -> list[Instance]:
     graph = board.graph
+    # A cancel or a time-out skips what had not run. Left so, the run would succeed without it.
+    failed = (*_BAD, Mark.SKIPPED) if run.error else _BAD
     named = graph.positions if selection.tasks is None else selection.tasks
     chosen: set[Instance] = set()
     for each in named:
@@ -51,7 +53,7 @@ def select(board: Board, selection: Selection) -> list[Instance]:
         each
         for each in board.instances()
         if each in chosen
-        and (not selection.only_failed or board[each] in _BAD)
+        and (not selection.only_failed or board[each] in failed)
         and (not selection.only_running or board[each] in (Mark.ACTIVE, Mark.PARKED))
     ]
 
@@ -85,7 +87,7 @@ def clear_in(
     tx: Transaction, run: Run, selection: Selection, *, latest: bool = False
 ) -> list[Instance]:
     board = boards.load(tx, run)
-    instances = select(board, selection)
+    instances = select(run, board, selection)
     if instances or selection.everything:
         board.clear(instances)
         if latest:
@@ -108,7 +110,7 @@ def mark_tasks(
     def decide(tx: Transaction) -> list[Instance]:
         run = runs.require_run(tx, dag_id, run_id)
         board, mark = boards.load(tx, run), Mark[state.upper()]
-        instances = [each for each in select(board, selection) if board[each] is not mark]
+        instances = [each for each in select(run, board, selection) if board[each] is not mark]
         for instance in instances:
             board[instance] = mark
         after = board.graph.descendants({each.task_id for each in instances})

@@ -150,7 +150,10 @@ def replay_run(services: Services, dag_id: str, run_id: str, by: str | None) -> 
     valid = sorted((event for event in found if event.status == "valid"), key=lambda e: e.id)
     if replayed := _replay(services, dag_id, valid, by, run):
         return replayed
-    raise AlreadyExists(f"The events of {run_id} have been replayed already, or are not wanted.")
+    raise AlreadyExists(
+        f"Each event of {run_id} has been replayed already, was retracted, or is on an asset "
+        f"that {dag_id} is no longer scheduled on."
+    )
 
 
 def _replay(

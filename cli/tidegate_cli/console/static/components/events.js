@@ -1,6 +1,7 @@
 // Asset events, and what became of each.
 
 import { h } from "../lib/dom.js";
+import { toJson } from "../lib/json.js";
 import { to } from "../lib/links.js";
 import { release, replay, retract } from "../dialogs/events.js";
 import { button, dagLink, facts, json, link, muted, notice, time } from "./parts.js";
@@ -14,7 +15,7 @@ export function extraInBrief({ extra, object_version: version }) {
   const { from_rest_api: posted, ...own } = extra;
   const uploaded = version && extra.payload?.key;
   const text =
-    uploaded || (Object.keys(own).length > 0 && JSON.stringify(own).slice(0, BRIEF_CHARS));
+    uploaded || (Object.keys(own).length > 0 && toJson(own).slice(0, BRIEF_CHARS));
   return text ? h("div.brief.id.muted", { title: text }, `${text}`) : null;
 }
 
@@ -67,7 +68,7 @@ export function eventCard(event, deliveries) {
     h(
       "ul.pairs",
       deliveries.slice(0, DELIVERIES_SHOWN).map((one) => delivery(event, one)),
-      hidden > 0 && h("li.muted", `And ${hidden} more, which \`tidegate events show\` lists.`),
+      hidden > 0 && h("li.muted", `And ${hidden} more, which “tidegate events show” lists.`),
       deliveries.length === 0 && h("li.muted", "It has been delivered to no DAG."),
     ),
   );

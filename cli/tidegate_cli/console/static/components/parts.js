@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { minute, number, relative, stamp, zoneName } from "../lib/format.js";
+import { toJson } from "../lib/json.js";
 import { here, to } from "../lib/links.js";
 
 export const link = (href, ...children) => h("a", { href }, children);
@@ -86,7 +87,7 @@ export function facts(values) {
 }
 
 export function json(value) {
-  return Object.keys(value ?? {}).length ? h("pre.json", JSON.stringify(value, null, 2)) : null;
+  return Object.keys(value ?? {}).length ? h("pre.json", toJson(value, 2)) : null;
 }
 
 /** Links that set one parameter of the address. `choices` has pairs of value and label. */

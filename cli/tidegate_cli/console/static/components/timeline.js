@@ -11,9 +11,13 @@ const QUARTERS = [0, 1, 2, 3, 4];
 /** Each row has an `instance` and its `tries`. */
 export function timeline(run, rows, selected) {
   const now = Date.now();
+  // Clearing an ended run queues it anew. Nothing waited in between, so the axis starts there.
+  const queued = +new Date(run.queued_at);
   const lanes = rows.map(({ instance, tries }) => ({
     instance,
-    spans: spansOf(instance, tries, now),
+    spans: spansOf(instance, tries, now)
+      .filter((one) => one.until >= queued)
+      .map((one) => ({ ...one, from: Math.max(one.from, queued) })),
   }));
   const queue = span("waiting", "Queued", run.queued_at, run.start_date ?? run.end_date ?? now);
   const all = [queue, ...lanes.flatMap((lane) => lane.spans)];

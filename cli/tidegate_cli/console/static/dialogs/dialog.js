@@ -1,6 +1,7 @@
 // Forms in a modal dialog. It stands outside the page, so a refresh does not touch it.
 
 import { h, update } from "../lib/dom.js";
+import { fromJson } from "../lib/json.js";
 import { button, notice } from "../components/parts.js";
 import { changed } from "../components/toast.js";
 
@@ -96,7 +97,7 @@ export function jsonInput(name, text = "") {
 
 export function parsed(label, text) {
   try {
-    return JSON.parse(text.trim() || "null");
+    return fromJson(text.trim() || "null");
   } catch (error) {
     throw new Error(`${label} is not JSON: ${error.message}`);
   }

@@ -1,5 +1,6 @@
 import { path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { fromJson, toJson } from "../lib/json.js";
 import { go, to } from "../lib/links.js";
 import { ask, field, input, jsonInput, parsed, select } from "./dialog.js";
 
@@ -59,8 +60,8 @@ function controlFor(name, label, value, schema) {
   const options = schema.enum ?? (type === "boolean" ? [true, false] : null);
   if (options) {
     const offered = options.includes(value) ? options : [value, ...options];
-    const choices = offered.map((option) => [JSON.stringify(option), String(option ?? "")]);
-    return { control: select(name, choices, JSON.stringify(value)), read: asJson };
+    const choices = offered.map((option) => [toJson(option), String(option ?? "")]);
+    return { control: select(name, choices, toJson(value)), read: asJson };
   }
   if (type === "integer" || type === "number") {
     const limits = {
@@ -68,7 +69,8 @@ function controlFor(name, label, value, schema) {
       max: schema.maximum,
       step: type === "integer" ? 1 : "any",
     };
-    const read = (text) => (text === "" ? null : Number(text));
+    const exact = (text) => (/^-?[1-9]\d*$/.test(text) ? fromJson(text) : Number(text));
+    const read = (text) => (text === "" ? null : exact(text));
     return { control: input(name, { type: "number", value, ...limits }), read };
   }
   if (type === "string") {
@@ -77,5 +79,5 @@ function controlFor(name, label, value, schema) {
       read: String,
     };
   }
-  return { control: jsonInput(name, value === null ? "" : JSON.stringify(value)), read: asJson };
+  return { control: jsonInput(name, value === null ? "" : toJson(value)), read: asJson };
 }

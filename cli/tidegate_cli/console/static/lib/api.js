@@ -1,5 +1,7 @@
 // The client of /api/v2.
 
+import { fromJson, toJson } from "./json.js";
+
 const RECENT_MS = 3000;
 
 export class ApiError extends Error {
@@ -48,19 +50,19 @@ async function call(method, target, body) {
     reply = await fetch(`/api/v2${target}`, {
       method,
       headers: { Accept: "application/json", "Content-Type": "application/json" },
-      body: JSON.stringify(body),
+      body: toJson(body),
       cache: "no-store",
     });
     text = await reply.text();
   } catch {
     throw new ApiError(
       0,
-      "The server does not answer. Start `tidegate dev` or `tidegate ui` again.",
+      "The server does not answer. Start “tidegate dev” or “tidegate ui” again.",
     );
   }
   if (method !== "GET") recent.clear();
   if (!reply.ok) throw new ApiError(reply.status, cause(reply.status, text));
-  return text ? JSON.parse(text) : null;
+  return text ? fromJson(text) : null;
 }
 
 /** The API explains itself in `detail`. Anything else comes from what stands before it. */
@@ -72,6 +74,6 @@ function cause(status, text) {
     // It is quoted below.
   }
   if (Array.isArray(detail)) return detail.map((one) => `${one.loc.at(-1)}: ${one.msg}.`).join(" ");
-  const advice = status === 403 ? " Renew your AWS credentials and start `tidegate ui` again." : "";
+  const advice = status === 403 ? " Renew your AWS credentials and start “tidegate ui” again." : "";
   return detail ?? `The API answered ${status}: ${text.slice(0, 300)}${advice}`;
 }

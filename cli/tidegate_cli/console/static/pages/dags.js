@@ -11,7 +11,7 @@ import { badge, icon } from "../components/state.js";
 const VIEWS = [
   [undefined, "All", () => true],
   ["failed", "Failing", (dag) => dag.timetable_error || dag.last_run?.state === "failed"],
-  ["active", "Active", (dag) => dag.active_runs_count > 0],
+  ["active", "Running", (dag) => dag.active_runs_count > 0],
   ["paused", "Paused", (dag) => dag.is_paused],
 ];
 
@@ -26,7 +26,7 @@ const COLUMNS = {
       link(to.run(dagId, run.dag_run_id), badge(run.state)),
       h("span.muted", ago(run.end_date)),
     ),
-  Active: (dag) => (dag.active_runs_count ? count(dag.active_runs_count, "run") : null),
+  Running: (dag) => (dag.active_runs_count ? count(dag.active_runs_count, "run") : null),
   "Next tick": (dag) => (dag.is_paused ? badge("paused") : ago(dag.next_dagrun_run_after)),
   Tags: (dag) => few(dag.tags.map((tag) => h("a.tag", { href: to.dags({ q: tag }) }, tag))),
   "": (dag) => h("div.actions", pauseButton(dag, "small")),

@@ -248,7 +248,7 @@ def _only_history(record: TaskInstance, blank: TaskInstance) -> TaskInstance:
             state=record.state if record.state in ("success", "skipped") else "failed",
             start_date=record.start_date,
             end_date=record.end_date,
-            error=record.error if record.end_date else "It was cleared or marked while it ran.",
+            error=record.error if record.end_date else "It was cancelled, cleared or marked.",
             deferred_at=record.deferred_at,
             resumed_at=record.resumed_at,
         )

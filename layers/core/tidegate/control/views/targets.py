@@ -86,7 +86,7 @@ def find_targets(
         unknown = [named for named in unknown if not _has(board, named)]
         own = selection.tasks and tuple(named for named in selection.tasks if _has(board, named))
         narrowed = replace(selection, tasks=own)
-        marks = {instance: board[instance] for instance in clearing.select(board, narrowed)}
+        marks = {instance: board[instance] for instance in clearing.select(run, board, narrowed)}
         targets.append(Target(run, narrowed, marks))
     if runs and unknown:
         named = unknown[0]
