@@ -4,11 +4,12 @@ import math
 import time
 from datetime import tzinfo
 
-from tidegate_cli import dates, output, waiting
+from tidegate_cli import dates, output, runs, waiting
 from tidegate_cli.api import Api, Body, route
 
 # Of a long preview, this many runs are shown at each end.
 _ENDS = 3
+_RUNS_COMPARED = 100
 
 
 def state_of(backfill: Body) -> str:
@@ -34,10 +35,10 @@ def progress_of(backfill: Body) -> str:
 
 
 def show_preview(dag_id: str, preview: Body, local: tzinfo, *, whole: bool) -> None:
-    runs, listed = preview["total_entries"], preview["backfills"]
-    left = preview["slots"] - runs
+    total, listed = preview["total_entries"], preview["backfills"]
+    left = preview["slots"] - total
     output.result(
-        f"{dag_id} gets {'up to ' if preview['truncated'] else ''}{output.count(runs, 'run')}"
+        f"{dag_id} gets {'up to ' if preview['truncated'] else ''}{output.count(total, 'run')}"
         + (f", and leaves {output.count(left, 'existing run')} alone." if left else "."),
         "bold",
     )
@@ -54,11 +55,34 @@ def show_preview(dag_id: str, preview: Body, local: tzinfo, *, whole: bool) -> N
     elif not whole and len(rows) > 2 * _ENDS + 1:
         rows = rows[:_ENDS] + gap + rows[-_ENDS:]
     output.table((f"Logical date ({local})", "Interval"), rows)
-    if runs and preview["downstream"]:
+    if total and preview["downstream"]:
         output.result("")
         output.table(
             ("DAG downstream", "Runs", "Note"),
             ((one["dag_id"], f"{one['runs']:,}", one["note"]) for one in preview["downstream"]),
+        )
+
+
+def warn_of_runs_between(api: Api, request: Body, preview: Body, local: tzinfo) -> None:
+    """Steps count from the range's start, and a schedule may have changed, so dates may differ."""
+    if preview["truncated"] or not preview["total_entries"]:
+        return
+    scheduled = runs.newest(
+        api,
+        request["dag_id"],
+        _RUNS_COMPARED,
+        run_type="scheduled",
+        logical_date_gte=request["from_date"],
+        logical_date_lte=request["to_date"],
+    )
+    filled = {dates.show(run["logical_date"]) for run in preview["backfills"]}
+    others = [run for run in scheduled if dates.show(run["logical_date"]) not in filled]
+    if len(others) > preview["slots"] - preview["total_entries"]:
+        output.remark(
+            "The range has scheduled runs at other times than these, such as "
+            f"{dates.show(others[-1]['logical_date'], local)}, so the same data may be processed "
+            "twice. If the schedule is a fixed step, give --from the time of one of its runs.",
+            "yellow",
         )
 
 

@@ -1,6 +1,7 @@
 """`tidegate backfill`"""
 
 import sys
+from datetime import tzinfo
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,6 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from tidegate import limits
+from tidegate.errors import Invalid
 from tidegate_cli import backfills, connect, dates, groups, inputs, options, output
 from tidegate_cli.api import Api, Body, route
 
@@ -65,8 +67,7 @@ def create(
         local = dates.zone(dag["timezone"])
         body = {
             "dag_id": dag_id,
-            "from_date": dates.parse(first, local).isoformat(),
-            "to_date": dates.parse(last, local, end=True).isoformat(),
+            **_range(first, last, local),
             "downstream": downstream,
             "reprocess_behavior": reprocess,
             "run_backwards": backwards,
@@ -78,6 +79,7 @@ def create(
             backfills.show_preview(dag_id, preview, local, whole=dry_run)
         if preview["slots"] and not preview["total_entries"]:
             output.remark("Every date has a run: --reprocess runs them again.", "yellow")
+        backfills.warn_of_runs_between(api, body, preview, local)
         if dry_run:
             if as_json:
                 output.as_json(preview)
@@ -95,6 +97,13 @@ def create(
             output.as_json(backfill)
         else:
             output.remark(f"`tidegate backfill show {backfill['id']} --wait` follows it.", "dim")
+
+
+def _range(first: str, last: str, local: tzinfo) -> dict[str, str]:
+    start, end = dates.parse(first, local), dates.parse(last, local, end=True)
+    if start > end:
+        raise Invalid(f"--from {first} is after --to {last}.")
+    return {"from_date": start.isoformat(), "to_date": end.isoformat()}
 
 
 @app.command("list")

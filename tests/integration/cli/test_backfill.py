@@ -1,5 +1,8 @@
 import pytest
 
+from tests.support.projects import load, one_task_dag
+from tidegate.control.registration import register
+
 pytestmark = pytest.mark.usefixtures("dev")
 
 THREE_DAYS = "--from 2026-03-01 --to 2026-03-03"
@@ -29,6 +32,20 @@ def test_create_may_be_left_out_and_wait_follows_to_the_end(tidegate):
     assert "--reprocess" in again.error
 
 
+def test_steps_that_fall_between_the_scheduled_runs_are_warned_of(tidegate, dev, tmp_path):
+    step = "schedule=timedelta(days=1), start_date=datetime(2026, 3, 1, 6), catchup=True"
+    source = "from datetime import datetime, timedelta\n" + one_task_dag("step", step)
+    register(dev.stack.services, load(tmp_path / "stepped", {"d.py": source}).release)
+    dev.stack.settle()
+
+    between = tidegate(f"backfill step {THREE_DAYS} --dry-run")
+    aligned = tidegate("backfill step --from 2026-02-27T06:00 --to 2026-03-03 --dry-run")
+
+    assert "at other times than these, such as 2026-03-01 06:00" in " ".join(between.err.split())
+    assert aligned.rows[0] == "step gets 2 runs, and leaves 3 existing runs alone."
+    assert "other times" not in aligned.err
+
+
 def test_a_failed_run_fails_the_wait_and_can_be_reprocessed(tidegate):
     command = "backfill flaky --from 2026-03-01 --to 2026-03-01 --wait"
 
@@ -56,7 +73,11 @@ def test_a_backfill_is_paused_resumed_and_cancelled_and_a_second_is_refused(tide
 @pytest.mark.parametrize(
     ("words", "code", "cause"),
     [
-        ("daily --from 2026-03-03 --to 2026-03-01", 1, "after"),
+        (
+            "daily --from 2026-03-03 --to 2026-03-01",
+            1,
+            "--from 2026-03-03 is after --to 2026-03-01",
+        ),
         ("daily --from 2027-03-01 --to 2027-03-03", 1, "future"),
         ("daily --from 01/03/2026 --to today", 2, "put the year first"),
         (f"dialy {THREE_DAYS}", 1, "Did you mean 'daily'?"),

@@ -207,3 +207,19 @@ def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_pa
 def test_a_project_with_no_dags_is_told_so(tmp_path):
     assert "no dags/ folder" in load_project(tmp_path, Settings()).errors[0].message
     assert "no DAGs" in load(tmp_path, {"notes.txt": ""}).warnings[0].message
+
+
+def test_a_template_in_a_file_is_read_for_intervals_and_for_removed_names(tmp_path):
+    source = """
+        from airflow.sdk import DAG
+        from tidegate.operators import BashOperator
+        with DAG("d", schedule="@daily", user_defined_macros={"prev_ds": "mine"}):
+            BashOperator(task_id="a", bash_command="load.sh")
+            BashOperator(task_id="b", bash_command="old.sh")
+            BashOperator(task_id="c", bash_command="echo {{ prev_ds }} execution_date")
+    """
+    scripts = {"load.sh": "echo {{ data_interval_start }}", "old.sh": "echo {{ execution_date }}"}
+    loaded = load(tmp_path, {"d.py": source, **scripts})
+    [warning], [error] = loaded.warnings, loaded.errors
+    assert (warning.line, "reads data_interval_start" in warning.message) == (4, True)
+    assert (error.line, error.message.endswith("removed. Use logical_date.")) == (5, True)

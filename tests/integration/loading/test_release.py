@@ -122,3 +122,32 @@ def test_separate_cycles_are_each_found():
 def test_history_is_kept_for_ninety_days_or_on_request_for_good(tmp_path, given, kept):
     loaded = load(tmp_path, {"a.py": one_task_dag("a")}, Settings(**given))
     assert loaded.release.manifest.retention_days == kept
+
+
+@pytest.mark.parametrize("adding", ["insert(0, here)", "append(here)"])
+def test_a_file_gets_the_helper_beside_it_and_not_what_another_file_left(tmp_path, adding):
+    dag_file = f"""
+        import os, sys
+        from airflow.sdk import DAG, task
+        here = os.path.dirname(__file__)
+        sys.path.{adding}
+        import config
+        with DAG(os.path.basename(here), schedule=config.FILES):
+            task(lambda: 1, task_id=os.environ.setdefault("TEAM", config.TEAM))()
+    """
+    files = {}
+    for team in ("finance", "marketing"):
+        files[f"{team}/d.py"] = dag_file
+        files[f"{team}/config.py"] = f"""
+            from tidegate import Asset
+            TEAM, FILES = {team!r}, Asset("s3://{team}/in/", watch=True)
+        """
+
+    loaded = load(tmp_path, files)
+
+    assert loaded.errors == ()
+    assert {graph.dag_id: graph.tasks[0].task_id for graph in loaded.graphs} == {
+        "finance": "finance",
+        "marketing": "marketing",
+    }
+    assert [len(asset.watchers) for asset in loaded.release.manifest.assets] == [1, 1]

@@ -5,6 +5,7 @@ import pytest
 
 from tidegate import DAG, Asset, Variable, bucket, task
 from tidegate.errors import Invalid
+from tidegate.operators import BashOperator
 from tidegate.testing import Simulation, load_dag, run_dag
 from tidegate.testing.fixtures import tidegate_s3
 
@@ -127,3 +128,16 @@ def test_a_dag_that_check_would_refuse_does_not_run():
         first >> second >> first
     with pytest.raises(Invalid, match="form a cycle"):
         dag.test()
+
+
+def test_values_written_in_expand_are_templates_and_those_from_an_xcom_are_not():
+    with DAG("d") as dag:
+        made = task(lambda: ["{" + "{ ds }}"], task_id="make")()
+        pairs = task(lambda a, b: f"{a} {b}", task_id="pair").expand(a=["{{ ds }}"], b=made)
+        echo = BashOperator.partial(task_id="echo")
+        echoed = echo.expand_kwargs([{"bash_command": "echo {{ ds_nodash }}"}])
+        task(lambda a, b: [*a, *b], task_id="all")(pairs, echoed.output)
+
+    result = dag.test(logical_date=datetime(2026, 1, 2, tzinfo=UTC))
+
+    assert result.xcoms["all"]["return_value"] == ["2026-01-02 {{ ds }}", "20260102"]

@@ -58,7 +58,7 @@ SOURCE = """
         collect("filtered", pair.expand(a=numbers.map(not_two)), trigger_rule="none_failed")
         collect("none", pair.expand(a=[]), trigger_rule="none_failed")
         say = Say.partial(task_id="say", suffix="{{ ti.map_index }}")
-        collect("said", say.expand(word=["{{ run_id }}", "b"]).output)
+        collect("said", say.expand(word=["{{ dag.dag_id }}", "b"]).output)
         @task_group
         def each(item):
             return pair(pair(item), item)
@@ -135,7 +135,7 @@ def returned(instances, dag_id):
         ("joined", [1, 2, "x", "y", "z"]),
         ("filtered", ["1-"]),
         ("none", []),
-        ("said", ["{{ run_id }}0", "b1"]),
+        ("said", ["mapped0", "b1"]),
         ("grouped", ["x-x", "y-y", "z-z"]),
     ],
 )

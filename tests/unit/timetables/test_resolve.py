@@ -90,6 +90,8 @@ def test_stray_spaces_and_capitals_change_nothing():
         ("@daily", {"catchup": True}, "needs a start_date"),
         ("@daily", {"start_date": at("2026-02-01"), "end_date": at("2026-01-01")}, "never fires"),
         (timedelta(), {}, "must be positive"),
+        (timedelta(microseconds=5), {}, "from a second to a century"),
+        (timedelta(days=9_999_999), {}, "from a second to a century"),
         (timedelta(hours=-1), {}, "must be positive"),
         (relativedelta(day=15), {}, "must be positive"),
         (t.OnceTimetable, {}, "not its class"),

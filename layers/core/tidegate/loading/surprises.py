@@ -15,6 +15,7 @@ from tidegate.sdk.dag import DAG
 from tidegate.sdk.definitions import is_library_file
 from tidegate.sdk.operator import BaseOperator
 from tidegate.sdk.task_arguments import OTHER_ARGUMENTS, parameters_of
+from tidegate.sdk.templates import template_source
 
 _START, _END = "data_interval_start", "data_interval_end"
 _BOUND = re.compile(rf"\b(?:{_START}|{_END})\b")
@@ -72,7 +73,7 @@ def _warn_of_interval(dag: DAG, schedule: Schedule, problems: Problems) -> None:
 
 def _bounds_read_by(task: BaseOperator) -> set[str]:
     """As a parameter, a key of the context, an attribute of the run, or in a template."""
-    templates = [value for value in task.template_values() if isinstance(value, str)]
+    templates = [template_source(v, task) for v in task.template_values() if isinstance(v, str)]
     functions = [getattr(task, name, None) for name in ("function", "python_callable")]
     texts = [*templates, *_texts_in([*functions, task.operator_class.execute])]
     return {bound for text in texts for bound in _BOUND.findall(text)}

@@ -29,7 +29,7 @@ from tidegate.ports import Blobs
 from tidegate.runtime.isolation import own_folder, remove_abandoned_folders
 from tidegate.sdk.assets import Asset
 from tidegate.sdk.dag import DAG
-from tidegate.sdk.dag_files import defined_dags, import_dag_file
+from tidegate.sdk.dag_files import defined_dags, import_dag_file, lies_under
 from tidegate.sdk.declarations import assets_of, declared_under
 from tidegate.sdk.definitions import Definitions, collecting
 from tidegate.sdk.variables import FIXED_FILE, importing_with
@@ -95,16 +95,11 @@ class DagFile:
             with airflow_names():
                 yield
         finally:
-            own = [name for name in sys.modules.keys() - before if self._owns(sys.modules[name])]
+            new = sys.modules.keys() - before
+            own = [name for name in new if lies_under(self._root, sys.modules[name])]
             modules = {name: sys.modules.pop(name) for name in own}
             self._modules = {} if self._dags is None else modules
             sys.path[:] = path
-
-    def _owns(self, module: ModuleType) -> bool:
-        # By way of `__dict__`, since a lazy module answers any other attribute by importing.
-        namespace = getattr(module, "__dict__", {})
-        places = [namespace.get("__file__") or "", *(namespace.get("__path__") or ())]
-        return any(str(place).startswith(f"{self._root}{os.sep}") for place in places)
 
     def dag(self, dag_id: str) -> DAG:
         if self._dags is None:

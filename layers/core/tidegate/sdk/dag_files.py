@@ -1,9 +1,11 @@
 """Imports a DAG file, in the same way for the loader and for a worker."""
 
 import importlib.util
+import os
 import re
 import sys
 from pathlib import Path
+from types import ModuleType
 
 from tidegate.sdk.dag import DAG
 from tidegate.sdk.definitions import Definitions
@@ -38,6 +40,13 @@ def _importable(root: Path, parts: list[str]) -> bool:
     if len(parts) == 1 and (root / f"{parts[0]}.py").exists():
         return spec.origin == str(root / f"{parts[0]}.py")
     return str(root / parts[0]) in (spec.submodule_search_locations or ())
+
+
+def lies_under(root: Path, module: ModuleType) -> bool:
+    # By way of `__dict__`, since a lazy module answers any other attribute by importing.
+    namespace = getattr(module, "__dict__", {})
+    places = [namespace.get("__file__") or "", *(namespace.get("__path__") or ())]
+    return any(str(place).startswith(f"{root}{os.sep}") for place in places)
 
 
 def defined_dags(root: Path, definitions: Definitions) -> list[tuple[str, DAG]]:

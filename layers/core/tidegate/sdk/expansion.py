@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from tidegate.errors import Invalid
 from tidegate.model.lengths import Combined, Fixed, Length
 from tidegate.sdk.context import Context
 from tidegate.sdk.dependencies import Node
-from tidegate.sdk.xcom_arg import Placeholder, XComArg, items_of, resolved, sources_in
+from tidegate.sdk.xcom_arg import Placeholder, XComArg, contents, items_of, resolved, sources_in
 
 
 class Expansion:
@@ -23,6 +23,10 @@ class Expansion:
 
     def arguments(self, context: Context) -> dict[str, Any]:
         """Those of the instance that is running."""
+        raise NotImplementedError
+
+    def written(self) -> Iterator[object]:
+        """What stands in the DAG file itself, and so may be a template."""
         raise NotImplementedError
 
 
@@ -42,6 +46,9 @@ class OverArguments(Expansion):
 
     def sources(self) -> list[Node]:
         return sources_in(self._values)
+
+    def written(self) -> Iterator[object]:
+        return contents(self._values)
 
     def length(self) -> Length:
         parts = tuple(map(_length, self._values.values()))
@@ -71,6 +78,9 @@ class OverDicts(Expansion):
 
     def sources(self) -> list[Node]:
         return sources_in(self._dicts)
+
+    def written(self) -> Iterator[object]:
+        return contents(self._dicts)
 
     def length(self) -> Length:
         return _length(self._dicts)

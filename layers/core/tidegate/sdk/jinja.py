@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2.meta import find_undeclared_variables
 from jinja2.nativetypes import NativeEnvironment, NativeTemplate
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
@@ -19,6 +20,17 @@ _DATE_KEYS = (
     *("logical_date", "data_interval_start", "data_interval_end"),
     *("ds", "ds_nodash", "ts", "ts_nodash", "ts_nodash_with_tz"),
 )
+_REMOVED = {
+    "execution_date": "logical_date",
+    "next_execution_date": "data_interval_end",
+    "next_ds": "data_interval_end | ds",
+    "next_ds_nodash": "data_interval_end | ds_nodash",
+    "prev_execution_date": "prev_data_interval_start_success, or arithmetic on logical_date",
+    "prev_execution_date_success": "prev_data_interval_start_success",
+    **dict.fromkeys(("prev_ds", "prev_ds_nodash"), "macros.ds_add, or arithmetic on logical_date"),
+    **dict.fromkeys(("yesterday_ds", "yesterday_ds_nodash"), "macros.ds_add(ds, -1)"),
+    **dict.fromkeys(("tomorrow_ds", "tomorrow_ds_nodash"), "macros.ds_add(ds, 1)"),
+}
 
 
 def _formatting(pattern: str) -> Callable[[datetime | None], str | None]:
@@ -59,7 +71,7 @@ class _Native(NativeEnvironment, _Text):
     template_class = NativeTemplate
 
 
-def compiled(text: str, task: Any) -> jinja2.Template:
+def _compiled(text: str, task: Any) -> jinja2.Template:
     environment = _environment(task)
     try:
         if names_file(text, task):
@@ -78,10 +90,32 @@ def compiled(text: str, task: Any) -> jinja2.Template:
         raise Invalid(f"The template file {text!r} is not UTF-8.") from None
 
 
+def source_of(text: str, task: Any) -> str:
+    """The template itself, or that of the file which it names."""
+    environment = _environment(task)
+    if not (names_file(text, task) and environment.loader):
+        return text
+    return environment.loader.get_source(environment, text)[0]
+
+
+def check(text: str, task: Any) -> None:
+    _compiled(text, task)
+    source = source_of(text, task)
+    if not any(name in source for name in _REMOVED):
+        return
+    environment = _environment(task)
+    used = find_undeclared_variables(environment.parse(source)) - environment.globals.keys()
+    if removed := sorted(used & _REMOVED.keys()):
+        raise Invalid(
+            f"The template {_shown(text)} uses {removed[0]}, which Airflow 3 has removed. "
+            f"Use {_REMOVED[removed[0]]}."
+        )
+
+
 def rendered(text: str, context: Mapping[str, Any], task: Any) -> Any:
     absent = {key: _no_date(key) for key in _DATE_KEYS if context.get(key, missing) is None}
     try:
-        result = compiled(text, task).render({**context, **absent, _TASK_CONTEXT: context})
+        result = _compiled(text, task).render({**context, **absent, _TASK_CONTEXT: context})
         # A native template hands back what is undefined, where any other would fail on it.
         return str(result) if isinstance(result, jinja2.Undefined) else result
     except jinja2.TemplateError as error:

@@ -87,7 +87,8 @@ class MappedOperator(BaseOperator):
         else:
             instance = self._instance(_joined(shared, _particular(mapped)))
             context["params"].update({**mapped.get("params", {}), **context["dag_run"].conf})
-        instance._data = {id(value): value for value in contents(data)}
+        written = set(map(id, self.expansion.written()))
+        instance._data = {id(value): value for value in contents(data) if id(value) not in written}
         context["task"] = instance
         return instance.prepared_for(context)
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,11 +52,21 @@ def with_fields_rendered(owner: Any, context: Any, task: Any) -> Any:
 
 
 def check_template(text: str, task: Any) -> None:
-    """Raises `Invalid` for bad syntax, an unknown filter, or a template file that is missing."""
+    """Raises `Invalid` for bad syntax, an unknown filter, a removed name or a missing file."""
     if _is_template(text, task):
-        from tidegate.sdk.jinja import compiled
+        from tidegate.sdk.jinja import check
 
-        compiled(text, task)
+        check(text, task)
+
+
+def template_source(text: str, task: Any) -> str:
+    """The text of the file that it names, if that can be read. `check_template` tells if not."""
+    if names_file(text, task):
+        from tidegate.sdk.jinja import source_of
+
+        with suppress(OSError, UnicodeDecodeError):
+            return source_of(text, task)
+    return text
 
 
 def names_file(text: str, task: Any) -> bool:

@@ -16,6 +16,7 @@ Delta = timedelta | relativedelta
 _EVEN_FIELDS = ("days", "hours", "minutes", "seconds", "microseconds")
 _CALENDAR_FIELDS = ("years", "months", "leapdays")
 _ABSOLUTE_FIELDS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
+_SHORTEST, _LONGEST = timedelta(seconds=1), timedelta(days=36_525)
 _ANY_MOMENT = datetime(2001, 1, 1, tzinfo=UTC)
 
 
@@ -37,6 +38,8 @@ def plain_delta(given: object, name: str) -> Delta:
 
 def checked_step(given: object) -> Delta:
     step = plain_delta(given, "A schedule's step")
+    if isinstance(step, timedelta) and step > timedelta() and not _SHORTEST <= step <= _LONGEST:
+        raise Invalid(f"A schedule's step must be from a second to a century, not {given!r}.")
     # Twice, since `relativedelta(day=15)` moves once and then stands still.
     if not _ANY_MOMENT < _ANY_MOMENT + step < _ANY_MOMENT + step + step:
         raise Invalid(f"A schedule's step must be positive, and {given!r} does not move forward.")
