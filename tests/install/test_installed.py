@@ -45,7 +45,8 @@ def user(request, tmp_path_factory):
     """From git, it is the last commit that is installed."""
     user = User(tmp_path_factory.mktemp(request.param))
     user.run(sys.executable, "-m", "venv", "venv")
-    source = f"git+{REPOSITORY.as_uri()}"
+    # The pip that comes with Python 3.11 refuses a git URL with no host.
+    source = REPOSITORY.as_uri().replace("file://", "git+file://localhost")
     if request.param == "wheel":
         user.run("pip", "wheel", "--no-deps", "--wheel-dir", "dist", REPOSITORY)
         [wheel] = user.home.glob("dist/*.whl")
