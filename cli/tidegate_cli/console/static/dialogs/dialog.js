@@ -51,6 +51,7 @@ export function ask({ title, about, fields = [], verb, danger, preview, submit }
       dialog.close();
     } catch (error) {
       update(trouble, notice("bad", error.message));
+      trouble.scrollIntoView({ block: "center" });
       form.ariaBusy = null;
     }
   }
