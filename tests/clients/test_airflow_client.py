@@ -6,8 +6,7 @@ import pytest
 from airflow_client import client as airflow
 
 from tests.integration.cli.conftest import NOW, Served
-from tidegate.loading import load_project
-from tidegate.settings import Settings
+from tests.support.projects import load
 from tidegate_cli.proxy import LoopbackServer
 
 DAGS = """\
@@ -31,10 +30,7 @@ with DAG("report", schedule=sales & rates):
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
-    project = tmp_path_factory.mktemp("project")
-    (project / "dags").mkdir()
-    (project / "dags/all.py").write_text(DAGS)
-    loaded = load_project(project, Settings(), now=NOW)
+    loaded = load(tmp_path_factory.mktemp("project"), {"all.py": DAGS}, now=NOW)
     assert loaded.release, loaded.errors
     return loaded.release
 

@@ -3,8 +3,8 @@
 import threading
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from urllib.parse import parse_qs
 
+from tests.support.gateway import gateway_event
 from tidegate.control.dags import set_paused
 from tidegate.control.events import NewEvent, emit
 from tidegate.control.registration import register
@@ -66,18 +66,8 @@ class Served:
         return self._worker.handle(order)
 
     def __call__(self, request):
-        path, _, query = request.target.partition("?")
-        values = parse_qs(query, keep_blank_values=True)
-        event = {
-            "httpMethod": request.method,
-            "path": path,
-            "queryStringParameters": {name: given[-1] for name, given in values.items()},
-            "multiValueQueryStringParameters": values,
-            "requestContext": {"stage": "live"},
-            "body": request.body.decode() or None,
-        }
         with _TURN:
-            reply = respond(self.services, event)
+            reply = respond(self.services, gateway_event(request))
             if not self.frozen:
                 self.stack.settle()
         return Reply(reply["statusCode"], {}, reply["body"].encode())

@@ -7,17 +7,16 @@ import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from urllib.parse import parse_qs
 
 import pytest
 
+from tests.support.gateway import gateway_event
+from tests.support.projects import load
 from tidegate.control.registration import register
-from tidegate.loading import load_project
 from tidegate.memory.clock import VirtualClock
 from tidegate.memory.stack import MemoryStack
 from tidegate.memory.store import MemoryBlobs, MemoryStore
 from tidegate.runtime.worker import Worker
-from tidegate.settings import Settings
 from tidegate_cli.gateway import Reply
 from tidegate_cli.local import presence
 from tidegate_cli.main import main
@@ -91,10 +90,7 @@ def tidegate(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def release(tmp_path_factory):
-    project = tmp_path_factory.mktemp("project")
-    (project / "dags").mkdir()
-    (project / "dags/all.py").write_text(DAGS)
-    loaded = load_project(project, Settings(), now=NOW)
+    loaded = load(tmp_path_factory.mktemp("project"), {"all.py": DAGS}, now=NOW)
     assert loaded.release, loaded.errors
     return loaded.release
 
@@ -110,18 +106,8 @@ class Served:
         register(self.stack.services, release)
 
     def __call__(self, request):
-        path, _, query = request.target.partition("?")
-        values = parse_qs(query, keep_blank_values=True)
-        event = {
-            "httpMethod": request.method,
-            "path": path,
-            "queryStringParameters": {name: given[-1] for name, given in values.items()},
-            "multiValueQueryStringParameters": values,
-            "requestContext": {"stage": "live"},
-            "body": request.body.decode() or None,
-        }
         with self._turn:
-            reply = respond(self.stack.services, event)
+            reply = respond(self.stack.services, gateway_event(request))
             if not self.frozen:
                 self.stack.settle()
         headers = {name: value for name, [value] in reply["multiValueHeaders"].items()}

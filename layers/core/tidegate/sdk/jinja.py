@@ -92,10 +92,10 @@ def _compiled(text: str, task: Any) -> jinja2.Template:
 
 def source_of(text: str, task: Any) -> str:
     """The template itself, or that of the file which it names."""
-    environment = _environment(task)
-    if not (names_file(text, task) and environment.loader):
+    if not names_file(text, task):
         return text
-    return environment.loader.get_source(environment, text)[0]
+    environment = _environment(task)
+    return environment.loader.get_source(environment, text)[0] if environment.loader else text
 
 
 def check(text: str, task: Any) -> None:
