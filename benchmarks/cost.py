@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.meter import MeteredBlobs, MeteredStore
-from tidegate.control import runs
-from tidegate.control.registration import register
-from tidegate.control.sweep import sweep
+from tidegate.control.jobs.registration import register
+from tidegate.control.jobs.sweep import sweep
+from tidegate.control.runs import runs
 from tidegate.memory.clock import VirtualClock
 from tidegate.memory.stack import MemoryStack
 from tidegate.runtime import Worker

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tidegate.errors import TidegateError
 from tidegate_cli import prerequisites
-from tidegate_cli.inputs import BadArgument
+from tidegate_cli.terminal.inputs import BadArgument
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -6,7 +6,7 @@ from urllib.request import Request, urlopen
 
 from tidegate.aws.bucket import S3Blobs
 from tidegate.aws.clients import client
-from tidegate.control.registration import register
+from tidegate.control.jobs.registration import register
 from tidegate.model.release import Release
 from tidegate_functions.environment import logger, services
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.data_classes import DynamoDBStreamEvent, EventBridgeEvent
 
-from tidegate.control import outbox, strands
-from tidegate.control.sweep import sweep
+from tidegate.control.jobs import outbox
+from tidegate.control.jobs.sweep import sweep
+from tidegate.control.strands import strands
 from tidegate.model import codec
 from tidegate.model.jobs import Errand, Job
 from tidegate.model.strands import Cursor

@@ -7,8 +7,13 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.data_classes import EventBridgeEvent, SQSEvent, SQSRecord
 
+from tidegate.control.assets.watchers import (
+    WrittenObject,
+    event_matched,
+    message_received,
+    object_written,
+)
 from tidegate.control.isolation import each
-from tidegate.control.watchers import WrittenObject, event_matched, message_received, object_written
 from tidegate_functions.environment import logger, services
 
 

@@ -14,7 +14,7 @@ from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
 from tidegate.aws.containers import CONTAINER_NAME, NETWORKS_VARIABLE, cluster_name
-from tidegate.executors.sizes import fargate_size
+from tidegate.model.container_sizes import fargate_size
 from tidegate.settings import Profile
 from tidegate_infra.bundles import LAYER_ROOT
 from tidegate_infra.functions import log_group

@@ -8,7 +8,7 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 from tidegate.operators.latest_only import TIMEZONE_VARIABLE
-from tidegate.sdk.secrets import PREFIX_VARIABLE, Kind
+from tidegate.sdk.secrets.lookup import PREFIX_VARIABLE, Kind
 from tidegate.settings import Profile, Statement
 from tidegate_infra.functions import Functions
 from tidegate_infra.locations import Patterns

@@ -3,7 +3,7 @@ import pytest
 
 from tests.support.waiting_room import NOON, Room, running
 from tidegate import DAG, Asset
-from tidegate.control.watchers import WrittenObject, object_written
+from tidegate.control.assets.watchers import WrittenObject, object_written
 from tidegate.sensors import AwsSensor, S3KeySensor
 
 

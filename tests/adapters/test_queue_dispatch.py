@@ -8,8 +8,8 @@ import pytest
 from tidegate.aws.workers import AwsWorkers, queue_name
 from tidegate.executors.bootstrap import credentials
 from tidegate.model.manifest import Placement
-from tidegate_cli.aws import Aws
-from tidegate_cli.roles import as_role
+from tidegate_cli.client.aws import Aws
+from tidegate_cli.serving.roles import as_role
 
 
 def test_a_repeated_dispatch_queues_one_message_and_no_try_waits_for_another(aws):

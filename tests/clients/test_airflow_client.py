@@ -7,7 +7,7 @@ from airflow_client import client as airflow
 
 from tests.integration.cli.conftest import NOW, Served
 from tests.support.projects import load
-from tidegate_cli.proxy import LoopbackServer
+from tidegate_cli.serving.proxy import LoopbackServer
 
 DAGS = """\
 from airflow.sdk import DAG, Asset, AssetAlias, task

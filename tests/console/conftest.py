@@ -7,7 +7,7 @@ pytest.register_assert_rewrite("tests.support.browser")
 from tests.console import stacks  # noqa: E402
 from tests.support.browser import chromium, watched_page  # noqa: E402
 from tidegate_cli.console.site import with_console  # noqa: E402
-from tidegate_cli.proxy import LoopbackServer  # noqa: E402
+from tidegate_cli.serving.proxy import LoopbackServer  # noqa: E402
 
 
 # Playwright's event loop holds this thread while it is open, so it must not outlive its module.

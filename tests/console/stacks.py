@@ -5,17 +5,17 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from tests.support.gateway import gateway_event
+from tidegate.control.assets.events import NewEvent, emit
+from tidegate.control.assets.watchers import WrittenObject, object_written
 from tidegate.control.dags import set_paused
-from tidegate.control.events import NewEvent, emit
-from tidegate.control.registration import register
-from tidegate.control.watchers import WrittenObject, object_written
+from tidegate.control.jobs.registration import register
 from tidegate.loading import load_project
 from tidegate.memory.clock import VirtualClock
 from tidegate.memory.stack import MemoryStack
 from tidegate.memory.store import MemoryBlobs, MemoryStore
 from tidegate.runtime.worker import Worker
 from tidegate.settings import Settings
-from tidegate_cli.gateway import Reply
+from tidegate_cli.client.gateway import Reply
 from tidegate_functions.api.app import respond
 
 SHOP = Path(__file__).with_name("project")

@@ -5,10 +5,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import watched_page
+from tidegate_cli.client.gateway import Reply
 from tidegate_cli.console import access
 from tidegate_cli.console.site import with_console
-from tidegate_cli.gateway import Reply
-from tidegate_cli.proxy import LoopbackServer
+from tidegate_cli.serving.proxy import LoopbackServer
 
 TOKEN = "the-token"
 

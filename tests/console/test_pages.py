@@ -8,7 +8,7 @@ from tests.console import stacks
 from tests.console.stacks import MARKUP
 from tests.support.browser import press, region, status
 from tidegate_cli.console.site import with_console
-from tidegate_cli.proxy import problem
+from tidegate_cli.serving.proxy import problem
 
 
 def run_address(page, dag_id, state):

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 import pytest
 
 from tests.e2e.harness import REPOSITORY, Stack, share_bundles
-from tidegate_cli.aws import Aws
+from tidegate_cli.client.aws import Aws
+from tidegate_cli.client.target import Target
 from tidegate_cli.local import sandbox
 from tidegate_cli.local.keeper import kept
-from tidegate_cli.target import Target
 
 CDK_SECONDS = 1800
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from tidegate_cli.api import Api, route
-from tidegate_cli.aws import Aws
-from tidegate_cli.gateway import Gateway
+from tidegate_cli.client.api import Api, route
+from tidegate_cli.client.aws import Aws
+from tidegate_cli.client.gateway import Gateway
 
 REPOSITORY = Path(__file__).parents[2]
 EXAMPLE = REPOSITORY / "examples"

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 from tests.e2e.harness import REPOSITORY, tidegate
-from tidegate_cli.gateway import reachable_url
+from tidegate_cli.client.gateway import reachable_url
 
 MODES = ("each", "once", "none")
 DAYS = [f"2026-04-{day:02}" for day in range(1, 31)]

@@ -4,9 +4,9 @@ import os
 
 from tests.e2e.account import cdk
 from tests.e2e.harness import EXAMPLE, Stack, tidegate
-from tidegate_cli.aws import Aws
+from tidegate_cli.client.aws import Aws
+from tidegate_cli.client.target import Target
 from tidegate_cli.local import emulator, sandbox
-from tidegate_cli.target import Target
 
 NAME = "tidegate-example"
 

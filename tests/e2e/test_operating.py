@@ -1,6 +1,6 @@
 """Clearing, marking and cancelling, through Airflow's routes."""
 
-from tidegate_cli.api import run_route
+from tidegate_cli.client.api import run_route
 
 TASKS = ("extract", "transform", "load")
 

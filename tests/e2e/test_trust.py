@@ -1,8 +1,8 @@
 import json
 
 from tests.e2e.harness import tidegate
-from tidegate_cli.api import route
-from tidegate_cli.gateway import Gateway, Request
+from tidegate_cli.client.api import route
+from tidegate_cli.client.gateway import Gateway, Request
 
 
 def test_an_event_that_fails_its_check_starts_nothing_until_it_is_released(dev, stack):

@@ -1,7 +1,7 @@
 import json
 import time
 
-from tidegate_cli.api import route
+from tidegate_cli.client.api import route
 
 PUSHED = ("key", "signal", "event", "asset", "run")
 

@@ -13,8 +13,8 @@ from urllib.parse import unquote
 import boto3
 
 from tests.support.world import release
-from tidegate.control import runs
-from tidegate.control.registration import register
+from tidegate.control.jobs.registration import register
+from tidegate.control.runs import runs
 from tidegate.model.runs import TaskInstance
 from tidegate_functions import runner, scheduler, worker
 from tidegate_functions.environment import services

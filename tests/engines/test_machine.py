@@ -11,8 +11,9 @@ from tests.engines.rig import Throttled
 from tests.support.world import FAILURE, SUCCESS, dag, in_turn, task
 from tidegate import limits
 from tidegate.aws.task_tokens import TaskToken
-from tidegate.control import signals, strands
-from tidegate.control.registration import register
+from tidegate.control.assets import signals
+from tidegate.control.jobs.registration import register
+from tidegate.control.strands import strands
 from tidegate.control.transaction import transact
 from tidegate.loading import load_project
 from tidegate.model import codec

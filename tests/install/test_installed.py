@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from tests.e2e.harness import REPOSITORY, START_SECONDS, Dev, Stack
-from tidegate_cli.aws import Aws
+from tidegate_cli.client.aws import Aws
+from tidegate_cli.client.target import Target
 from tidegate_cli.local import emulator, sandbox
 from tidegate_cli.local.keeper import kept
-from tidegate_cli.target import Target
 
 INSTALL_SECONDS = 900
 CDK = json.loads((REPOSITORY / "package.json").read_text())["devDependencies"]["aws-cdk"]

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.scale.shapes import FULL_SIZES, HISTORY_EVENTS, write_project
-from tidegate.control import runs
-from tidegate.control.registration import register
+from tidegate.control.jobs.registration import register
+from tidegate.control.runs import runs
 from tidegate.memory.clock import VirtualClock
 from tidegate.memory.stack import MemoryStack
 from tidegate.memory.store import MemoryStore

@@ -9,10 +9,11 @@ from random import Random
 
 from greenlet import getcurrent, greenlet
 
-from tidegate.control import outbox, strands
+from tidegate.control.jobs import outbox
+from tidegate.control.jobs.sweep import sweep
 from tidegate.control.machine import answer_machine
 from tidegate.control.services import Ids
-from tidegate.control.sweep import sweep
+from tidegate.control.strands import strands
 from tidegate.memory.clock import VirtualClock
 from tidegate.memory.stack import MemoryStack
 from tidegate.model.strands import Strand

@@ -19,8 +19,11 @@ from tests.support.world import (
     returning,
     task,
 )
-from tidegate.control import backfills, clearing, corrections, dags, events, runs, signals
-from tidegate.control.registration import register
+from tidegate.control import dags
+from tidegate.control.assets import events, signals
+from tidegate.control.consumers import corrections
+from tidegate.control.jobs.registration import register
+from tidegate.control.runs import backfills, clearing, runs
 from tidegate.errors import TidegateError
 from tidegate.memory.machine import WorkerCrash
 from tidegate.model import codec

@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 from urllib.parse import parse_qs, urlencode
 
-from tidegate.control.registration import register
+from tidegate.control.jobs.registration import register
 from tidegate.memory.clock import VirtualClock
 from tidegate.memory.stack import MemoryStack
 from tidegate.model import codec

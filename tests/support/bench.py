@@ -9,7 +9,7 @@ from tidegate.model.orders import STORED_OUTCOME, Outcome, WorkOrder, log_folder
 from tidegate.model.runs import DateClaim, Run, RunEvents, TaskInstance
 from tidegate.ports import Put
 from tidegate.runtime import Worker
-from tidegate.runtime.serialization import loads
+from tidegate.runtime.context.serialization import loads
 
 NOON = datetime(2026, 1, 2, 12, tzinfo=UTC)
 

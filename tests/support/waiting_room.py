@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 from tidegate import DAG
-from tidegate.control import runs
+from tidegate.control.runs import runs
 from tidegate.memory.clock import VirtualClock
 from tidegate.model.runs import Run, TaskInstance
 from tidegate.testing.deployment import of_dags

@@ -4,9 +4,11 @@ from collections import defaultdict
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from tidegate.control import dags, events, runs
-from tidegate.control.registration import register
-from tidegate.control.sweep import sweep
+from tidegate.control import dags
+from tidegate.control.assets import events
+from tidegate.control.jobs.registration import register
+from tidegate.control.jobs.sweep import sweep
+from tidegate.control.runs import runs
 from tidegate.memory.clock import VirtualClock
 from tidegate.memory.machine import WorkerCrash
 from tidegate.memory.stack import MemoryStack

@@ -6,19 +6,11 @@ from typing import Annotated
 
 import typer
 
-from tidegate_cli import (
-    assets,
-    connect,
-    dates,
-    groups,
-    inputs,
-    options,
-    output,
-    publishing,
-    reconciling,
-    runs,
-)
-from tidegate_cli.api import Body, route
+from tidegate_cli.arguments import groups, options
+from tidegate_cli.client import connect, publishing, reconciling
+from tidegate_cli.client.api import Body, route
+from tidegate_cli.display import assets, runs
+from tidegate_cli.terminal import dates, inputs, output
 
 app = groups.group("List, show, materialize and reconcile assets.")
 

@@ -10,8 +10,11 @@ import typer
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate_cli import backfills, connect, dates, groups, inputs, options, output
-from tidegate_cli.api import Api, Body, route
+from tidegate_cli.arguments import groups, options
+from tidegate_cli.client import connect
+from tidegate_cli.client.api import Api, Body, route
+from tidegate_cli.display import backfills
+from tidegate_cli.terminal import dates, inputs, output
 
 
 class _BackfillGroup(groups.ListingGroup):

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import typer
 
 from tidegate.errors import TidegateError
-from tidegate_cli import options, prerequisites
+from tidegate_cli import prerequisites
+from tidegate_cli.arguments import options
 
 if TYPE_CHECKING:
     from tidegate.loading import LoadResult
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
 def check(project: options.Project = Path(), as_json: options.Json = False) -> None:
     """Load the DAGs and report errors and warnings. Needs no AWS and no Node."""
     prerequisites.require_modules("uv")
-    from tidegate_cli import output
-    from tidegate_cli.project import show_problems
+    from tidegate_cli.project.loading import show_problems
+    from tidegate_cli.terminal import output
 
     loaded = _load(project)
     if as_json:
@@ -39,7 +40,7 @@ def _load(project: Path) -> "LoadResult":
     from dataclasses import replace
 
     from tidegate.loading import LoadResult, Problem
-    from tidegate_cli.project import load
+    from tidegate_cli.project.loading import load
     from tidegate_infra.shape import shape_of
 
     loaded = LoadResult()

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from tidegate_cli import dates, groups, inputs, options, output, parameters
+from tidegate_cli.arguments import groups, options
+from tidegate_cli.client import parameters
+from tidegate_cli.terminal import dates, inputs, output
 
 app = groups.group("List, get, set and delete connections.")
 
@@ -40,7 +42,7 @@ def get(
     as_json: options.Json = False,
 ) -> None:
     """Show a connection. Its password and the values in its extra are hidden."""
-    from tidegate.sdk.connections import Connection
+    from tidegate.sdk.secrets.connections import Connection
 
     with parameters.of_stack(project, stack, "connections") as stored:
         parts = Connection.parse(stored.get(conn_id).text, conn_id).to_dict()
@@ -67,7 +69,7 @@ def set_connection(
     as_json: options.Json = False,
 ) -> None:
     """Store a connection, encrypted."""
-    from tidegate.sdk.connections import Connection
+    from tidegate.sdk.secrets.connections import Connection
 
     with parameters.of_stack(project, stack, "connections") as stored:
         text = inputs.value_or_piped(value, "URI or JSON").strip()

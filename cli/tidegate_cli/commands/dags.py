@@ -5,8 +5,11 @@ from typing import Annotated
 
 import typer
 
-from tidegate_cli import connect, dates, groups, inputs, options, output, runs
-from tidegate_cli.api import Body, route
+from tidegate_cli.arguments import groups, options
+from tidegate_cli.client import connect
+from tidegate_cli.client.api import Body, route
+from tidegate_cli.display import runs
+from tidegate_cli.terminal import dates, inputs, output
 
 app = groups.group("List, show, trigger, pause and unpause DAGs.")
 

@@ -17,10 +17,11 @@ def demo(
 ) -> None:
     """Run the bundled example on a local emulator of AWS: a CSV, a report and a backfill."""
     prerequisites.require_local_mode()
-    from tidegate_cli import output, tour
+    from tidegate_cli.client.target import Target
+    from tidegate_cli.local import tour
     from tidegate_cli.local.mode import local_mode
     from tidegate_cli.local.signals import interrupt_on_stop
-    from tidegate_cli.target import Target
+    from tidegate_cli.terminal import output
 
     interrupt_on_stop()
     with (

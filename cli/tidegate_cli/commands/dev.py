@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from tidegate.errors import Invalid
-from tidegate_cli import options, prerequisites
+from tidegate_cli import prerequisites
+from tidegate_cli.arguments import options
 
 if TYPE_CHECKING:
+    from tidegate_cli.client.presence import Dev
     from tidegate_cli.local.mode import LocalDeployment
-    from tidegate_cli.local.presence import Dev
 
 
 def dev(
@@ -49,9 +50,9 @@ def dev(
 
 def stay_up(project: Path, local: "LocalDeployment", addresses: "Dev", since: datetime) -> NoReturn:
     """It tells of the runs that start or end after `since`."""
-    from tidegate_cli import output
-    from tidegate_cli.aws import LOCAL_KEY, LOCAL_REGION
+    from tidegate_cli.client.aws import LOCAL_KEY, LOCAL_REGION
     from tidegate_cli.local.narration import narrating
+    from tidegate_cli.terminal import output
 
     output.result(f"Tidegate is running {output.count(len(local.dag_ids), 'DAG')}.", "bold green")
     output.result(f"  Console  {addresses.api_url}/")

@@ -5,9 +5,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from tidegate_cli import assets, connect, dates, groups, inputs, options, output, publishing
-from tidegate_cli.api import route
+from tidegate_cli.arguments import groups, options
+from tidegate_cli.client import connect, publishing
+from tidegate_cli.client.api import route
 from tidegate_cli.commands.assets import Asset, PartitionKey
+from tidegate_cli.display import assets
+from tidegate_cli.terminal import dates, inputs, output
 
 app = groups.group("List, show, emit, release, retract and replay asset events.")
 

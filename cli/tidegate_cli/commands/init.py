@@ -11,7 +11,8 @@ from typing import Annotated
 import typer
 
 from tidegate.errors import AlreadyExists, Refused
-from tidegate_cli import options, output
+from tidegate_cli.arguments import options
+from tidegate_cli.terminal import output
 
 _SETTINGS = """\
 # Changing the name makes a new, empty stack.

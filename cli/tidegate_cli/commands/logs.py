@@ -7,8 +7,11 @@ from typing import Annotated
 import typer
 
 from tidegate.errors import NotFound
-from tidegate_cli import connect, options, output, runs, waiting
-from tidegate_cli.api import Api, Body, route, run_route
+from tidegate_cli.arguments import options
+from tidegate_cli.client import connect, waiting
+from tidegate_cli.client.api import Api, Body, route, run_route
+from tidegate_cli.display import runs
+from tidegate_cli.terminal import output
 
 _WILL_NOT_RUN = ("success", "failed", "skipped", "upstream_failed", "removed")
 

@@ -7,8 +7,10 @@ from typing import Annotated
 import typer
 
 from tidegate import limits
-from tidegate_cli import connect, dates, options, output
-from tidegate_cli.api import Body, route
+from tidegate_cli.arguments import options
+from tidegate_cli.client import connect
+from tidegate_cli.client.api import Body, route
+from tidegate_cli.terminal import dates, output
 
 
 def next_runs(
@@ -26,7 +28,7 @@ def next_runs(
         with connect.to_api(project, stack) as api:
             coming = api.get(route("dags", dag_id, "nextRuns"), limit=limit)
     else:
-        from tidegate_cli import offline
+        from tidegate_cli.project import offline
 
         output.remark(f"Using the files in {project}, as `tidegate dev` is not running.", "dim")
         coming = offline.next_runs(project, dag_id, limit)

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from tidegate_cli import connect, dates, inputs, options, output
+from tidegate_cli.arguments import options
+from tidegate_cli.client import connect
+from tidegate_cli.terminal import dates, inputs, output
 
 if TYPE_CHECKING:
     from tidegate.testing.results import RunResult
@@ -28,8 +30,8 @@ def run(
     """Run one DAG in this process, where a debugger works. No stack records the run."""
     run_conf = inputs.json_object(conf, "--conf")
     from tidegate.testing.in_process import run_dag
-    from tidegate_cli import offline
-    from tidegate_cli.project import require_project
+    from tidegate_cli.project import offline
+    from tidegate_cli.project.loading import require_project
 
     require_project(project)
     _use_buckets_of(project, stack)

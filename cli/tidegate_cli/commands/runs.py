@@ -7,9 +7,12 @@ from typing import Annotated, Literal
 import typer
 
 from tidegate.errors import Refused
-from tidegate_cli import assets, connect, dates, groups, options, output, publishing, runs
-from tidegate_cli.api import Body, route, run_route
-from tidegate_cli.inputs import BadArgument
+from tidegate_cli.arguments import groups, options
+from tidegate_cli.client import connect, publishing
+from tidegate_cli.client.api import Body, route, run_route
+from tidegate_cli.display import assets, runs
+from tidegate_cli.terminal import dates, output
+from tidegate_cli.terminal.inputs import BadArgument
 
 app = groups.group("List, show, clear, cancel, mark and replay runs.")
 

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from tidegate_cli import connect, inputs, options, output
+from tidegate_cli.arguments import options
+from tidegate_cli.client import connect
+from tidegate_cli.terminal import inputs, output
 
 
 def signal(

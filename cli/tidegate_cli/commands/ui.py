@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from tidegate_cli import options
+from tidegate_cli.arguments import options
 
 
 def ui(
@@ -20,11 +20,12 @@ def ui(
     ] = 8081,
 ) -> None:
     """Serve a deployed stack's console and API on loopback, signing with your AWS credentials."""
-    from tidegate_cli import connect, output
+    from tidegate_cli.client import connect
+    from tidegate_cli.client.gateway import Gateway
     from tidegate_cli.console import access
     from tidegate_cli.console.site import with_console
-    from tidegate_cli.gateway import Gateway
-    from tidegate_cli.proxy import LoopbackServer, forward_to
+    from tidegate_cli.serving.proxy import LoopbackServer, forward_to
+    from tidegate_cli.terminal import output
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (

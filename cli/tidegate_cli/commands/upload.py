@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from tidegate.errors import Invalid
-from tidegate_cli import connect, options, output
+from tidegate_cli.arguments import options
+from tidegate_cli.client import connect
+from tidegate_cli.terminal import output
 
 
 def upload(

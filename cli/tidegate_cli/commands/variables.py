@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from tidegate.errors import Refused
-from tidegate_cli import dates, groups, inputs, options, output, parameters
+from tidegate_cli.arguments import groups, options
+from tidegate_cli.client import parameters
+from tidegate_cli.terminal import dates, inputs, output
 
 app = groups.group("List, get, set and delete variables.")
 
@@ -95,7 +97,7 @@ def delete(
 
 def _looks_secret(key: str, value: str) -> bool:
     """Whether a task's log would mask any of it."""
-    from tidegate.sdk.secrets import mask_secret, masked
+    from tidegate.sdk.secrets.lookup import mask_secret, masked
 
     # Padded, because a log leaves a very short secret as it is.
     padded = value.ljust(16, "#") if not value.lstrip().startswith(("{", "[")) else value

@@ -6,8 +6,11 @@ from typing import Annotated
 
 import typer
 
-from tidegate_cli import connect, dates, options, output, runs
-from tidegate_cli.api import Body, route, run_route
+from tidegate_cli.arguments import options
+from tidegate_cli.client import connect
+from tidegate_cli.client.api import Body, route, run_route
+from tidegate_cli.display import runs
+from tidegate_cli.terminal import dates, output
 
 # A node's words, and the nodes below it.
 Reading = Callable[[Body], tuple[str, list[Body]]]

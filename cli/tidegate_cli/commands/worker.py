@@ -11,7 +11,9 @@ from typing import Annotated, Any
 import typer
 
 from tidegate.errors import NotFound, Refused
-from tidegate_cli import connect, options, output
+from tidegate_cli.arguments import options
+from tidegate_cli.client import connect
+from tidegate_cli.terminal import output
 
 
 def worker(
@@ -38,7 +40,7 @@ def worker(
     from tidegate import limits
     from tidegate.executors.queue import QueueWorker
     from tidegate.executors.supervision import Supervisor, log
-    from tidegate_cli.roles import as_role
+    from tidegate_cli.serving.roles import as_role
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     log.setLevel(logging.INFO)

@@ -3,8 +3,8 @@
 from secrets import compare_digest
 from urllib.parse import parse_qs
 
-from tidegate_cli.gateway import Reply, Request
-from tidegate_cli.proxy import Site, problem
+from tidegate_cli.client.gateway import Reply, Request
+from tidegate_cli.serving.proxy import Site, problem
 
 _REFUSAL = (
     "Open the link that `tidegate ui` printed, or send its token as 'Authorization: Bearer TOKEN'."

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from tidegate_cli.gateway import Reply, Request
-from tidegate_cli.proxy import Site
+from tidegate_cli.client.gateway import Reply, Request
+from tidegate_cli.serving.proxy import Site
 
 _STATIC = Path(__file__).with_name("static")
 # Not from `mimetypes`, which on Windows may call a script plain text.

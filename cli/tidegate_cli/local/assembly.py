@@ -15,8 +15,8 @@ from typing import Any
 
 from tidegate.errors import Refused
 from tidegate.model import codec
-from tidegate_cli import output
 from tidegate_cli.local.keeper import kept
+from tidegate_cli.terminal import output
 from tidegate_infra.shape import Shape
 
 _KEPT_ASSEMBLIES = 20

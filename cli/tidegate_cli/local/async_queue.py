@@ -13,7 +13,7 @@ from copy import deepcopy
 from typing import Any
 
 from tidegate.errors import TidegateError
-from tidegate_cli.aws import Aws, plain_errors
+from tidegate_cli.client.aws import Aws, plain_errors
 
 _NAME = "tidegate-local-watcher"
 _HANDLER = "tidegate_functions.watcher.handler"

@@ -13,10 +13,10 @@ from typing import Any
 from tidegate.aws.containers import TOKEN_VARIABLE
 from tidegate.aws.task_tokens import TaskToken
 from tidegate.errors import TidegateError
-from tidegate_cli import output
-from tidegate_cli.aws import Aws, plain_errors
+from tidegate_cli.client.aws import Aws, plain_errors
 from tidegate_cli.local.keeper import kept
-from tidegate_cli.roles import as_role
+from tidegate_cli.serving.roles import as_role
+from tidegate_cli.terminal import output
 
 _LOOK_SECONDS = 0.5
 

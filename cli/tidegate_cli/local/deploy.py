@@ -11,7 +11,7 @@ from botocore.exceptions import ClientError
 from tidegate.errors import Refused
 from tidegate.model import codec
 from tidegate.model.release import Release
-from tidegate_cli.aws import LOCAL_REGION, Aws, DeployedStack
+from tidegate_cli.client.aws import LOCAL_REGION, Aws, DeployedStack
 from tidegate_cli.local.adjustments import bus_name
 from tidegate_cli.local.assembly import Assembly
 from tidegate_infra.shape import Shape

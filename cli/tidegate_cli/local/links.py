@@ -9,8 +9,8 @@ import shutil
 import zipfile
 from pathlib import Path
 
+from tidegate_cli.client.presence import state_folder
 from tidegate_cli.local.assembly import Assembly
-from tidegate_cli.local.presence import state_folder
 
 _HANDLERS = "tidegate_functions"
 _LAYER_LINK = "import sys; sys.path.insert(0, {folder!a})\n"

@@ -12,19 +12,20 @@ from typing import NoReturn
 from tidegate.errors import Invalid, Refused, TidegateError
 from tidegate.loading.result import Problem
 from tidegate.model.release import Release
-from tidegate_cli import output
-from tidegate_cli.aws import Aws, DeployedStack, plain_errors
+from tidegate_cli.client import presence
+from tidegate_cli.client.aws import Aws, DeployedStack, plain_errors
+from tidegate_cli.client.gateway import Gateway, Reply, Request, reachable_url
 from tidegate_cli.console.site import with_console
-from tidegate_cli.gateway import Gateway, Reply, Request, reachable_url
-from tidegate_cli.local import deploy, emulator, presence, sandbox
+from tidegate_cli.local import deploy, emulator, sandbox
 from tidegate_cli.local.adjustments import adjusted, with_local_queues
 from tidegate_cli.local.assembly import assembly_for
 from tidegate_cli.local.async_queue import WatcherQueue
 from tidegate_cli.local.changes import Changes
 from tidegate_cli.local.containers import running_containers
 from tidegate_cli.local.links import linked_bundles
-from tidegate_cli.project import load, require_project, show_problems
-from tidegate_cli.proxy import LoopbackServer, Site, forward_to
+from tidegate_cli.project.loading import load, require_project, show_problems
+from tidegate_cli.serving.proxy import LoopbackServer, Site, forward_to
+from tidegate_cli.terminal import output
 from tidegate_infra.shape import Shape, shape_of
 
 _SWEEP_SECONDS = 2

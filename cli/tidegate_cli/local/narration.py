@@ -13,8 +13,8 @@ from textwrap import indent
 from tidegate.errors import TidegateError
 from tidegate.model import codec
 from tidegate.model.runs import Run
-from tidegate_cli import output
-from tidegate_cli.aws import Aws, DeployedStack, plain_errors
+from tidegate_cli.client.aws import Aws, DeployedStack, plain_errors
+from tidegate_cli.terminal import output
 
 _LOOK_SECONDS = 1
 _QUEUE = "tidegate-local-alerts"

@@ -3,7 +3,7 @@
 import os
 from collections.abc import MutableMapping
 
-from tidegate_cli.aws import LOCAL_KEY, LOCAL_REGION
+from tidegate_cli.client.aws import LOCAL_KEY, LOCAL_REGION
 
 
 def seal(environment: MutableMapping[str, str], endpoint_url: str | None) -> None:

@@ -7,7 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
 
 from tidegate import limits
-from tidegate.control import backfills
+from tidegate.control.runs import backfills
 from tidegate.control.transaction import Transaction
 from tidegate.control.views.backfills import list_backfills
 from tidegate.control.views.dags import Dags

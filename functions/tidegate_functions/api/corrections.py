@@ -7,12 +7,14 @@ from aws_lambda_powertools.event_handler.openapi.params import Body
 from pydantic import BaseModel, Field, StringConstraints
 
 from tidegate import limits
-from tidegate.control import corrections, runs, watchers
+from tidegate.control.assets import watchers
+from tidegate.control.assets.watchers import WrittenObject
+from tidegate.control.consumers import corrections
+from tidegate.control.runs import runs
 from tidegate.control.views import events
 from tidegate.control.views.assets import Assets
 from tidegate.control.views.dags import Dags
 from tidegate.control.views.runs import get_run
-from tidegate.control.watchers import WrittenObject
 from tidegate.model.events import AssetEvent
 from tidegate.sdk.buckets import short_name
 from tidegate_functions.api.assets import ASSET

@@ -8,7 +8,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field, model_validator
 
 from tidegate import limits
-from tidegate.control.events import (
+from tidegate.control.assets.events import (
     NewEvent,
     check_extra,
     check_partition_key,
@@ -25,7 +25,7 @@ from tidegate.model import events as stored
 from tidegate.model.events import AssetEvent, DeliveryState, EventStatus
 from tidegate.model.orders import UNMAPPED
 from tidegate.model.runs import Run
-from tidegate.sdk.uris import normalize_uri
+from tidegate.sdk.assets.uris import normalize_uri
 from tidegate_functions.api.filters import Moment, Span, among, fits
 from tidegate_functions.api.lists import Collection, ListQuery, Orders, bookmark, paging
 from tidegate_functions.api.publishers import require_publisher

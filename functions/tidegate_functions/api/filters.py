@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator
 
 from tidegate.control.views.dags import Dags
 from tidegate.errors import Invalid
-from tidegate.timetables.zones import utc, zone
+from tidegate.zones import utc, zone
 from tidegate_functions.api.routing import EVERY
 
 _WILDCARDS = str.maketrans("%_", "*?")

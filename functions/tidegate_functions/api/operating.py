@@ -7,8 +7,8 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field, model_validator
 
 from tidegate import limits
-from tidegate.control import clearing
-from tidegate.control.clearing import Selection
+from tidegate.control.runs import clearing
+from tidegate.control.runs.clearing import Selection
 from tidegate.control.views.dags import Dags
 from tidegate.control.views.instances import views_of
 from tidegate.control.views.runs import get_run

@@ -7,7 +7,7 @@ from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel
 
-from tidegate.control.corrections import drop_queued
+from tidegate.control.consumers.corrections import drop_queued
 from tidegate.control.views.assets import Assets
 from tidegate.control.views.dags import Dags
 from tidegate.control.views.queues import oldest_by_asset

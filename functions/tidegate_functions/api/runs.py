@@ -7,7 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field, model_validator
 
 from tidegate import limits
-from tidegate.control.runs import RunRequest, trigger
+from tidegate.control.runs.runs import RunRequest, trigger
 from tidegate.control.views import runs
 from tidegate.control.views.dags import Dags
 from tidegate.errors import Invalid

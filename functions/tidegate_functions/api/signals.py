@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field, field_validator
 
 from tidegate import limits
-from tidegate.control import signals
+from tidegate.control.assets import signals
 from tidegate_functions.api.routing import Router
 
 router = Router()

@@ -8,6 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tidegate.decorators.asset import asset as asset
+    from tidegate.decorators.task import setup as setup
+    from tidegate.decorators.task import task as task
+    from tidegate.decorators.task import teardown as teardown
     from tidegate.partitions import AllowedKeyMapper as AllowedKeyMapper
     from tidegate.partitions import ChainMapper as ChainMapper
     from tidegate.partitions import DayWindow as DayWindow
@@ -33,52 +37,48 @@ if TYPE_CHECKING:
     from tidegate.partitions import WeekWindow as WeekWindow
     from tidegate.partitions import Window as Window
     from tidegate.partitions import YearWindow as YearWindow
-    from tidegate.sdk import macros as macros
-    from tidegate.sdk.asset_decorator import asset as asset
-    from tidegate.sdk.assets import Asset as Asset
-    from tidegate.sdk.assets import AssetAlias as AssetAlias
-    from tidegate.sdk.assets import AssetAll as AssetAll
-    from tidegate.sdk.assets import AssetAny as AssetAny
-    from tidegate.sdk.assets import Dataset as Dataset
-    from tidegate.sdk.branching import BaseBranchOperator as BaseBranchOperator
-    from tidegate.sdk.branching import BranchMixIn as BranchMixIn
-    from tidegate.sdk.branching import SkipMixin as SkipMixin
+    from tidegate.sdk.assets.assets import Asset as Asset
+    from tidegate.sdk.assets.assets import AssetAlias as AssetAlias
+    from tidegate.sdk.assets.assets import AssetAll as AssetAll
+    from tidegate.sdk.assets.assets import AssetAny as AssetAny
+    from tidegate.sdk.assets.assets import Dataset as Dataset
+    from tidegate.sdk.assets.metadata import Metadata as Metadata
+    from tidegate.sdk.assets.watchers import AssetWatcher as AssetWatcher
     from tidegate.sdk.buckets import bucket as bucket
-    from tidegate.sdk.connections import BaseHook as BaseHook
-    from tidegate.sdk.connections import Connection as Connection
     from tidegate.sdk.context import Context as Context
     from tidegate.sdk.context import get_current_context as get_current_context
     from tidegate.sdk.context import get_parsing_context as get_parsing_context
-    from tidegate.sdk.dag import DAG as DAG
-    from tidegate.sdk.dag import dag as dag
-    from tidegate.sdk.dependencies import EdgeModifier as EdgeModifier
-    from tidegate.sdk.dependencies import Label as Label
-    from tidegate.sdk.dependencies import chain as chain
-    from tidegate.sdk.dependencies import chain_linear as chain_linear
-    from tidegate.sdk.dependencies import cross_downstream as cross_downstream
-    from tidegate.sdk.groups import TaskGroup as TaskGroup
-    from tidegate.sdk.groups import task_group as task_group
-    from tidegate.sdk.metadata import Metadata as Metadata
-    from tidegate.sdk.notifier import BaseNotifier as BaseNotifier
-    from tidegate.sdk.operator import BaseOperator as BaseOperator
+    from tidegate.sdk.graph.branching import BaseBranchOperator as BaseBranchOperator
+    from tidegate.sdk.graph.branching import BranchMixIn as BranchMixIn
+    from tidegate.sdk.graph.branching import SkipMixin as SkipMixin
+    from tidegate.sdk.graph.dag import DAG as DAG
+    from tidegate.sdk.graph.dag import dag as dag
+    from tidegate.sdk.graph.dependencies import EdgeModifier as EdgeModifier
+    from tidegate.sdk.graph.dependencies import Label as Label
+    from tidegate.sdk.graph.dependencies import chain as chain
+    from tidegate.sdk.graph.dependencies import chain_linear as chain_linear
+    from tidegate.sdk.graph.dependencies import cross_downstream as cross_downstream
+    from tidegate.sdk.graph.groups import TaskGroup as TaskGroup
+    from tidegate.sdk.graph.groups import task_group as task_group
+    from tidegate.sdk.graph.operator import BaseOperator as BaseOperator
+    from tidegate.sdk.graph.retry_policy import ExceptionRetryPolicy as ExceptionRetryPolicy
+    from tidegate.sdk.graph.retry_policy import RetryAction as RetryAction
+    from tidegate.sdk.graph.retry_policy import RetryDecision as RetryDecision
+    from tidegate.sdk.graph.retry_policy import RetryPolicy as RetryPolicy
+    from tidegate.sdk.graph.retry_policy import RetryRule as RetryRule
+    from tidegate.sdk.graph.xcom_arg import XComArg as XComArg
     from tidegate.sdk.params import Param as Param
     from tidegate.sdk.params import ParamsDict as ParamsDict
-    from tidegate.sdk.retry_policy import ExceptionRetryPolicy as ExceptionRetryPolicy
-    from tidegate.sdk.retry_policy import RetryAction as RetryAction
-    from tidegate.sdk.retry_policy import RetryDecision as RetryDecision
-    from tidegate.sdk.retry_policy import RetryPolicy as RetryPolicy
-    from tidegate.sdk.retry_policy import RetryRule as RetryRule
+    from tidegate.sdk.secrets.connections import BaseHook as BaseHook
+    from tidegate.sdk.secrets.connections import Connection as Connection
+    from tidegate.sdk.secrets.variables import Variable as Variable
     from tidegate.sdk.states import DagRunState as DagRunState
     from tidegate.sdk.states import TaskInstanceState as TaskInstanceState
     from tidegate.sdk.states import TriggerRule as TriggerRule
     from tidegate.sdk.states import WeightRule as WeightRule
-    from tidegate.sdk.task_decorator import setup as setup
-    from tidegate.sdk.task_decorator import task as task
-    from tidegate.sdk.task_decorator import teardown as teardown
-    from tidegate.sdk.templates import literal as literal
-    from tidegate.sdk.variables import Variable as Variable
-    from tidegate.sdk.watchers import AssetWatcher as AssetWatcher
-    from tidegate.sdk.xcom_arg import XComArg as XComArg
+    from tidegate.sdk.templating import macros as macros
+    from tidegate.sdk.templating.notifier import BaseNotifier as BaseNotifier
+    from tidegate.sdk.templating.templates import literal as literal
     from tidegate.sensors import BaseSensorOperator as BaseSensorOperator
     from tidegate.sensors import PokeReturnValue as PokeReturnValue
     from tidegate.timetables import AssetAndTimeSchedule as AssetAndTimeSchedule
@@ -125,20 +125,26 @@ _EXPORTS = {
         "Window",
         "YearWindow",
     ),
-    "sdk.asset_decorator": ("asset",),
-    "sdk.assets": ("Asset", "AssetAlias", "AssetAll", "AssetAny", "Dataset"),
-    "sdk.branching": ("BaseBranchOperator", "BranchMixIn", "SkipMixin"),
+    "decorators.asset": ("asset",),
+    "sdk.assets.assets": ("Asset", "AssetAlias", "AssetAll", "AssetAny", "Dataset"),
+    "sdk.graph.branching": ("BaseBranchOperator", "BranchMixIn", "SkipMixin"),
     "sdk.buckets": ("bucket",),
-    "sdk.connections": ("BaseHook", "Connection"),
+    "sdk.secrets.connections": ("BaseHook", "Connection"),
     "sdk.context": ("Context", "get_current_context", "get_parsing_context"),
-    "sdk.dag": ("DAG", "dag"),
-    "sdk.dependencies": ("EdgeModifier", "Label", "chain", "chain_linear", "cross_downstream"),
-    "sdk.groups": ("TaskGroup", "task_group"),
-    "sdk.metadata": ("Metadata",),
-    "sdk.notifier": ("BaseNotifier",),
-    "sdk.operator": ("BaseOperator",),
+    "sdk.graph.dag": ("DAG", "dag"),
+    "sdk.graph.dependencies": (
+        "EdgeModifier",
+        "Label",
+        "chain",
+        "chain_linear",
+        "cross_downstream",
+    ),
+    "sdk.graph.groups": ("TaskGroup", "task_group"),
+    "sdk.assets.metadata": ("Metadata",),
+    "sdk.templating.notifier": ("BaseNotifier",),
+    "sdk.graph.operator": ("BaseOperator",),
     "sdk.params": ("Param", "ParamsDict"),
-    "sdk.retry_policy": (
+    "sdk.graph.retry_policy": (
         "ExceptionRetryPolicy",
         "RetryAction",
         "RetryDecision",
@@ -146,11 +152,11 @@ _EXPORTS = {
         "RetryRule",
     ),
     "sdk.states": ("DagRunState", "TaskInstanceState", "TriggerRule", "WeightRule"),
-    "sdk.task_decorator": ("setup", "task", "teardown"),
-    "sdk.templates": ("literal",),
-    "sdk.variables": ("Variable",),
-    "sdk.watchers": ("AssetWatcher",),
-    "sdk.xcom_arg": ("XComArg",),
+    "decorators.task": ("setup", "task", "teardown"),
+    "sdk.templating.templates": ("literal",),
+    "sdk.secrets.variables": ("Variable",),
+    "sdk.assets.watchers": ("AssetWatcher",),
+    "sdk.graph.xcom_arg": ("XComArg",),
     "sensors": ("BaseSensorOperator", "PokeReturnValue"),
     "timetables": (
         "AssetAndTimeSchedule",
@@ -176,7 +182,7 @@ __all__ = list(_HOMES)
 
 def __getattr__(name: str) -> Any:
     if name == "macros":
-        return import_module(f"{__name__}.sdk.macros")
+        return import_module(f"{__name__}.sdk.templating.macros")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -24,7 +24,7 @@ from pydantic_core import ErrorDetails
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.executors.sizes import fargate_size
+from tidegate.model.container_sizes import fargate_size
 from tidegate.model.manifest import Placement
 
 FILE_NAME = "tidegate.toml"

@@ -12,15 +12,15 @@ import pytest
 
 from tests.support.gateway import gateway_event
 from tests.support.projects import load
-from tidegate.control.registration import register
+from tidegate.control.jobs.registration import register
 from tidegate.memory.clock import VirtualClock
 from tidegate.memory.stack import MemoryStack
 from tidegate.memory.store import MemoryBlobs, MemoryStore
 from tidegate.runtime.worker import Worker
-from tidegate_cli.gateway import Reply
-from tidegate_cli.local import presence
+from tidegate_cli.client import presence
+from tidegate_cli.client.gateway import Reply
 from tidegate_cli.main import main
-from tidegate_cli.proxy import LoopbackServer
+from tidegate_cli.serving.proxy import LoopbackServer
 from tidegate_functions.api.app import respond
 
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)

@@ -7,10 +7,10 @@ from moto import mock_aws
 from tests.support.world import FAILURE, SUCCESS, World, all_of, asset, dag, task
 from tidegate.model.manifest import AssetSpec, S3Watcher
 from tidegate.model.topics import Signal
-from tidegate_cli import assets
-from tidegate_cli.api import Api
-from tidegate_cli.gateway import Gateway
-from tidegate_cli.reconciling import reconcile
+from tidegate_cli.client.api import Api
+from tidegate_cli.client.gateway import Gateway
+from tidegate_cli.client.reconciling import reconcile
+from tidegate_cli.display import assets
 
 WATCHERS = (
     S3Watcher(name="csv", bucket="lake", key="raw/*.csv"),

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.projects import load, one_task_dag
-from tidegate.control.registration import register
+from tidegate.control.jobs.registration import register
 
 pytestmark = pytest.mark.usefixtures("dev")
 

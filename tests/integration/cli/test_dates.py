@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from tidegate_cli import dates
-from tidegate_cli.inputs import BadArgument
+from tidegate_cli.terminal import dates
+from tidegate_cli.terminal.inputs import BadArgument
 
 BERLIN = ZoneInfo("Europe/Berlin")
 # It is 1 February in Berlin already.

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from tidegate.errors import Refused
-from tidegate_cli.local import presence, sandbox
+from tidegate_cli.client import presence
+from tidegate_cli.local import sandbox
 from tidegate_cli.local.adjustments import adjusted
 from tidegate_cli.local.changes import Changes
 from tidegate_cli.local.keeper import kept

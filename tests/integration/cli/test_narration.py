@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from tidegate.loading import LoadResult, Problem
 from tidegate.model.runs import Run
 from tidegate_cli.local.narration import RunStory
-from tidegate_cli.project import show_problems
+from tidegate_cli.project.loading import show_problems
 
 NOON = datetime(2026, 3, 10, 12, tzinfo=UTC)
 QUEUED = Run(

@@ -5,10 +5,10 @@ import pytest
 
 from tidegate import limits
 from tidegate.errors import NotFound, Refused
-from tidegate_cli.api import Api, route
-from tidegate_cli.aws import Aws
-from tidegate_cli.gateway import Gateway, Reply, reachable_url
-from tidegate_cli.proxy import LoopbackServer, forward_to, problem
+from tidegate_cli.client.api import Api, route
+from tidegate_cli.client.aws import Aws
+from tidegate_cli.client.gateway import Gateway, Reply, reachable_url
+from tidegate_cli.serving.proxy import LoopbackServer, forward_to, problem
 
 
 @pytest.fixture

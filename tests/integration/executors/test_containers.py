@@ -11,7 +11,7 @@ from botocore.stub import Stubber
 
 from tidegate import limits
 from tidegate.aws.containers import Containers
-from tidegate.control.outcomes import was_throttled
+from tidegate.control.execution.outcomes import was_throttled
 from tidegate.errors import Refused
 from tidegate.executors.bootstrap import signed_headers
 from tidegate.model.manifest import Placement

@@ -6,8 +6,8 @@ from textwrap import dedent
 import pytest
 
 from tests.support.projects import load
-from tidegate.control import events
-from tidegate.control.registration import register
+from tidegate.control.assets import events
+from tidegate.control.jobs.registration import register
 from tidegate.memory.clock import VirtualClock
 from tidegate.memory.stack import MemoryStack
 from tidegate.model.events import AssetEvent

@@ -9,7 +9,7 @@ from tidegate import DAG, limits, task
 from tidegate.clock import SystemClock
 from tidegate.memory.store import MemoryBlobs
 from tidegate.runtime import ImportedDags
-from tidegate.runtime.log import captured_log
+from tidegate.runtime.process.log import captured_log
 
 DAGS = """
 os.environ["FROM_IMPORT"] = "kept"

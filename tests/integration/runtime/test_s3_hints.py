@@ -4,8 +4,8 @@ import boto3
 import pytest
 from botocore.stub import Stubber
 
-from tidegate.runtime.s3_hints import add_s3_hint
-from tidegate.runtime.tracebacks import one_line
+from tidegate.runtime.process.tracebacks import one_line
+from tidegate.runtime.tasks.s3_hints import add_s3_hint
 from tidegate.sdk.buckets import BUCKETS_VARIABLE
 
 

@@ -3,7 +3,7 @@ import pytest
 from tests.support.bench import PRELUDE, Bench, release_of
 from tests.support.projects import load
 from tidegate.errors import Invalid
-from tidegate.sdk.connections import Connection
+from tidegate.sdk.secrets.connections import Connection
 from tidegate.settings import Settings
 
 DAGS = """

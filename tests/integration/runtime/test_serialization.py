@@ -7,7 +7,7 @@ import pendulum
 import pytest
 
 from tidegate.errors import Invalid
-from tidegate.runtime.serialization import dumps, loads
+from tidegate.runtime.context.serialization import dumps, loads
 
 
 @pytest.mark.parametrize(

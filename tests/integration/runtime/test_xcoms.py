@@ -5,7 +5,7 @@ import pytest
 from tests.support.bench import NOON, Bench, release_of
 from tidegate.model.runs import Progress, TaskInstance
 from tidegate.ports import Delete, Put
-from tidegate.runtime.serialization import loads
+from tidegate.runtime.context.serialization import loads
 from tidegate.scheduling.board import Board
 
 DAGS = """

@@ -1,7 +1,7 @@
 import pytest
 
 from tidegate import limits
-from tidegate.control.events import NewEvent, emit
+from tidegate.control.assets.events import NewEvent, emit
 from tidegate.control.views.paging import Selection, Sort, page_through
 from tidegate.errors import Refused
 from tidegate.model.manifest import AssetRef

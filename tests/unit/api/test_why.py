@@ -13,7 +13,7 @@ from tests.support.world import (
     within,
 )
 from tidegate import limits
-from tidegate.control.watchers import WrittenObject, object_written
+from tidegate.control.assets.watchers import WrittenObject, object_written
 from tidegate.model import codec
 from tidegate.model.manifest import AssetSpec, S3Watcher
 from tidegate.model.orders import Deferral, Outcome

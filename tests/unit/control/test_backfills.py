@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.world import FAILURE, SUCCESS, World, all_of, dag, every, task
 from tidegate import limits
-from tidegate.control import backfills
+from tidegate.control.runs import backfills
 from tidegate.errors import AlreadyExists, Invalid
 from tidegate.model.backfills import BackfillRequest, HeldJob
 from tidegate.model.jobs import Deliver

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 
 from tests.support.world import FAILURE, SUCCESS, World, dag, in_turn, returning, task
-from tidegate.control import clearing
-from tidegate.control.clearing import Selection
+from tidegate.control.runs import clearing
+from tidegate.control.runs.clearing import Selection
 from tidegate.errors import NotFound
 from tidegate.model.lengths import OfXCom
 from tidegate.model.strands import Instance, Strand

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.interleavings import every_interleaving
 from tests.support.world import FAILURE, SUCCESS, World, all_of, asset, crash, dag, task
-from tidegate.control import corrections
+from tidegate.control.consumers import corrections
 from tidegate.errors import AlreadyExists, Invalid, Refused
 from tidegate.model import codec
 from tidegate.model.conditions import OnAsset

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from tests.support.world import World, all_of, asset, dag, latest, within
-from tidegate.control import corrections
+from tidegate.control.consumers import corrections
 from tidegate.model.manifest import AssetSpec
 
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.world import FAILURE, START, SUCCESS, World, crash, dag, every, returning, task
 from tidegate import limits
-from tidegate.control import clearing
+from tidegate.control.runs import clearing
 from tidegate.errors import Invalid
 from tidegate.model.lengths import Combined, Fixed, OfXCom
 from tidegate.model.manifest import ParamSpec

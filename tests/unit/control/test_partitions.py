@@ -7,8 +7,9 @@ import pytest
 
 from tests.support.interleavings import every_interleaving
 from tests.support.world import FAILURE, SUCCESS, World, all_of, asset, dag, every, task
-from tidegate.control import backfills, corrections
-from tidegate.control.work import perform
+from tidegate.control.consumers import corrections
+from tidegate.control.jobs.work import perform
+from tidegate.control.runs import backfills
 from tidegate.model.backfills import BackfillRequest
 from tidegate.model.partitions import MapperSpec, Partitioning
 from tidegate.partitions import (

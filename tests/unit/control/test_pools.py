@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from tests.support.world import FAILURE, World, crash, dag, task
-from tidegate.control import clearing
+from tidegate.control.runs import clearing
 from tidegate.model.lengths import Fixed
 from tidegate.model.pools import Pool, PoolWaiter
 from tidegate.model.runs import TaskInstance

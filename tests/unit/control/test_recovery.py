@@ -3,7 +3,8 @@
 from datetime import timedelta
 
 from tests.support.world import SUCCESS, World, crash, dag, every, in_turn, task
-from tidegate.control import outbox, strands
+from tidegate.control.jobs import outbox
+from tidegate.control.strands import strands
 from tidegate.model.jobs import Job
 from tidegate.model.strands import Strand
 

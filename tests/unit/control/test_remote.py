@@ -1,5 +1,5 @@
 from tests.support.world import SUCCESS, World, crash, dag, in_turn, task
-from tidegate.control import clearing
+from tidegate.control.runs import clearing
 from tidegate.model.manifest import Placement
 from tidegate.model.strands import Strand
 

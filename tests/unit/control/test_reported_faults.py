@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.interleavings import every_interleaving
 from tests.support.world import World, all_of, asset, dag
-from tidegate.control.deliveries import deliver
+from tidegate.control.assets.watchers import WrittenObject, object_written
+from tidegate.control.consumers.deliveries import deliver
 from tidegate.control.evaluation import evaluate
-from tidegate.control.watchers import WrittenObject, object_written
 from tidegate.model.events import QueuedEvent
 from tidegate.model.jobs import CloseRun, Deliver
 from tidegate.model.manifest import AssetSpec, S3Watcher

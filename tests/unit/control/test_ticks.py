@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.world import START, World, all_of, dag, every
-from tidegate.control import outbox
 from tidegate.control.evaluation import evaluate
+from tidegate.control.jobs import outbox
 from tidegate.model.jobs import Job
 
 MIDNIGHT = START.replace(second=0)

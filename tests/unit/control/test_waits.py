@@ -6,9 +6,10 @@ import pytest
 
 from tests.support.world import START, SUCCESS, World, asset, crash, dag, in_turn, task
 from tidegate import limits
-from tidegate.control import clearing, signals
+from tidegate.control.assets import signals
+from tidegate.control.assets.watchers import WrittenObject, object_written
 from tidegate.control.machine import answer_machine
-from tidegate.control.watchers import WrittenObject, object_written
+from tidegate.control.runs import clearing
 from tidegate.model import codec
 from tidegate.model.lengths import Fixed
 from tidegate.model.orders import AwaitedRun, Deferral, Outcome, XCom

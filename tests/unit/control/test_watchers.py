@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 
 from tests.support.world import START, World, asset, dag
-from tidegate.control import watchers
-from tidegate.control.watchers import WrittenObject
+from tidegate.control.assets import watchers
+from tidegate.control.assets.watchers import WrittenObject
 from tidegate.errors import NotFound
 from tidegate.model.manifest import AssetSpec, S3Watcher
 from tidegate.model.watchers import EventPattern, EventWatcher, PolledWatcher, QueueWatcher

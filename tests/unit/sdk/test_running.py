@@ -5,13 +5,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.projects import load
-from tidegate.control import runs
-from tidegate.control.registration import register
+from tidegate.control.jobs.registration import register
+from tidegate.control.runs import runs
 from tidegate.memory.clock import VirtualClock
 from tidegate.memory.stack import MemoryStack
 from tidegate.memory.store import MemoryBlobs, MemoryStore
 from tidegate.model.runs import TaskInstance
-from tidegate.runtime import Worker, serialization
+from tidegate.runtime import Worker
+from tidegate.runtime.context import serialization
 from tidegate.settings import Profile, Settings
 
 SOURCE = """

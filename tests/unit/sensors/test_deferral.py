@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.waiting_room import NOON, running
 from tidegate import Asset, BaseOperator
+from tidegate.runtime.waits.slices import run_slice
 from tidegate.triggers import (
     BaseTrigger,
     StartTriggerArgs,
@@ -14,7 +15,6 @@ from tidegate.triggers import (
     TimeDeltaTrigger,
     TriggerEvent,
 )
-from tidegate.triggers.slices import run_slice
 
 
 class Scripted(BaseTrigger):

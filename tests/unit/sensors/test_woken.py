@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.waiting_room import NOON, Room, dag_of, running
 from tidegate import DAG, Asset, TaskGroup, task
-from tidegate.control import events, signals
+from tidegate.control.assets import events, signals
 from tidegate.model.topics import Signal
 from tidegate.operators import EmptyOperator, TriggerDagRunOperator
 from tidegate.sensors import (

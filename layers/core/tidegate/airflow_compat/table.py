@@ -8,7 +8,7 @@ from typing import Any
 _EVERYTHING = ("tidegate", "tidegate:macros")
 _ASSETS = (
     "tidegate:Asset AssetAlias AssetAll AssetAny AssetWatcher Dataset",
-    "tidegate.sdk.assets:AssetNameRef AssetUriRef BaseAsset",
+    "tidegate.sdk.assets.assets:AssetNameRef AssetUriRef BaseAsset",
 )
 _PARTITIONS = ("tidegate.partitions",)
 _MAPPER_MODULES = (
@@ -27,11 +27,11 @@ _BRANCHES = ("tidegate:BaseBranchOperator BranchMixIn",)
 _EXCEPTIONS = ("tidegate.sdk.exceptions",)
 _TIMETABLES = ("tidegate.timetables",)
 _TIMEZONE = ("tidegate.sdk.timezone",)
-_MACROS = ("tidegate.sdk.macros",)
+_MACROS = ("tidegate.sdk.templating.macros",)
 _WEEK_DAY = ("tidegate.operators:WeekDay",)
 # These serve for annotations.
-_INSTANCE = ("tidegate.runtime.instance:TaskInstanceView",)
-_RUN = ("tidegate.runtime.views:DagRunView",)
+_INSTANCE = ("tidegate.runtime.context.instance:TaskInstanceView",)
+_RUN = ("tidegate.runtime.context.views:DagRunView",)
 
 _OPERATORS = {
     "bash": ("tidegate.operators:BashOperator",),

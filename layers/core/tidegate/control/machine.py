@@ -2,8 +2,11 @@
 
 from typing import Any
 
-from tidegate.control import errands, outbox, runner, strands
+from tidegate.control.execution import runner
+from tidegate.control.jobs import outbox
+from tidegate.control.jobs import worker_calls as errands
 from tidegate.control.services import Services
+from tidegate.control.strands import strands
 from tidegate.model import codec
 from tidegate.model.strands import Cursor, ErrandReport, Report
 

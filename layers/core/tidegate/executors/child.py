@@ -15,7 +15,7 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from tidegate.clock import SystemClock
-from tidegate.runtime.processes import children_ended
+from tidegate.runtime.process.children import children_ended
 
 
 def _work(order: dict[str, Any], seconds: float | None, reply: int) -> None:

@@ -12,7 +12,7 @@ from tidegate.aws.table import DynamoStore
 from tidegate.clock import SystemClock
 from tidegate.runtime import Worker
 from tidegate.runtime.vault import AwsVault
-from tidegate.sdk.secrets import PREFIX_VARIABLE
+from tidegate.sdk.secrets.lookup import PREFIX_VARIABLE
 
 
 def stack_worker(environment: Mapping[str, str]) -> Worker:

@@ -11,9 +11,9 @@ from tidegate.loading.problems import Problems
 from tidegate.loading.watchers import Watchers
 from tidegate.model.manifest import AliasSpec, AssetRef, AssetSpec, TaskRef, TaskSpec, alias_id
 from tidegate.scheduling.secrets import refuse_secrets
-from tidegate.sdk.assets import DEFAULT_GROUP, Asset, AssetAlias, AssetReference, NamedAsset
-from tidegate.sdk.dag import DAG
+from tidegate.sdk.assets.assets import DEFAULT_GROUP, Asset, AssetAlias, AssetReference, NamedAsset
 from tidegate.sdk.definitions import Location
+from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.values import json_extra
 
 # Where several declarations of an asset give one of these, they must agree.

@@ -12,14 +12,14 @@ from tidegate.airflow_compat.importer import UnsupportedImport
 from tidegate.loading.compiler import compile_dags
 from tidegate.loading.exchange import ANSWER, CURRENT_FILE, LAST_WORDS, REQUEST, Answer, Request
 from tidegate.loading.folder import may_define_dags
-from tidegate.loading.leftovers import Leftovers
+from tidegate.loading.import_isolation import Leftovers
 from tidegate.loading.problems import Problems, describe
 from tidegate.loading.source_check import source_errors
 from tidegate.loading.stand_ins import standing_in
 from tidegate.model import codec
-from tidegate.sdk.dag_files import defined_dags, import_dag_file
 from tidegate.sdk.definitions import Definitions, Location, call_stack, collecting
-from tidegate.sdk.variables import importing_with
+from tidegate.sdk.files.dag_files import defined_dags, import_dag_file
+from tidegate.sdk.secrets.variables import importing_with
 
 
 class _Output(io.TextIOWrapper):

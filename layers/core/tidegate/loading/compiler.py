@@ -6,25 +6,25 @@ from datetime import datetime
 from typing import Literal
 
 from tidegate import limits
+from tidegate.decorators.asset import AssetOperator
 from tidegate.errors import Invalid
 from tidegate.loading.catalog import Catalog
 from tidegate.loading.cycles import order_and_cycles
+from tidegate.loading.dag_warnings import warn_of_surprises
 from tidegate.loading.placement import placement_of
 from tidegate.loading.problems import Problems, describe
 from tidegate.loading.references import warn_of_unknown_names
 from tidegate.loading.schedules import Schedule, schedule_of
 from tidegate.loading.sensors import Sensed
-from tidegate.loading.surprises import warn_of_surprises
 from tidegate.loading.tasks import check_task, limited_pools, task_specs
 from tidegate.model import codec
 from tidegate.model.manifest import DagSpec, Graph, Manifest, ParamSpec, TaskRef
-from tidegate.sdk.asset_decorator import AssetOperator
-from tidegate.sdk.dag import DAG
-from tidegate.sdk.declarations import assets_of, declared_under
-from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.files.declarations import assets_of, declared_under
+from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.params import param_specs
 from tidegate.settings import Settings
-from tidegate.timetables.zones import utc, zone
+from tidegate.zones import utc, zone
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from datetime import timedelta
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.executors.sizes import fargate_size
 from tidegate.loading.problems import Problems
+from tidegate.model.container_sizes import fargate_size
 from tidegate.model.manifest import Placement
 from tidegate.operators.trigger_dagrun import TriggerDagRunOperator
-from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sensors import BaseSensorOperator
 from tidegate.settings import EXECUTORS, FILE_NAME, Settings
 

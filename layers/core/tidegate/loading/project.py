@@ -20,8 +20,8 @@ from tidegate.model import codec
 from tidegate.model.release import Release, zip_files
 from tidegate.sdk.buckets import BUCKETS_VARIABLE
 from tidegate.sdk.definitions import Location
+from tidegate.sdk.secrets.variables import FIXED_FILE, fixed_variables
 from tidegate.sdk.unsupported import not_supported
-from tidegate.sdk.variables import FIXED_FILE, fixed_variables
 from tidegate.settings import DEFAULT_PROFILE, Settings
 
 _FRAME = re.compile(r'File "(.*)", line (\d+)')

@@ -6,8 +6,8 @@ from typing import Any
 
 from tidegate.loading.problems import Problems
 from tidegate.operators.trigger_dagrun import TriggerDagRunOperator
-from tidegate.sdk.dag import DAG
-from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sensors import ExternalTaskSensor
 
 

@@ -14,12 +14,12 @@ from tidegate.model.ticks import CUSTOM, Due, TimeSchedule, Watermark
 from tidegate.partitions.resolve import spec_of
 from tidegate.scheduling.conditions import judge_counts
 from tidegate.scheduling.ticks import answer
-from tidegate.sdk.assets import AssetAll, AssetCondition, BaseAsset, NamedAsset, TimedAsset
-from tidegate.sdk.dag import DAG
+from tidegate.sdk.assets.assets import AssetAll, AssetCondition, BaseAsset, NamedAsset, TimedAsset
+from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.values import moment, optional
 from tidegate.settings import Settings
 from tidegate.timetables.resolve import ResolvedSchedule, resolve_schedule
-from tidegate.timetables.zones import utc, zone
+from tidegate.zones import utc, zone
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from tidegate.model.manifest import AssetSpec, S3Watcher
 from tidegate.model.watchers import EventPattern
 from tidegate.scheduling.s3_keys import literal_prefix
 from tidegate.sdk.buckets import short_name
-from tidegate.sdk.dag import DAG
-from tidegate.sdk.mapped import MappedOperator
-from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.graph.mapped import MappedOperator
+from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sensors import AssetEventSensor, BaseSensorOperator, EventBridgeSensor, S3KeySensor
 from tidegate.settings import Settings
 from tidegate.triggers.eventbridge import EventBridgeTrigger

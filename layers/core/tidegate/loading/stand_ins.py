@@ -8,8 +8,8 @@ from typing import Any, Self
 from tidegate.airflow_compat import table
 from tidegate.airflow_compat.importer import UnsupportedImport
 from tidegate.sdk.definitions import Location, caller, collected
-from tidegate.sdk.dependencies import Node
-from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.graph.dependencies import Node
+from tidegate.sdk.graph.operator import BaseOperator
 
 
 class StandIn(Node):

@@ -8,11 +8,11 @@ from tidegate.errors import Invalid
 from tidegate.loading.catalog import Catalog
 from tidegate.loading.problems import Problems, describe
 from tidegate.model.manifest import TaskSpec
-from tidegate.sdk.dag import DAG
-from tidegate.sdk.operator import DEFAULT_POOL, BaseOperator
+from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.graph.operator import DEFAULT_POOL, BaseOperator
 from tidegate.sdk.params import param_specs
 from tidegate.sdk.states import TriggerRule, WeightRule
-from tidegate.sdk.templates import check_template
+from tidegate.sdk.templating.templates import check_template
 from tidegate.settings import Settings
 
 _NO_LIMIT = -1

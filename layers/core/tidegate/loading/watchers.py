@@ -8,10 +8,10 @@ from tidegate.errors import Invalid
 from tidegate.model.manifest import AssetSpec, S3Watcher
 from tidegate.model.watchers import EventPattern, EventWatcher, PolledWatcher, QueueWatcher
 from tidegate.scheduling.s3_keys import is_watched
+from tidegate.sdk.assets.watchers import AssetWatcher
 from tidegate.sdk.buckets import short_name
-from tidegate.sdk.watchers import AssetWatcher
+from tidegate.sdk.waits.trigger import BaseEventTrigger
 from tidegate.triggers import EventBridgeTrigger, S3ObjectTrigger, SqsSensorTrigger
-from tidegate.triggers.base import BaseEventTrigger
 
 # A short name may be below the three characters that S3 asks for.
 _BUCKET_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?")

@@ -7,7 +7,7 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from tidegate.control import outbox
+from tidegate.control.jobs import outbox
 from tidegate.control.machine import answer_machine
 from tidegate.control.services import Services
 from tidegate.memory.agenda import Agenda

@@ -14,8 +14,8 @@ from tidegate.errors import Invalid
 from tidegate.operators.python import PythonOperator
 from tidegate.sdk.context import Context
 from tidegate.sdk.exceptions import AirflowException, AirflowSkipException
-from tidegate.sdk.operator import BaseOperator
-from tidegate.sdk.templates import render
+from tidegate.sdk.graph.operator import BaseOperator
+from tidegate.sdk.templating.templates import render
 
 
 class BashOperator(BaseOperator):

@@ -3,8 +3,8 @@
 from typing import Any
 
 from tidegate.operators.python import PythonOperator
-from tidegate.sdk.branching import BaseBranchOperator, Branches, SkipMixin
 from tidegate.sdk.context import Context
+from tidegate.sdk.graph.branching import BaseBranchOperator, Branches, SkipMixin
 
 
 class BranchPythonOperator(BaseBranchOperator, PythonOperator):

@@ -1,7 +1,7 @@
 """A task that does nothing."""
 
 from tidegate.sdk.context import Context
-from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.graph.operator import BaseOperator
 
 
 class EmptyOperator(BaseOperator):

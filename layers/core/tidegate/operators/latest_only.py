@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from tidegate.sdk.context import Context
-from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.graph.operator import BaseOperator
 
 # The project's `timezone` setting, for a DAG that names no zone.
 TIMEZONE_VARIABLE = "TIDEGATE_TIMEZONE"

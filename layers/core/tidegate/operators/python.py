@@ -7,9 +7,9 @@ from typing import Any
 from tidegate.errors import Invalid
 from tidegate.sdk.context import KEYS, UNSUPPORTED_KEYS, Context
 from tidegate.sdk.definitions import refuse
-from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.graph.operator import BaseOperator
+from tidegate.sdk.templating.placeholders import Placeholder
 from tidegate.sdk.unsupported import not_supported
-from tidegate.sdk.xcom_arg import Placeholder
 
 
 class PythonOperator(BaseOperator):

@@ -8,9 +8,9 @@ from typing import Any
 
 from tidegate.errors import Invalid
 from tidegate.operators.latest_only import TIMEZONE_VARIABLE
-from tidegate.sdk.branching import BaseBranchOperator, Branches
 from tidegate.sdk.context import Context
-from tidegate.sdk.dag import DAG
+from tidegate.sdk.graph.branching import BaseBranchOperator, Branches
+from tidegate.sdk.graph.dag import DAG
 
 
 class WeekDay(IntEnum):
@@ -90,7 +90,7 @@ class BranchDayOfWeekOperator(_TimeBranch):
 
 
 def zone_of(dag: DAG) -> tzinfo:
-    from tidegate.timetables.zones import zone
+    from tidegate.zones import zone
 
     return getattr(dag.start_date, "tzinfo", None) or zone(os.environ.get(TIMEZONE_VARIABLE, "UTC"))
 

@@ -7,11 +7,11 @@ from typing import Any
 from tidegate import limits
 from tidegate.sdk.context import Context
 from tidegate.sdk.exceptions import AirflowException
-from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.params import NOTSET, Unset
 from tidegate.sdk.states import DagRunState
 from tidegate.sdk.values import json_object, optional
-from tidegate.sdk.waits import moment_of
+from tidegate.sdk.waits.wait import moment_of
 from tidegate.triggers.runs import TriggeredRunTrigger, known_states
 
 

@@ -11,7 +11,7 @@ from tidegate.model.ticks import CUSTOM
 from tidegate.partitions import PartitionMapper, RollupMapper
 from tidegate.partitions.base import Part, checked_key, checked_mapper, downstream_keys
 from tidegate.partitions.rollups import rollup_routes
-from tidegate.timetables.zones import utc
+from tidegate.zones import utc
 
 # Deployed manifests hold these names, so they outlive any renaming of the classes.
 _BUILT_IN: dict[str, type[Part]] = {

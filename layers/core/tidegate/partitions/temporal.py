@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from tidegate.errors import Invalid
 from tidegate.partitions.base import PartitionMapper, checked_format
 from tidegate.partitions.clock import one_occurrence
-from tidegate.timetables.zones import zone, zone_name
+from tidegate.zones import zone, zone_name
 
 _SAMPLE = datetime(2026, 3, 2, 5, tzinfo=UTC)
 # Leaves room for a window on either side, and keeps to years that `%Y` writes with four digits.

@@ -26,13 +26,13 @@ from tidegate.model.orders import (
 )
 from tidegate.model.release import code_key
 from tidegate.ports import Blobs
-from tidegate.runtime.isolation import own_folder, remove_abandoned_folders
-from tidegate.sdk.assets import Asset
-from tidegate.sdk.dag import DAG
-from tidegate.sdk.dag_files import defined_dags, import_dag_file, lies_under
-from tidegate.sdk.declarations import assets_of, declared_under
+from tidegate.runtime.process.isolation import own_folder, remove_abandoned_folders
+from tidegate.sdk.assets.assets import Asset
 from tidegate.sdk.definitions import Definitions, collecting
-from tidegate.sdk.variables import FIXED_FILE, importing_with
+from tidegate.sdk.files.dag_files import defined_dags, import_dag_file, lies_under
+from tidegate.sdk.files.declarations import assets_of, declared_under
+from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.secrets.variables import FIXED_FILE, importing_with
 
 Order = WorkOrder | CallbackOrder | TimetableOrder | MapperOrder
 AssetOrder = CheckOrder | PollOrder

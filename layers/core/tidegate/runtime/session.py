@@ -12,20 +12,20 @@ from tidegate.errors import NotFound
 from tidegate.model.orders import CallbackOrder, WorkOrder
 from tidegate.model.runs import Run
 from tidegate.ports import Blobs, Clock, Reader
-from tidegate.runtime.asset_events import OutletEvents, TriggeringAssetEvents
 from tidegate.runtime.code import DagSource
-from tidegate.runtime.context import RunContext, add_instance, run_context
-from tidegate.runtime.history import History
-from tidegate.runtime.instance import TaskInstanceView
-from tidegate.runtime.isolation import isolated
-from tidegate.runtime.log import captured_log
-from tidegate.runtime.time_limits import TimeLimits
-from tidegate.runtime.tracebacks import user_traceback
-from tidegate.runtime.xcoms import XComs
+from tidegate.runtime.context.asset_events import OutletEvents, TriggeringAssetEvents
+from tidegate.runtime.context.building import RunContext, add_instance, run_context
+from tidegate.runtime.context.history import History
+from tidegate.runtime.context.instance import TaskInstanceView
+from tidegate.runtime.context.xcoms import XComs
+from tidegate.runtime.process.isolation import isolated
+from tidegate.runtime.process.log import captured_log
+from tidegate.runtime.process.time_limits import TimeLimits
+from tidegate.runtime.process.tracebacks import user_traceback
 from tidegate.sdk.context import Context
-from tidegate.sdk.dag import DAG
-from tidegate.sdk.operator import BaseOperator
-from tidegate.sdk.secrets import Vault, reading_from
+from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.graph.operator import BaseOperator
+from tidegate.sdk.secrets.lookup import Vault, reading_from
 
 # A person at the terminal wants the whole run to stop, and not this task to fail.
 INTERRUPTIONS = (KeyboardInterrupt, bdb.BdbQuit)

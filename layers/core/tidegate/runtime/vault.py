@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from tidegate.sdk.secrets import Kind, Stored
+from tidegate.sdk.secrets.lookup import Kind, Stored
 
 
 class AwsVault:

@@ -16,14 +16,14 @@ from tidegate.model.orders import (
     outcome_key,
 )
 from tidegate.ports import Blobs, Clock, Reader
-from tidegate.runtime.asset_code import ask_mapper, run_checks
-from tidegate.runtime.attempt import run_attempt
-from tidegate.runtime.callbacks import run_callbacks
+from tidegate.runtime.calls.asset_code import ask_mapper, run_checks
+from tidegate.runtime.calls.callbacks import run_callbacks
+from tidegate.runtime.calls.polls import poll
+from tidegate.runtime.calls.timetables import ask_timetable
 from tidegate.runtime.code import CodeCache, DagSource
-from tidegate.runtime.polls import poll
 from tidegate.runtime.session import Surroundings
-from tidegate.runtime.timetables import ask_timetable
-from tidegate.sdk.secrets import Vault
+from tidegate.runtime.tasks.attempt import run_attempt
+from tidegate.sdk.secrets.lookup import Vault
 
 
 class Worker:

@@ -16,7 +16,7 @@ from tidegate.errors import Invalid
 from tidegate.model.ticks import Tick
 from tidegate.partitions.base import checked_key
 from tidegate.timetables.base import DagRunInfo, DataInterval, TimeRestriction, Timetable
-from tidegate.timetables.zones import INSTANT, as_pendulum, utc
+from tidegate.zones import INSTANT, as_pendulum, utc
 
 # A moment within about this many ticks is walked to; one further away is jumped to.
 _WALK = 1_000

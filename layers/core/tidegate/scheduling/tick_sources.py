@@ -9,7 +9,7 @@ from typing import Protocol
 from tidegate.model.ticks import Tick
 from tidegate.timetables.partitioned import CronPartitionTimetable
 from tidegate.timetables.periodic import PeriodicTimetable, TriggerTimetable
-from tidegate.timetables.zones import INSTANT
+from tidegate.zones import INSTANT
 
 
 class TickSource(Protocol):

@@ -34,7 +34,7 @@ from tidegate.timetables import (
     Timetable,
 )
 from tidegate.timetables.periodic import PeriodicTimetable, TriggerTimetable
-from tidegate.timetables.zones import EPOCH, INSTANT, utc
+from tidegate.zones import EPOCH, INSTANT, utc
 
 _GRACE = timedelta(seconds=limits.MISSED_TICK_GRACE_SECONDS)
 

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tidegate.errors import Invalid
 
 if TYPE_CHECKING:
-    from tidegate.sdk.dag import DAG
-    from tidegate.sdk.operator import BaseOperator
+    from tidegate.sdk.graph.dag import DAG
+    from tidegate.sdk.graph.operator import BaseOperator
 
 _LIBRARY = str(Path(__file__).parent.parent / "_")[:-1]
 

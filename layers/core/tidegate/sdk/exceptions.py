@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tidegate.sdk.values import duration, optional
 
 if TYPE_CHECKING:
-    from tidegate.triggers.base import BaseTrigger
+    from tidegate.sdk.waits.trigger import BaseTrigger
 
 __all__ = [
     "AirflowBadRequest",

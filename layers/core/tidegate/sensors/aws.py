@@ -6,7 +6,8 @@ from typing import Any
 from tidegate.errors import Invalid
 from tidegate.sdk.context import Context
 from tidegate.sdk.exceptions import AirflowFailException
-from tidegate.sdk.waits import Wait, lookout
+from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.wait import Wait
 from tidegate.sensors.base import (
     DONE,
     BaseSensorOperator,

@@ -15,9 +15,9 @@ from tidegate.sdk.exceptions import (
     AirflowSkipException,
     AirflowTaskTimeout,
 )
-from tidegate.sdk.operator import BaseOperator
+from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.values import duration, optional
-from tidegate.sdk.waits import NotYet, Wait
+from tidegate.sdk.waits.wait import NotYet, Wait
 
 # Past this many doublings a pause is longer than any timeout.
 _MOST_DOUBLINGS = 20

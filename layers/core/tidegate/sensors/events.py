@@ -11,9 +11,10 @@ from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.model.manifest import asset_id
 from tidegate.model.topics import Signal, asset_topic, signal_topic
-from tidegate.sdk.assets import Asset
+from tidegate.sdk.assets.assets import Asset
 from tidegate.sdk.context import Context
-from tidegate.sdk.waits import Wait, lookout, moment_of
+from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.sensors.base import PokeReturnValue, WokenSensor, context_for
 from tidegate.triggers.eventbridge import EventBridgeTrigger
 

@@ -12,7 +12,8 @@ from tidegate.operators.empty import EmptyOperator
 from tidegate.sdk.context import Context
 from tidegate.sdk.definitions import warn
 from tidegate.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
-from tidegate.sdk.waits import Wait, lookout, moment_of
+from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.sensors.base import DONE, PokeReturnValue, WokenSensor, context_for
 from tidegate.triggers.runs import known_states, run_name, wait_for_runs
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
-from tidegate.sdk.connections import Connection
 from tidegate.sdk.context import Context
 from tidegate.sdk.definitions import refuse
 from tidegate.sdk.exceptions import AirflowException
+from tidegate.sdk.secrets.connections import Connection
 from tidegate.sensors.base import BaseSensorOperator, PokeReturnValue, context_for
 
 _REQUEST_SECONDS = 30

@@ -8,9 +8,9 @@ from typing import Any
 from tidegate.errors import NotFound
 from tidegate.operators.bash import BashOperator
 from tidegate.operators.python import PythonOperator
-from tidegate.sdk.connections import Connection
 from tidegate.sdk.context import Context
 from tidegate.sdk.exceptions import AirflowFailException
+from tidegate.sdk.secrets.connections import Connection
 from tidegate.sensors.base import BaseSensorOperator, PokeReturnValue
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from tidegate.errors import Invalid
 from tidegate.operators.time_branch import WeekDay, week_days, zone_of
 from tidegate.sdk.context import Context
-from tidegate.sdk.waits import Wait, lookout, moment_of
+from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.sensors.base import DONE, PokeReturnValue, WokenSensor
 from tidegate.triggers.temporal import time_wait
 

@@ -17,9 +17,9 @@ from tidegate.model import codec
 from tidegate.model.manifest import DagSpec
 from tidegate.model.release import Release
 from tidegate.runtime.code import AssetOrder, DagFile, DagSource, ImportedDags, Order
-from tidegate.sdk.assets import Asset
-from tidegate.sdk.dag import DAG
-from tidegate.sdk.declarations import declared_under
+from tidegate.sdk.assets.assets import Asset
+from tidegate.sdk.files.declarations import declared_under
+from tidegate.sdk.graph.dag import DAG
 from tidegate.settings import Settings, load_settings
 
 Folder = str | os.PathLike[str]

@@ -10,8 +10,9 @@ from pathlib import Path
 from types import EllipsisType
 from typing import Any
 
-from tidegate.control import runs, timetables
+from tidegate.control import timetables
 from tidegate.control.dags import read_dag
+from tidegate.control.runs import runs
 from tidegate.control.transaction import Transaction
 from tidegate.errors import Invalid
 from tidegate.model.dags import NEVER
@@ -20,8 +21,8 @@ from tidegate.model.orders import Outcome, WorkOrder
 from tidegate.model.runs import Run, TaskInstance, WaitingRun
 from tidegate.model.ticks import LastComplete
 from tidegate.scheduling.timers import whole_second
-from tidegate.sdk.dag import DAG
-from tidegate.sdk.secrets import Kind, environment_name
+from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.secrets.lookup import Kind, environment_name
 from tidegate.testing.deployment import Deployment, Folder, environment, of_dags, of_project
 from tidegate.testing.results import RunResult, results_of
 from tidegate.testing.stack import Moment, WorkingStack, moment_in

@@ -14,7 +14,7 @@ from tidegate.control.views.runs import RunScope
 from tidegate.model.events import AssetEvent, EventStatus
 from tidegate.model.orders import UNMAPPED
 from tidegate.model.runs import Run, RunEvents, RunState, RunType, TaskState
-from tidegate.runtime.serialization import loads
+from tidegate.runtime.context.serialization import loads
 from tidegate.testing.stack import WorkingStack
 
 

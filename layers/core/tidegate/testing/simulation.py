@@ -6,19 +6,21 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 from typing import Any
 
-from tidegate.control import corrections, events, runs
 from tidegate.control import dags as pausing
-from tidegate.control.watchers import WrittenObject, object_written
+from tidegate.control.assets import events
+from tidegate.control.assets.watchers import WrittenObject, object_written
+from tidegate.control.consumers import corrections
+from tidegate.control.runs import runs
 from tidegate.errors import Invalid
 from tidegate.memory.clock import VirtualClock
 from tidegate.model.events import AssetEvent
 from tidegate.model.manifest import AssetRef
 from tidegate.model.orders import Outcome, WorkOrder
 from tidegate.model.runs import Run
-from tidegate.sdk.assets import Asset
+from tidegate.sdk.assets.assets import Asset
+from tidegate.sdk.assets.uris import normalize_uri
 from tidegate.sdk.buckets import short_name
-from tidegate.sdk.dag import DAG
-from tidegate.sdk.uris import normalize_uri
+from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.values import json_extra
 from tidegate.testing.deployment import Folder, of_dags, of_project, unknown
 from tidegate.testing.results import Event, RunResult, event_of, results_of

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
 
-from tidegate.control.registration import register
+from tidegate.control.jobs.registration import register
 from tidegate.errors import Invalid
 from tidegate.memory.stack import MemoryStack
 from tidegate.model import codec
@@ -15,7 +15,7 @@ from tidegate.ports import Clock
 from tidegate.runtime import Worker
 from tidegate.settings import DEFAULT_PROFILE
 from tidegate.testing.deployment import Deployment, environment
-from tidegate.timetables.zones import utc, zone
+from tidegate.zones import utc, zone
 
 Moment = date | str
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 
 from tidegate.timetables.cron import CENTURY, Cron
-from tidegate.timetables.zones import EPOCH
+from tidegate.zones import EPOCH
 
 _DAY = 24 * 3600
 _SECOND = timedelta(seconds=1)

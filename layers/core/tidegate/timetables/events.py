@@ -10,7 +10,7 @@ from pendulum import DateTime
 from tidegate.timetables.base import DagRunInfo, DataInterval, TimeRestriction
 from tidegate.timetables.periodic import TriggerTimetable
 from tidegate.timetables.series import ListedSeries, Series
-from tidegate.timetables.zones import INSTANT, as_pendulum, utc
+from tidegate.zones import INSTANT, as_pendulum, utc
 
 
 class EventsTimetable(TriggerTimetable):

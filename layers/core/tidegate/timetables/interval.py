@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from tidegate.timetables.deltas import decode_delta, encode_delta
 from tidegate.timetables.periodic import CronTicks, DeltaTicks, IntervalTimetable
-from tidegate.timetables.zones import EPOCH, INSTANT
+from tidegate.zones import EPOCH, INSTANT
 
 
 class CronDataIntervalTimetable(CronTicks, IntervalTimetable):

@@ -14,7 +14,7 @@ from tidegate.timetables.assets import AssetTriggeredTimetable
 from tidegate.timetables.base import DagRunInfo, DataInterval, TimeRestriction
 from tidegate.timetables.simple import NullTimetable
 from tidegate.timetables.trigger import CronTriggerTimetable
-from tidegate.timetables.zones import EPOCH, INSTANT, as_pendulum, utc
+from tidegate.zones import EPOCH, INSTANT, as_pendulum, utc
 
 _FAR_FUTURE = datetime(9000, 1, 1, tzinfo=UTC)
 

@@ -15,7 +15,7 @@ from tidegate.timetables.cron import parse_cron
 from tidegate.timetables.cron_series import CronSeries
 from tidegate.timetables.deltas import Delta, checked_step, delta_series
 from tidegate.timetables.series import Series
-from tidegate.timetables.zones import INSTANT, as_pendulum, utc, zone, zone_name
+from tidegate.zones import INSTANT, as_pendulum, utc, zone, zone_name
 
 
 class PeriodicTimetable(Timetable):

@@ -25,7 +25,7 @@ from tidegate.timetables.trigger import (
     DeltaTriggerTimetable,
     MultipleCronTriggerTimetable,
 )
-from tidegate.timetables.zones import utc, zone, zone_name
+from tidegate.zones import utc, zone, zone_name
 
 # Deployed manifests hold these names, so they outlive any renaming of the classes.
 _BUILT_IN: dict[str, type[Timetable]] = {

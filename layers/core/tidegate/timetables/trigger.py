@@ -12,7 +12,7 @@ from tidegate.timetables.cron_series import CronSeries
 from tidegate.timetables.deltas import Delta, checked_interval, decode_delta, encode_delta
 from tidegate.timetables.periodic import CronTicks, DeltaTicks, TriggerTimetable
 from tidegate.timetables.series import MergedSeries, Series
-from tidegate.timetables.zones import zone, zone_name
+from tidegate.zones import zone, zone_name
 
 
 class DeltaTriggerTimetable(DeltaTicks, TriggerTimetable):

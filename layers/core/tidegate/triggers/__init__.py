@@ -1,6 +1,7 @@
 """What a task can defer to, and what an `AssetWatcher` can listen to."""
 
-from tidegate.triggers.base import (
+from tidegate.sdk.assets.pushed_triggers import S3ObjectTrigger
+from tidegate.sdk.waits.trigger import (
     BaseEventTrigger,
     BaseTrigger,
     StartTriggerArgs,
@@ -10,7 +11,6 @@ from tidegate.triggers.base import (
     TriggerEvent,
 )
 from tidegate.triggers.eventbridge import EventBridgeTrigger
-from tidegate.triggers.objects import S3ObjectTrigger
 from tidegate.triggers.runs import DagStateTrigger
 from tidegate.triggers.s3_keys import S3KeyTrigger
 from tidegate.triggers.sqs import MessageQueueTrigger, SqsSensorTrigger

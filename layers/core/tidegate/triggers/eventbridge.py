@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
+from tidegate.sdk.assets.pushed_triggers import PushedTrigger
 
 if TYPE_CHECKING:
     from tidegate.model.watchers import EventPattern
@@ -20,7 +21,7 @@ _COMPARISONS = (
 )
 
 
-class EventBridgeTrigger:
+class EventBridgeTrigger(PushedTrigger):
     """Fires for each event that matches `pattern`, on the default bus or the one that is named."""
 
     def __init__(self, pattern: Mapping[str, Any] | str, bus: str | None = None) -> None:

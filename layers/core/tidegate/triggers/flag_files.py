@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tidegate.sdk.definitions import warn
-from tidegate.triggers.base import BaseEventTrigger, TriggerEvent
+from tidegate.sdk.waits.trigger import BaseEventTrigger, TriggerEvent
 
 
 class _FlagFile(BaseEventTrigger):

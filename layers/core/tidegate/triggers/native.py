@@ -4,8 +4,9 @@ from abc import abstractmethod
 from collections.abc import AsyncIterator
 from typing import Any
 
-from tidegate.sdk.waits import Wait, lookout
-from tidegate.triggers.base import BaseTrigger, TriggerEvent
+from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.trigger import BaseTrigger, TriggerEvent
+from tidegate.sdk.waits.wait import Wait
 
 _POLL_SECONDS = 60
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.sdk.waits import Wait, lookout, moment_of
-from tidegate.triggers.base import TriggerEvent
+from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.trigger import TriggerEvent
+from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.triggers.native import NativeTrigger
 
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,9 +13,11 @@ from tidegate import limits
 from tidegate.errors import Invalid, NotFound
 from tidegate.scheduling.s3_keys import is_watched, literal_prefix
 from tidegate.sdk import buckets
+from tidegate.sdk.assets.pushed_triggers import PushedTrigger, S3ObjectTrigger
 from tidegate.sdk.definitions import refuse
-from tidegate.sdk.waits import Wait, lookout
-from tidegate.triggers.base import TriggerEvent
+from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.trigger import TriggerEvent
+from tidegate.sdk.waits.wait import Wait
 from tidegate.triggers.native import NativeTrigger
 
 if TYPE_CHECKING:
@@ -79,8 +82,8 @@ class WantedKey:
 
         if self.matching == "exact":
             return object_topic(self.real_bucket, self.key)
-        glob = self.key if self.matching == "glob" else f"{common_prefix(self.key, 'regex')}*"
-        return bucket_topic(self.real_bucket, glob)
+        pattern = self.key if self.matching == "glob" else f"{common_prefix(self.key, 'regex')}*"
+        return bucket_topic(self.real_bucket, pattern)
 
     def objects(self, s3: Any) -> Iterator[dict[str, Any]]:
         """By listing: HEAD gives 403 for a missing key where a role may list only a prefix."""
@@ -129,7 +132,7 @@ def wait_for_keys(keys: Sequence[WantedKey]) -> Wait:
     return Wait(f"{what}, by polling, since the stack does not hear of that key", polled=True)
 
 
-class S3KeyTrigger(NativeTrigger):
+class S3KeyTrigger(NativeTrigger, PushedTrigger):
     def __init__(
         self,
         bucket_name: str | None,
@@ -153,6 +156,16 @@ class S3KeyTrigger(NativeTrigger):
         return self._serialized(
             "bucket_name", "bucket_key", "wildcard_match", "use_regex", "region_name", "verify"
         )
+
+    def watched_objects(self) -> list[S3ObjectTrigger]:
+        if self.use_regex and not self.wildcard_match:
+            raise Invalid(
+                "A watcher does not support use_regex. Use a glob, with wildcard_match=True."
+            )
+        return [
+            S3ObjectTrigger(each.bucket, each.key if self.wildcard_match else glob.escape(each.key))
+            for each in wanted_keys(self.bucket_name, self.bucket_key, False, False)
+        ]
 
     def look(self) -> TriggerEvent | Wait:
         s3 = lookout().aws("s3", region_name=self.region_name, verify=self.verify)

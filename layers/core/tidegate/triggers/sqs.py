@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from tidegate.errors import Invalid
+from tidegate.sdk.assets.pushed_triggers import PushedTrigger
 from tidegate.sdk.definitions import refuse
 
 _NAME = r"(?P<name>[\w-]{1,80}|[\w-]{1,75}\.fifo)"
@@ -15,7 +16,7 @@ _URL = re.compile(
 _PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 
 
-class SqsSensorTrigger:
+class SqsSensorTrigger(PushedTrigger):
     """Fires for each message, which is deleted once its event is stored.
 
     The queue is given by its URL, its ARN or its name. The arguments that tune how Airflow polls

@@ -3,8 +3,9 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from tidegate.sdk.waits import Wait, lookout, moment_of
-from tidegate.triggers.base import TaskSuccessEvent, TriggerEvent
+from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.trigger import TaskSuccessEvent, TriggerEvent
+from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.triggers.native import NativeTrigger
 
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from tidegate.control import dags, queues
+from tidegate.control import dags
 from tidegate.control.catalog import Deployed
-from tidegate.control.evaluation import assets, backfill, ticks
+from tidegate.control.evaluation import assets, backfill, queues, ticks
 from tidegate.control.evaluation.dag_pass import RUNS_PER_COMMIT, DagPass
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact

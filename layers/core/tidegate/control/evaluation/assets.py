@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from tidegate import limits
-from tidegate.control import queues, runs
+from tidegate.control.evaluation import queues
 from tidegate.control.evaluation.dag_pass import DagPass
+from tidegate.control.runs import runs
 from tidegate.model.events import QueuedEvent
 from tidegate.model.jobs import Alert
 from tidegate.model.manifest import AssetSchedule, DagSpec

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from tidegate.control import backfills, boards, runs
 from tidegate.control.evaluation.dag_pass import DagPass
+from tidegate.control.runs import backfills, boards, runs
 from tidegate.errors import TidegateError
 from tidegate.model.backfills import Backfill, BackfillOrigin
 from tidegate.model.runs import Run

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from tidegate.control import runs
 from tidegate.control.catalog import Deployed
 from tidegate.control.dags import read_dag
+from tidegate.control.runs import runs
 from tidegate.control.transaction import Transaction
 from tidegate.errors import TidegateError
 from tidegate.model.jobs import Alert, Evaluate

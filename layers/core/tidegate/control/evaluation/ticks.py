@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from tidegate.control import runs, timetables
+from tidegate.control import timetables
 from tidegate.control.evaluation import assets
 from tidegate.control.evaluation.dag_pass import DagPass
+from tidegate.control.runs import runs
 from tidegate.errors import TidegateError
 from tidegate.model.ticks import Due
 from tidegate.scheduling import timers

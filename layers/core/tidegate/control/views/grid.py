@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
-from tidegate.control import boards
+from tidegate.control.runs import boards
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction
 from tidegate.control.views.paging import Bookmark

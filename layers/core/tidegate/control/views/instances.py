@@ -6,8 +6,8 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from tidegate.control import boards
-from tidegate.control.runs import require_run
+from tidegate.control.runs import boards
+from tidegate.control.runs.runs import require_run
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction
 from tidegate.control.views.paging import Page, Row, Selection, page_of, page_through

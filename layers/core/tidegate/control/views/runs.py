@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from tidegate.control.runs import require_run
+from tidegate.control.runs.runs import require_run
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction
 from tidegate.control.views.paging import Page, Selection, page_through

@@ -7,8 +7,8 @@ from itertools import islice, takewhile
 from typing import TypeVar
 
 from tidegate import limits
-from tidegate.control import boards, clearing
-from tidegate.control.runs import require_run
+from tidegate.control.runs import boards, clearing
+from tidegate.control.runs.runs import require_run
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction
 from tidegate.control.views.runs import RunScope, runs_in

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import islice
 
 from tidegate import limits
-from tidegate.control import queues
 from tidegate.control.dags import Dag, read_dag
+from tidegate.control.evaluation import queues
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction
 from tidegate.control.views.instances import under_way

@@ -1,0 +1,1 @@
+"""Reaching a stack, local or deployed: its API, and its AWS resources."""

@@ -1,0 +1,1 @@
+"""Finding and showing what several commands have in common."""

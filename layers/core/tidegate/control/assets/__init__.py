@@ -1,0 +1,1 @@
+"""What happens to an asset: its events are noticed, recorded, checked and announced."""

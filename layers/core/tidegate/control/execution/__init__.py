@@ -1,0 +1,1 @@
+"""The runner's step: it takes a try's outcome, and orders the next try."""

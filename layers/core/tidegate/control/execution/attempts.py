@@ -1,0 +1,281 @@
+"""Seeing one task instance through: ordering a try, taking its outcome, and waiting in between."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from tidegate.control.assets import events
+from tidegate.control.catalog import Deployed
+from tidegate.control.execution import outcomes, past
+from tidegate.control.execution.leases import Holdings
+from tidegate.control.execution.triggering import trigger_from_task
+from tidegate.control.runs import boards
+from tidegate.control.strands import remote, topics
+from tidegate.control.transaction import Transaction
+from tidegate.model.jobs import Errand, InterruptStrands
+from tidegate.model.orders import AwaitedRun, CallbackOrder, Deferral, Outcome, WorkOrder
+from tidegate.model.runs import PastTry, Run, TaskInstance
+from tidegate.model.strands import Instance, Instruction, Report, Strand
+from tidegate.scheduling import pools, timers
+from tidegate.scheduling.board import Board
+from tidegate.scheduling.retries import retry_delay
+from tidegate.scheduling.trigger_rules import Mark
+
+_PAST_TRIES_KEPT = 50
+# A try that was lost through no fault of its own is made again for free, but not without end.
+_FREE_TRIES_IN_A_ROW = 3
+# A backfill's tasks wait for a worker behind those of live runs.
+_BACKFILL_PRIORITY = -1_000_000
+
+
+def claim(tx: Transaction, run: Run, board: Board, instance: Instance, strand: int) -> None:
+    record = boards.record_of(tx, run, instance)
+    if board[instance] is not Mark.RESUMING:
+        # It is new, or has been cleared. Its tries go on counting, and it gets its retries anew.
+        retries = board.graph.task(instance.task_id).retries
+        record = replace(record, max_tries=record.try_number + retries + 1, deferral=None)
+    if not record.deferral:
+        record = _with_try_archived(record)
+    board[instance] = Mark.ACTIVE
+    tx.put(replace(record, state="scheduled", strand=strand, scheduled_at=tx.now))
+
+
+def owned_by(tx: Transaction, run: Run, board: Board, strand: Strand) -> Instance | None:
+    """The strand's instance, unless that has been cleared or marked since the strand claimed it."""
+    instance = strand.instance
+    if instance and instance in board and board[instance] in (Mark.ACTIVE, Mark.PARKED):
+        return instance if boards.record_of(tx, run, instance).strand == strand.number else None
+    return None
+
+
+class Attempt:
+    """Each method returns what the strand does next, or None once it is free of the instance."""
+
+    def __init__(
+        self,
+        tx: Transaction,
+        run: Run,
+        board: Board,
+        instance: Instance,
+        strand: Strand,
+        holdings: Holdings,
+        deployed: Deployed,
+    ) -> None:
+        self._tx = tx
+        self._run = run
+        self._board = board
+        self._instance = instance
+        self._strand = strand
+        self._holdings = holdings
+        self._deployed = deployed
+        self._task = board.graph.task(instance.task_id)
+
+    @property
+    def _record(self) -> TaskInstance:
+        return boards.record_of(self._tx, self._run, self._instance)
+
+    def go_on(self, report: Report) -> Instruction | None:
+        match self._record.state:
+            case "running":
+                return self._take_report(report)
+            case "up_for_retry":
+                return self._wait_for_retry()
+            case "deferred" | "up_for_reschedule":
+                return self._wait_for_news(woken=self._strand.woken)
+            case _:
+                return self.begin()
+
+    def begin(self) -> Instruction | None:
+        deferral = self._record.deferral
+        if deferral:
+            # From before the worker looks, so that nothing can fall between its look and its wait.
+            self._holdings.subscribe(deferral.topics)
+        elif self._task.depends_on_past and self._blocked_by_past():
+            return Instruction(do="await")
+        if self._board[self._instance] is Mark.PARKED:
+            return self._resume()
+        if lacking := self._take_slots():
+            self._tx.put(replace(self._record, waiting_for=lacking.reason))
+            return Instruction(do="await")
+        record = self._record
+        if deferral:
+            record = replace(record, resumed_at=self._tx.now)
+        else:
+            record = replace(record, try_number=record.try_number + 1, start_date=self._tx.now)
+        self._tx.put(replace(record, state="running", waiting_for=None))
+        if self._task.placement.executor != "lambda":
+            return remote.instruction_for(self._task, self._order)
+        worker = self._tx.services.workers.function(self._task.placement.profile)
+        return Instruction(do="work", worker=worker, order=self._order)
+
+    def _blocked_by_past(self) -> bool:
+        previous = past.blocking_run(self._tx, self._run, self._task.task_id)
+        if previous:
+            awaited = AwaitedRun(dag_id=previous.dag_id, run_id=previous.run_id)
+            self._holdings.subscribe([topics.observe(self._tx, awaited)])
+            self._board[self._instance] = Mark.PARKED
+            waiting_for = f"its success in the run before, {previous.run_id} (depends_on_past)"
+            self._tx.put(replace(self._record, waiting_for=waiting_for))
+        return previous is not None
+
+    def _take_slots(self) -> pools.Need | None:
+        deployed, run = self._deployed, self._run
+        needs = pools.needs(
+            run.dag_id, self._task, deployed.manifest.pools, deployed.max_workers, self._strand.name
+        )
+        return self._holdings.take(
+            needs, self._task.priority + _BACKFILL_PRIORITY * bool(run.backfill)
+        )
+
+    @property
+    def _order(self) -> WorkOrder:
+        record = self._record
+        return WorkOrder(
+            dag_id=record.dag_id,
+            run_id=record.run_id,
+            task_id=record.task_id,
+            map_index=record.map_index,
+            try_number=record.try_number,
+            max_tries=record.max_tries,
+            code=self._run.code,
+            file=self._board.graph.file,
+            deferrals=record.deferrals,
+            memory=record.deferral.memory if record.deferral else None,
+        )
+
+    def _take_report(self, report: Report) -> Instruction | None:
+        self._holdings.end_turn()
+        if report.result:
+            blobs, graph = self._tx.services.blobs, self._board.graph
+            return self._conclude(
+                outcomes.checked_outcome(blobs, graph, self._order, report.result)
+            )
+        if report.crash is None:
+            return self._try_again("Its Step Functions execution ended before it did.")
+        if outcomes.was_throttled(report.crash):
+            return self._back_off()
+        outcome = outcomes.outcome_of_crash(report.crash)
+        if self._task.placement.executor == "queue" or outcomes.was_lambdas_fault(report.crash):
+            return self._try_again(outcome.error)
+        return self._conclude(outcome, by_worker=False)
+
+    def _back_off(self) -> Instruction:
+        """There was no room to run it, so this invocation has not happened."""
+        record = replace(self._record, state="scheduled")
+        if not record.deferral:
+            record = replace(record, try_number=record.try_number - 1, start_date=None)
+        self._tx.put(record)
+        return outcomes.back_off(self._tx)
+
+    def _try_again(self, error: str | None) -> Instruction | None:
+        record = self._record
+        if record.lost_tries >= _FREE_TRIES_IN_A_ROW:
+            return self._conclude(Outcome(state="failed", error=error), by_worker=False)
+        record = replace(record, state="scheduled", lost_tries=record.lost_tries + 1)
+        if not record.deferral:
+            record = _with_try_archived(replace(record, end_date=self._tx.now, error=error))
+            record = replace(record, max_tries=record.max_tries + 1)
+        self._tx.put(record)
+        return self.begin()
+
+    def _conclude(self, outcome: Outcome, *, by_worker: bool = True) -> Instruction | None:
+        tx, record = self._tx, self._record
+        if outcome.state in ("success", "deferred") and outcome.trigger:
+            outcome = trigger_from_task(tx, self._run, outcome)
+        tx.put(replace(record, xcoms=record.xcoms | outcome.xcoms, lost_tries=0))
+        if outcome.state == "deferred" and outcome.deferral:
+            return self._defer(outcome.deferral)
+        return self._end_try(outcome, by_worker)
+
+    def _defer(self, deferral: Deferral) -> Instruction | None:
+        deferral, record = topics.resolved(self._tx, deferral), self._record
+        self._tx.put(
+            replace(
+                record,
+                state="up_for_reschedule" if deferral.rescheduled else "deferred",
+                deferral=deferral,
+                deferrals=record.deferrals + 1,
+                deferred_at=record.deferred_at or self._tx.now,
+                resumed_at=None,
+                waiting_for=deferral.waiting_for,
+            )
+        )
+        self._board[self._instance] = Mark.PARKED
+        return self._wait_for_news(woken=False)
+
+    def _wait_for_news(self, woken: bool) -> Instruction | None:
+        deferral = self._record.deferral
+        if deferral is None or deferral.until <= self._tx.now or (woken and deferral.topics):
+            return self._resume()
+        if not deferral.topics:
+            return Instruction(do="sleep", until=timers.whole_second(deferral.until))
+        self._holdings.subscribe(deferral.topics)
+        return Instruction(do="await", until=deferral.until)
+
+    def _end_try(self, outcome: Outcome, by_worker: bool) -> Instruction | None:
+        tx, order = self._tx, self._order
+        record = replace(self._record, end_date=tx.now, error=outcome.error, deferral=None)
+        retrying = (
+            outcome.state == "failed" and outcome.retry and order.try_number < order.max_tries
+        )
+        if not by_worker and self._task.has_callbacks:
+            tx.later(Errand(order=_callback(order, outcome, retrying)))
+        if retrying:
+            delay = outcome.retry_delay
+            delay = (
+                retry_delay(self._task, order.try_number, order.folder) if delay is None else delay
+            )
+            tx.put(replace(record, state="up_for_retry", retry_at=tx.now + max(delay, timedelta())))
+            self._board[self._instance] = Mark.PARKED
+            return self._wait_for_retry()
+        skipped = outcome.skip if outcome.state == "success" else ()
+        tx.put(replace(record, state=outcome.state, strand=None, skipped=skipped))
+        self._board[self._instance] = Mark[outcome.state.upper()]
+        self._board.skip(self._instance, skipped)
+        if outcome.state == "success":
+            events.publish(tx, list(outcomes.outlet_events(self._run, self._task, order, outcome)))
+        elif outcome.state == "failed" and self._board.graph.fail_fast:
+            self._board.stop(Mark.FAILED, Mark.SKIPPED, spare_teardowns=True)
+            tx.later(InterruptStrands(dag_id=order.dag_id, run_id=order.run_id))
+        return None
+
+    def _wait_for_retry(self) -> Instruction | None:
+        retry_at = self._record.retry_at
+        if retry_at and retry_at > self._tx.now:
+            return Instruction(do="sleep", until=timers.whole_second(retry_at))
+        return self._resume()
+
+    def _resume(self) -> Instruction | None:
+        """It needs a place among the run's active tasks again, so any strand may claim it."""
+        self._board[self._instance] = Mark.RESUMING
+        self._tx.put(replace(self._record, strand=None, waiting_for=None))
+        return None
+
+
+def _callback(order: WorkOrder, outcome: Outcome, retrying: bool) -> CallbackOrder:
+    return CallbackOrder(
+        dag_id=order.dag_id,
+        run_id=order.run_id,
+        code=order.code,
+        file=order.file,
+        state="up_for_retry" if retrying else "failed",
+        reason=outcome.error or "",
+        attempt=order,
+    )
+
+
+def _with_try_archived(record: TaskInstance) -> TaskInstance:
+    if record.start_date:
+        finished = record.state if record.state in ("success", "skipped") else None
+        past_try = PastTry(
+            try_number=record.try_number,
+            state=finished or "failed",
+            start_date=record.start_date,
+            end_date=record.end_date,
+            error=record.error if record.end_date else "It was cleared while it ran.",
+            deferred_at=record.deferred_at,
+            resumed_at=record.resumed_at,
+        )
+        record = replace(record, past_tries=(*record.past_tries, past_try)[-_PAST_TRIES_KEPT:])
+    record = replace(record, start_date=None, end_date=None, error=None, retry_at=None)
+    record = replace(record, deferrals=0, deferred_at=None, resumed_at=None)
+    return replace(record, xcoms={}, skipped=(), waiting_for=None)

@@ -1,0 +1,151 @@
+"""Making sense of what came back from a worker, none of which is trusted."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+from pydantic import ValidationError
+
+from tidegate import limits
+from tidegate.control.assets.events import (
+    NewEvent,
+    check_extra,
+    check_partition_key,
+    chosen_dedup_key,
+)
+from tidegate.control.transaction import Transaction
+from tidegate.errors import Invalid, TidegateError
+from tidegate.model import codec
+from tidegate.model.events import Source
+from tidegate.model.manifest import Graph, TaskSpec
+from tidegate.model.orders import (
+    MEMORY_NAME,
+    STORED_OUTCOME,
+    Deferral,
+    Outcome,
+    OutletEvent,
+    WorkOrder,
+    XCom,
+    outcome_key,
+    xcom_key,
+)
+from tidegate.model.runs import Run
+from tidegate.model.strands import Crash, Instruction, Result
+from tidegate.ports import Blobs
+from tidegate.scheduling import timers
+
+_LAMBDA_FAULTS = {
+    f"Lambda.{name}Exception"
+    for name in ("Service", "AWSLambda", "SdkClient", "ResourceNotReady", "ResourceConflict")
+}
+_ERROR_CHARS = 1_000
+_THROTTLE_PAUSE_SECONDS = (1, 8)
+# They are kept in the task instance's item, which holds 400 KB.
+_XCOM_INDEX_BYTES = 128 * limits.KIB
+
+
+def was_throttled(crash: Crash) -> bool:
+    """The worker never started. Where the error is not named, its cause is."""
+    named = crash.Cause if crash.Error == "Lambda.Unknown" else crash.Error
+    return "TooManyRequestsException" in (named or "")
+
+
+def was_lambdas_fault(crash: Crash) -> bool:
+    """The worker may have started, but is not to blame."""
+    return crash.Error in _LAMBDA_FAULTS
+
+
+def outcome_of_crash(crash: Crash) -> Outcome:
+    detail = " ".join(f"{crash.Error}: {crash.Cause}".split())
+    error = f"The worker crashed, timed out or ran out of memory. {detail}"
+    return Outcome(state="failed", error=error[:_ERROR_CHARS])
+
+
+def back_off(tx: Transaction) -> Instruction:
+    pause = timedelta(seconds=tx.services.random.uniform(*_THROTTLE_PAUSE_SECONDS))
+    return Instruction(do="sleep", until=timers.whole_second(tx.now + pause))
+
+
+def checked_outcome(blobs: Blobs, graph: Graph, order: WorkOrder, result: Result) -> Outcome:
+    """The worker's outcome, or a failure that says what is wrong with it."""
+    try:
+        if result.payload == STORED_OUTCOME:
+            outcome = codec.decode(Outcome, blobs.get(outcome_key(order)))
+        else:
+            outcome = codec.from_plain(Outcome, result.payload)
+        _check(outcome, order)
+        if outcome.state == "success":
+            _check_against_graph(outcome, graph, graph.task(order.task_id))
+    except ValidationError:
+        return Outcome(state="failed", error="The worker returned something other than an outcome.")
+    except TidegateError as error:
+        return Outcome(state="failed", error=str(error), retry=False)
+    return replace(outcome, error=outcome.error and outcome.error[:_ERROR_CHARS])
+
+
+def _check(outcome: Outcome, order: WorkOrder) -> None:
+    if len(outcome.events) > limits.EVENTS_PER_TRY:
+        raise Invalid(f"A task may publish {limits.EVENTS_PER_TRY:,} events.")
+    for event in outcome.events:
+        check_extra(event.extra)
+        check_partition_key(event.partition_key)
+    if len(codec.encode(Outcome(state="success", xcoms=outcome.xcoms))) > _XCOM_INDEX_BYTES:
+        raise Invalid("The task pushed too many XComs. Return them as one value.")
+    memory = outcome.deferral.memory if outcome.deferral else None
+    for name, xcom in {**outcome.xcoms, MEMORY_NAME: memory or XCom()}.items():
+        if xcom.key not in (None, xcom_key(order, name)):
+            raise Invalid("The task named an XCom that is not its own.")
+    if outcome.state == "deferred":
+        _check_deferral(outcome.deferral)
+
+
+def _check_deferral(deferral: Deferral | None) -> None:
+    if deferral is None or deferral.until.tzinfo is None:
+        raise Invalid("The task deferred without saying until when.")
+    if len(deferral.topics) + len(deferral.runs) > limits.TOPICS_PER_WAIT:
+        raise Invalid(f"A task can wait for {limits.TOPICS_PER_WAIT} things at a time.")
+    if len(codec.encode(deferral)) > limits.INLINE_OUTCOME_BYTES // 2:
+        raise Invalid("What the task kept for after its wait is too large.")
+
+
+def _check_against_graph(outcome: Outcome, graph: Graph, task: TaskSpec) -> None:
+    if outcome.skip and (strangers := set(outcome.skip) - graph.descendants([task.task_id])):
+        raise Invalid(f"A task may skip only what is downstream of it, not {min(strangers)!r}.")
+    for name in () if task.expansion else sorted(graph.mapped_over.get(task.task_id, ())):
+        length = outcome.xcoms[name].length if name in outcome.xcoms else None
+        if length is None:
+            raise Invalid(
+                f"A task is mapped over its XCom {name!r}, which must be a list or a dict."
+            )
+        if not 0 <= length <= limits.INSTANCES_PER_TASK:
+            raise Invalid(
+                f"A task is mapped over its XCom {name!r}, which has {length:,} items. "
+                f"The limit is {limits.INSTANCES_PER_TASK:,}. Return batches."
+            )
+
+
+def outlet_events(
+    run: Run, task: TaskSpec, order: WorkOrder, outcome: Outcome
+) -> Iterator[NewEvent]:
+    """At least one for each declared outlet. Any other asset gets one only through an alias."""
+    outlets = {outlet.id: outlet for outlet in task.outlets}
+    described = {event.asset_id for event in outcome.events}
+    plain = [OutletEvent(asset_id=asset_id) for asset_id in outlets if asset_id not in described]
+    source = Source(
+        dag_id=order.dag_id, run_id=order.run_id, task_id=order.task_id, map_index=order.map_index
+    )
+    for event in (*plain, *outcome.events):
+        aliases = tuple(alias for alias in task.outlet_aliases if alias in event.aliases)
+        if asset := outlets.get(event.asset_id) or (event.asset if aliases else None):
+            key = event.partition_key or run.partition_key
+            yield NewEvent(
+                asset=asset,
+                extra=event.extra,
+                source=source,
+                depth=run.depth + 1,
+                backfill=run.backfill,
+                partition_key=key,
+                aliases=aliases,
+                created_by=f"task {order.dag_id}.{order.task_id}",
+                dedup_key=chosen_dedup_key("task", event.dedup_key, key),
+            )

@@ -1,0 +1,75 @@
+"""User code that is no task, such as a callback. An execution of its own takes it to a worker."""
+
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from tidegate import limits
+from tidegate.control.assets import events, polling
+from tidegate.control.execution import outcomes
+from tidegate.control.services import Services, log
+from tidegate.control.transaction import Transaction, transact
+from tidegate.model import codec
+from tidegate.model.jobs import Errand, Job
+from tidegate.model.orders import CheckOrder, CheckReply, ErrandOrder, PollOrder, PollReply
+from tidegate.model.strands import ErrandReport, Instruction, aws_name
+
+T = TypeVar("T")
+
+# If its execution has not finished it by then, the sweep starts another.
+_PATIENCE = timedelta(seconds=2 * limits.LAMBDA_SECONDS)
+
+
+def send(services: Services, job: Job) -> None:
+    assert isinstance(job.work, Errand)
+    name = aws_name(job.work.order.kind, f"{job.id}#{job.due_at}")
+    services.executions.start(name, {"errand": job.id})
+
+    def wait(tx: Transaction) -> None:
+        stored = tx.get(job.key)
+        if stored and stored.due_at == job.due_at:
+            tx.put(replace(stored, due_at=tx.now + _PATIENCE, streamed=False))
+
+    transact(services, wait)
+
+
+def advance(services: Services, report: ErrandReport) -> Instruction:
+    return transact(services, partial(_advance, report=report))
+
+
+def _advance(tx: Transaction, report: ErrandReport) -> Instruction:
+    job = tx.get(Job.at(report.errand))
+    if job is None or not isinstance(job.work, Errand):
+        return Instruction(do="succeed")
+    if (crash := report.crash) and (
+        outcomes.was_throttled(crash) or outcomes.was_lambdas_fault(crash)
+    ):
+        return replace(outcomes.back_off(tx), errand=job.id)
+    if not report.result and not report.crash:
+        worker = tx.services.workers.function("default")
+        return Instruction(do="work", worker=worker, order=job.work.order, errand=job.id)
+    tx.delete(job)
+    _take_reply(tx, job.work.order, report)
+    return Instruction(do="succeed")
+
+
+def _take_reply(tx: Transaction, order: ErrandOrder, report: ErrandReport) -> None:
+    payload = report.result.payload if report.result else None
+    error = outcomes.outcome_of_crash(report.crash).error if report.crash else "It gave no answer."
+    if isinstance(order, CheckOrder):
+        failure = _parsed(CheckReply, payload, CheckReply(failure=error)).failure
+        events.judge(tx, order.event_id, failure)
+    elif isinstance(order, PollOrder):
+        polling.take_reply(tx, order, _parsed(PollReply, payload, PollReply(error=error)))
+    elif report.crash:
+        log.warning("A callback crashed its worker", extra={"dag_id": order.dag_id, "error": error})
+
+
+def _parsed(kind: type[T], payload: object, otherwise: T) -> T:
+    try:
+        return codec.from_plain(kind, payload)
+    except ValidationError:
+        return otherwise

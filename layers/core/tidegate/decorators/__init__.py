@@ -1,0 +1,1 @@
+"""`@task` and `@asset`, which make operators out of functions."""

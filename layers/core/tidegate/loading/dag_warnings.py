@@ -1,0 +1,107 @@
+"""Warnings about a DAG that is valid, but may not do what its author expects."""
+
+import inspect
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from types import CodeType, FunctionType
+
+from tidegate import limits
+from tidegate.loading.problems import Problems
+from tidegate.loading.schedules import Schedule
+from tidegate.model.ticks import CountDue, Watermark
+from tidegate.scheduling.ticks import answer
+from tidegate.sdk.definitions import is_library_file
+from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.graph.operator import BaseOperator
+from tidegate.sdk.graph.task_arguments import OTHER_ARGUMENTS, parameters_of
+from tidegate.sdk.templating.templates import template_source
+
+_START, _END = "data_interval_start", "data_interval_end"
+_BOUND = re.compile(rf"\b(?:{_START}|{_END})\b")
+
+
+def warn_of_surprises(dag: DAG, schedule: Schedule, now: datetime, problems: Problems) -> None:
+    if not dag.task_dict:
+        problems.warn(dag.location, f"DAG {dag.dag_id} has no task. Call its @task functions.")
+        return
+    for name in _unused_defaults(dag):
+        problems.warn(dag.location, f"No task takes {name}, so default_args sets it in vain.")
+    _warn_of_interval(dag, schedule, problems)
+    _warn_of_catchup(dag, schedule, now, problems)
+
+
+def _unused_defaults(dag: DAG) -> list[str]:
+    taken = {name for task in dag.tasks for name in parameters_of(task.operator_class)}
+    return [name for name in dag.default_args if name not in taken and name not in OTHER_ARGUMENTS]
+
+
+def _warn_of_catchup(dag: DAG, schedule: Schedule, now: datetime, problems: Problems) -> None:
+    time, timetable = schedule.time, schedule.resolved.timetable
+    if time is None or timetable is None or not (time.catchup and time.periodic):
+        return
+    cap = limits.CATCHUP_RUNS_COUNTED
+    question = CountDue(watermark=Watermark(active_since=now), now=now, cap=cap)
+    if count := answer(timetable, time, question).count:
+        runs = f"more than {cap:,} runs" if count > cap else f"{count:,} run{'s' * (count > 1)}"
+        problems.warn(
+            dag.location,
+            f"DAG {dag.dag_id} has catchup=True, so its first deploy starts {runs}. To leave out "
+            "those that have run elsewhere, set catchup_from in tidegate.toml.",
+        )
+
+
+def _warn_of_interval(dag: DAG, schedule: Schedule, problems: Problems) -> None:
+    kind = schedule.resolved.interval_kind
+    if kind not in ("zero", "widened"):
+        return
+    needed = {_START} if kind == "widened" else {_START, _END}
+    reader = next((task for task in dag.tasks if needed <= _bounds_read_by(task)), None)
+    if reader is None:
+        return
+    problems.warn(
+        reader.location,
+        f"Task {reader.task_id} reads {_START}, which here is the tick before, and "
+        "in Airflow 3 the tick itself. To choose, give schedule= a timetable object, or set "
+        "schedule_semantics in tidegate.toml."
+        if kind == "widened"
+        else f"Task {reader.task_id} reads {_START} and {_END}, which under this schedule are the "
+        "same moment, so the window between them is empty. Use a timetable with interval=, as in "
+        "CronTriggerTimetable('@daily', timezone='UTC', interval=timedelta(days=1)).",
+    )
+
+
+def _bounds_read_by(task: BaseOperator) -> set[str]:
+    """As a parameter, a key of the context, an attribute of the run, or in a template."""
+    templates = [template_source(v, task) for v in task.template_values() if isinstance(v, str)]
+    functions = [getattr(task, name, None) for name in ("function", "python_callable")]
+    texts = [*templates, *_texts_in([*functions, task.operator_class.execute])]
+    return {bound for text in texts for bound in _BOUND.findall(text)}
+
+
+def _texts_in(functions: list[object]) -> Iterator[str]:
+    """The names and strings in the user's functions, and in those of their module that they use."""
+    seen: set[FunctionType] = set()
+    while functions:
+        given = functions.pop()
+        function = inspect.unwrap(given) if callable(given) else None
+        if not isinstance(function, FunctionType) or function in seen:
+            continue
+        seen.add(function)
+        if is_library_file(function.__code__.co_filename):
+            continue
+        for code in _nested(function.__code__):
+            words = (*code.co_varnames, *code.co_cellvars, *code.co_names, *code.co_consts)
+            yield from (w for w in words if isinstance(w, str) and w is not function.__doc__)
+            functions += [
+                used
+                for used in map(function.__globals__.get, code.co_names)
+                if isinstance(used, FunctionType) and used.__module__ == function.__module__
+            ]
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)

@@ -1,0 +1,73 @@
+"""Keeps what one DAG file's import leaves behind from the next, as a worker does.
+
+All files are imported in one process, so that a module which they share is run once. That would
+give `import config` in one team's folder the `config.py` of another.
+"""
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from tidegate.sdk.definitions import Definitions
+from tidegate.sdk.files.dag_files import lies_under
+
+
+class Leftovers:
+    def __init__(self, root: Path, files: Iterable[str], definitions: Definitions) -> None:
+        self._root = root
+        self._ambiguous = _names_in_several_folders(files)
+        self._definitions = definitions
+        self._folders: dict[str, None] = {}
+        self._variables: dict[str, str] = {}
+
+    @contextmanager
+    def set_aside(self, file: str) -> Iterator[None]:
+        path, environment = list(sys.path), dict(os.environ)
+        try:
+            yield
+        finally:
+            self._folders |= dict.fromkeys(each for each in sys.path if each not in path)
+            sys.path[:] = path
+            for name, value in os.environ.items() - environment.items():
+                self._variables[name] = value
+                del os.environ[name]
+            os.environ.update(environment.items() - os.environ.items())
+            for name in self._mistakable():
+                # It stays among the modules, where the assets that it declares are found.
+                sys.modules[f"{file}: {name}"] = sys.modules.pop(name)
+
+    def bring_back(self) -> None:
+        """For the users' code that runs after the imports, such as a timetable's."""
+        sys.path += self._folders
+        os.environ.update(self._variables)
+
+    def _mistakable(self) -> list[str]:
+        """A package that defines DAGs is left, since a second import would define them again."""
+        names = list(sys.modules) if self._ambiguous else []
+        own = [
+            name
+            for name in names
+            if _package(name) in self._ambiguous and lies_under(self._root, sys.modules[name])
+        ]
+        defining = {
+            _package(module.get("__name__", ""))
+            for _, importing in (self._definitions.dags if own else ())
+            for module in importing
+        }
+        return [name for name in own if _package(name) not in defining]
+
+
+def _package(module: str) -> str:
+    return module.partition(".")[0]
+
+
+def _names_in_several_folders(files: Iterable[str]) -> set[str]:
+    folders = defaultdict(set)
+    for file in files:
+        module = PurePosixPath(file.removesuffix(".py"))
+        for each in (module, *module.parents):
+            folders[each.name].add(each.parent)
+    return {name for name, found in folders.items() if len(found) > 1} - {"__init__"}

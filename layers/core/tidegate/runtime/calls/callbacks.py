@@ -1,0 +1,87 @@
+"""A task's callbacks, and those that the control plane orders once a run or a worker has ended."""
+
+from datetime import datetime
+
+from tidegate.model.orders import CallbackOrder, WorkOrder, callback_log_folder, log_folder
+from tidegate.model.runs import TaskInstance
+from tidegate.runtime.context.building import RunContext
+from tidegate.runtime.context.instance import TaskInstanceView
+from tidegate.runtime.context.views import in_utc
+from tidegate.runtime.process.isolation import loggers_kept
+from tidegate.runtime.session import Session, Surroundings, open_session
+from tidegate.sdk.context import Context, running_in
+from tidegate.sdk.exceptions import AirflowException
+from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.states import TaskInstanceState
+
+_NAMES = {
+    "success": "on_success_callback",
+    "skipped": "on_skipped_callback",
+    "failed": "on_failure_callback",
+    "up_for_retry": "on_retry_callback",
+}
+
+
+def end_instance(session: Session, context: Context, state: str) -> None:
+    instance: TaskInstanceView = context["ti"]
+    instance.state = TaskInstanceState(state)
+    instance.end_date = in_utc(session.around.clock.now())
+    session.call_each(_NAMES[state], getattr(instance.task, _NAMES[state]), context)
+
+
+def run_callbacks(order: CallbackOrder, around: Surroundings, deadline: datetime | None) -> None:
+    attempt, name = order.attempt, _NAMES[order.state]
+    folder = log_folder(attempt) if attempt else callback_log_folder(order.dag_id, order.run_id)
+    with open_session(around, order, folder, deadline) as session, session.errors_logged(name):
+        session.log.info("Calling %s: %s", name, order.reason)
+        with session.limits.for_callback():
+            dag = session.load_dag()
+        context = session.context(dag)
+        context["reason"] = order.reason
+        with loggers_kept(), running_in(context):
+            if attempt:
+                record = around.store.get(
+                    TaskInstance.at(order.dag_id, order.run_id, attempt.task_id, attempt.map_index)
+                )
+                _add_past_instance(session, context, dag, attempt, record)
+                context["exception"] = AirflowException(order.reason)
+                end_instance(session, context, order.state)
+            else:
+                _add_telling_instance(session, context, dag, order)
+                session.call_each(name, getattr(dag, name), context)
+
+
+def _add_telling_instance(
+    session: Session, context: RunContext, dag: DAG, order: CallbackOrder
+) -> None:
+    """A DAG's callback gets the instance that failed last, or else the one that ended last."""
+    records = session.around.store.query(TaskInstance.of_run(order.dag_id, order.run_id))
+    record = max(
+        filter(session.history.holds, records),
+        key=lambda r: (r.state == order.state, r.end_date or session.history.run.queued_at),
+        default=None,
+    )
+    if record:
+        attempt = WorkOrder(
+            dag_id=order.dag_id,
+            run_id=order.run_id,
+            task_id=record.task_id,
+            map_index=record.map_index,
+            try_number=record.try_number,
+            max_tries=record.max_tries,
+            code=order.code,
+            file=order.file,
+        )
+        _add_past_instance(session, context, dag, attempt, record)
+
+
+def _add_past_instance(
+    session: Session, context: RunContext, dag: DAG, order: WorkOrder, record: TaskInstance | None
+) -> None:
+    xcoms = session.xcoms(order)
+    start = (record and record.start_date) or session.around.clock.now()
+    instance = session.add_instance(context, order, dag.get_task(order.task_id), xcoms, start)
+    if record:
+        xcoms.pushed.update(record.xcoms)
+        instance.state = TaskInstanceState(record.state or "scheduled")
+        instance.end_date = in_utc(record.end_date) if record.end_date else None

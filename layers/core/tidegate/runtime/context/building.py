@@ -1,0 +1,140 @@
+"""Builds the context of one attempt."""
+
+import copy
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tidegate.errors import NotFound
+from tidegate.runtime.context.asset_events import OutletEvents, TriggeringAssetEvents
+from tidegate.runtime.context.history import History
+from tidegate.runtime.context.inlets import InletEvents
+from tidegate.runtime.context.instance import TaskInstanceView
+from tidegate.runtime.context.views import DagRunView
+from tidegate.sdk.context import Context
+from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.params import NOTSET, ParamsDict
+from tidegate.sdk.secrets.connections import Connection
+from tidegate.sdk.secrets.variables import Variable
+from tidegate.sdk.templating import macros
+
+_DATE_FORMATS = {
+    "ds": "YYYY-MM-DD",
+    "ds_nodash": "YYYYMMDD",
+    "ts_nodash": "YYYYMMDD[T]HHmmss",
+}
+_OF_PREVIOUS_SUCCESS = {
+    f"prev_{name}_success": name
+    for name in ("data_interval_start", "data_interval_end", "start_date", "end_date")
+}
+
+
+class RunContext(Context):
+    """The `prev_*_success` keys cost requests, so they are filled in when one is asked for."""
+
+    history: History
+
+    def __missing__(self, key: str) -> Any:
+        if key not in _OF_PREVIOUS_SUCCESS:
+            return super().__missing__(key)
+        self._read_previous_success()
+        return self[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in _OF_PREVIOUS_SUCCESS or super().__contains__(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
+
+    def fill_for(self, function: Callable[..., Any]) -> None:
+        """A function that takes the context as arguments cannot ask later."""
+        if any(
+            parameter.kind is parameter.VAR_KEYWORD or name in _OF_PREVIOUS_SUCCESS
+            for name, parameter in inspect.signature(function).parameters.items()
+        ):
+            self._read_previous_success()
+
+    def _read_previous_success(self) -> None:
+        run = self.history.previous_success()
+        view = DagRunView.of(run) if run else None
+        self.update({key: getattr(view, name, None) for key, name in _OF_PREVIOUS_SUCCESS.items()})
+
+
+class _ByName:
+    """Gives a template `conn.warehouse`, and `conn.get("warehouse", default)`."""
+
+    def __init__(self, read: Callable[[str], Any]) -> None:
+        self._read = read
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self[name]
+
+    def __getitem__(self, name: str) -> Any:
+        try:
+            return self._read(name)
+        except NotFound as error:
+            # Jinja would swallow a KeyError, and the advice with it.
+            raise NotFound(str(error)) from None
+
+    def get(self, name: str, default: Any = NOTSET) -> Any:
+        try:
+            return self[name]
+        except NotFound:
+            if default is NOTSET:
+                raise
+            return default
+
+
+def run_context(dag: DAG, history: History, events: TriggeringAssetEvents) -> RunContext:
+    """The date keys of a run with no logical date are present, and None."""
+    run = DagRunView.of(history.run)
+    date = run.logical_date
+    timestamp = date.isoformat() if date else None
+    context = RunContext(
+        {key: date.format(form) if date else None for key, form in _DATE_FORMATS.items()},
+        ts=timestamp,
+        ts_nodash_with_tz=timestamp and timestamp.replace("-", "").replace(":", ""),
+        logical_date=date,
+        data_interval_start=run.data_interval_start,
+        data_interval_end=run.data_interval_end,
+        partition_key=run.partition_key,
+        partition_date=run.partition_date,
+        dag=dag,
+        dag_run=run,
+        run_id=run.run_id,
+        conf=run.conf,
+        params=_params(dag.params, run.conf),
+        triggering_asset_events=events,
+        macros=macros,
+        var={
+            "value": _ByName(Variable.get),
+            "json": _ByName(lambda key: Variable.get(key, deserialize_json=True)),
+        },
+        conn=_ByName(Connection.get),
+    )
+    context.history = history
+    return context
+
+
+def add_instance(context: Context, instance: TaskInstanceView, outlet_events: OutletEvents) -> None:
+    task, moment = instance.task, context["ds_nodash"] or instance.run_id
+    context.update(
+        params=_params(context["dag"].params, task.params, context["conf"]),
+        task=task,
+        ti=instance,
+        task_instance=instance,
+        task_instance_key_str=f"{instance.dag_id}__{instance.task_id}__{moment}",
+        task_reschedule_count=0,
+        map_index_template=task.map_index_template,
+        inlets=list(task.inlets),
+        inlet_events=InletEvents(context["triggering_asset_events"].reader, task.inlets),
+        outlets=list(task.outlets),
+        outlet_events=outlet_events,
+    )
+
+
+def _params(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    values = {name: value for layer in layers for name, value in ParamsDict(layer).dump().items()}
+    return copy.deepcopy(values)

@@ -1,0 +1,1 @@
+"""The process in which user code runs: its state, its log, its time and its children."""

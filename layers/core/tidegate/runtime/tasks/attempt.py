@@ -1,0 +1,160 @@
+"""One attempt at one task, from the work order to the outcome."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+
+from tidegate.errors import Invalid
+from tidegate.model.orders import Outcome, WorkOrder, log_folder
+from tidegate.runtime.calls.callbacks import end_instance
+from tidegate.runtime.context.building import RunContext
+from tidegate.runtime.context.inlets import with_assets_resolved
+from tidegate.runtime.context.instance import TaskInstanceView
+from tidegate.runtime.process.isolation import loggers_kept
+from tidegate.runtime.process.tracebacks import one_line, user_traceback
+from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
+from tidegate.runtime.tasks.s3_hints import add_s3_hint
+from tidegate.runtime.waits.waiting import Parked, Waiting
+from tidegate.sdk.context import Context, running_in
+from tidegate.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTimeout
+from tidegate.sdk.graph.operator import BaseOperator
+from tidegate.sdk.graph.retry_policy import RetryAction
+from tidegate.sdk.graph.xcom_arg import RETURN_KEY
+from tidegate.sdk.values import duration
+
+
+def run_attempt(order: WorkOrder, around: Surroundings, deadline: datetime | None) -> Outcome:
+    """Whatever user code does comes back as an outcome. It raises if the run cannot be read."""
+    with open_session(around, order, log_folder(order), deadline) as session:
+        return _Attempt(order, session).run()
+
+
+class _Attempt:
+    def __init__(self, order: WorkOrder, session: Session) -> None:
+        self._order = order
+        self._session = session
+        self._log = session.log
+        self._xcoms = session.xcoms(order)
+        self._waiting = Waiting(order, session)
+
+    def run(self) -> Outcome:
+        order = self._order
+        verb = "Resuming" if order.deferrals else "Starting"
+        self._log.info(
+            "%s %s, try %d of %d", verb, order.task_id, order.try_number, order.max_tries
+        )
+        try:
+            with self._session.limits.for_task():
+                context = self._load()
+        except INTERRUPTIONS:
+            raise
+        except BaseException as error:
+            outcome = self._failure(error)
+        else:
+            with loggers_kept(), running_in(context):
+                outcome = self._outcome(context)
+                again = outcome.retry and order.try_number < order.max_tries
+                retried = outcome.state == "failed" and again
+                if outcome.state != "deferred":
+                    state = "up_for_retry" if retried else outcome.state
+                    end_instance(self._session, context, state)
+        return replace(outcome, xcoms=self._xcoms.pushed)
+
+    def _load(self) -> RunContext:
+        dag = self._session.load_dag()
+        task = with_assets_resolved(dag.get_task(self._order.task_id), self._session.history)
+        context = self._session.context(dag)
+        self._session.add_instance(
+            context, self._order, task, self._xcoms, self._waiting.started_at
+        )
+        os.environ.update(_context_variables(context))
+        return context
+
+    def _outcome(self, context: RunContext) -> Outcome:
+        instance: TaskInstanceView = context["ti"]
+        outlet_events = context["outlet_events"]
+        try:
+            self._execute(context, instance)
+            events = outlet_events.finished()
+        except Parked as parked:
+            return Outcome(state="deferred", deferral=parked.deferral, trigger=instance.triggered)
+        except AirflowSkipException as skip:
+            self._log.info("The task was skipped: %s", str(skip) or "it gave no reason")
+            return Outcome(state="skipped")
+        except INTERRUPTIONS:
+            raise
+        except BaseException as error:
+            context["exception"] = error
+            failure = self._failure(error)
+            if isinstance(error, AirflowTaskTimeout):
+                self._session.call_each("on_kill", [instance.task.on_kill])
+            return self._after_policy(failure, error, context)
+        self._log.info("The task succeeded")
+        return Outcome(
+            state="success", events=events, skip=tuple(instance.skipped), trigger=instance.triggered
+        )
+
+    def _execute(self, context: RunContext, instance: TaskInstanceView) -> None:
+        limits = self._session.limits
+        with limits.for_task():
+            task = context["task"] = instance.task = instance.task.prepared_for(context)
+            if function := getattr(task, "python_callable", None):
+                context.fill_for(function)
+            task.pre_execute(context)
+        if not self._order.deferrals:
+            self._session.call_each("on_execute_callback", task.on_execute_callback, context)
+        with limits.for_task(task.execution_timeout, task.on_kill):
+            result = self._waiting.step(task, context)
+        with limits.for_task():
+            self._push_result(task, result)
+            task.post_execute(context, result)
+
+    def _failure(self, error: BaseException) -> Outcome:
+        add_s3_hint(error)
+        self._log.error("The task failed\n%s", user_traceback(error))
+        retry = not isinstance(error, AirflowFailException)
+        return Outcome(state="failed", error=one_line(error), retry=retry)
+
+    def _after_policy(self, failure: Outcome, error: BaseException, context: Context) -> Outcome:
+        instance: TaskInstanceView = context["ti"]
+        if not failure.retry or not (policy := instance.task.retry_policy):
+            return failure
+        with self._session.errors_logged("retry_policy"), self._session.limits.for_callback():
+            decision = policy.evaluate(
+                exception=error,
+                try_number=instance.try_number,
+                max_tries=instance.max_tries,
+                context=context,
+            )
+            action = RetryAction(decision.action)
+            self._log.info("The retry policy says %s. %s", action.value, decision.reason or "")
+            if action is RetryAction.FAIL:
+                return replace(failure, retry=False)
+            if action is RetryAction.RETRY and decision.retry_delay is not None:
+                return replace(failure, retry_delay=duration("retry_delay", decision.retry_delay))
+        return failure
+
+    def _push_result(self, task: BaseOperator, result: object) -> None:
+        if result is None or not task.do_xcom_push:
+            return
+        self._xcoms.push(RETURN_KEY, result)
+        if task.multiple_outputs:
+            if not isinstance(result, Mapping):
+                raise Invalid(f"multiple_outputs needs a dict, not {type(result).__name__}.")
+            for key, value in result.items():
+                self._xcoms.push(key, value)
+
+
+def _context_variables(context: Context) -> dict[str, str]:
+    """What Airflow tells the programs that a task starts."""
+    instance = context["ti"]
+    values = {
+        "DAG_ID": instance.dag_id,
+        "DAG_OWNER": instance.task.owner,
+        "DAG_RUN_ID": instance.run_id,
+        "LOGICAL_DATE": context["ts"],
+        "TASK_ID": instance.task_id,
+        "TRY_NUMBER": instance.try_number,
+    }
+    return {f"AIRFLOW_CTX_{name}": str(value) for name, value in values.items() if value}

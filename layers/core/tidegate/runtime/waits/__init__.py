@@ -1,0 +1,1 @@
+"""A try that waits: it goes on over several invocations, with no worker in between."""

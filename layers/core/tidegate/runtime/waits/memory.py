@@ -1,0 +1,60 @@
+"""What a try takes with it from one invocation to the next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from tidegate import limits
+from tidegate.errors import Invalid
+from tidegate.model.orders import MEMORY_NAME, WorkOrder, XCom, xcom_key
+from tidegate.ports import Blobs
+from tidegate.runtime.context import serialization
+
+
+@dataclass(kw_only=True)
+class Deferred:
+    """A call of `defer` whose trigger has not fired."""
+
+    trigger_class: str
+    trigger_kwargs: dict[str, Any]
+    method_name: str
+    kwargs: dict[str, Any]
+    deadline: datetime | None
+    # The long sleeps of the trigger that have been waited out, by their place in its code.
+    slept: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Memory:
+    started_at: datetime
+    # How often it has polled in vain for what it now waits for.
+    polls: int = 0
+    kept: dict[str, Any] = field(default_factory=dict)
+    deferred: Deferred | None = None
+
+    @classmethod
+    def read(cls, order: WorkOrder, blobs: Blobs, now: datetime) -> Memory:
+        if not (stored := order.memory):
+            return cls(started_at=now)
+        fields = serialization.loads(blobs.get(stored.key) if stored.key else stored.text or "")
+        return cls(**fields | {"deferred": fields["deferred"] and Deferred(**fields["deferred"])})
+
+    def write(self, order: WorkOrder, blobs: Blobs) -> XCom:
+        deferred = self.deferred and vars(self.deferred)
+        try:
+            text = serialization.dumps(vars(self) | {"deferred": deferred})
+        except Invalid as error:
+            raise Invalid(f"The arguments of defer or its trigger are no use: {error}.") from None
+        if len(text) > limits.XCOM_BYTES:
+            raise Invalid(
+                f"The arguments of defer and its trigger have {len(text):,} bytes, and the limit "
+                f"is {limits.XCOM_BYTES:,}. Write the data to S3 and pass on its key."
+            )
+        # A trigger's arguments may hold a secret, which must not lie in the table.
+        if not deferred and len(text) <= limits.INLINE_XCOM_BYTES:
+            return XCom(text=text)
+        key = xcom_key(order, MEMORY_NAME)
+        blobs.put(key, text.encode())
+        return XCom(key=key)

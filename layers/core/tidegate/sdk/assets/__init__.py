@@ -1,0 +1,1 @@
+"""Assets, as DAG files name and watch them."""

@@ -1,0 +1,1 @@
+"""DAGs, their tasks and groups, and the edges between them."""

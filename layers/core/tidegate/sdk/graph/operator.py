@@ -1,0 +1,353 @@
+"""`BaseOperator`, which every task is."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import logging
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from datetime import datetime, timedelta
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from tidegate.errors import Invalid
+from tidegate.sdk.assets.assets import named_assets
+from tidegate.sdk.context import Context
+from tidegate.sdk.definitions import Location, caller, collected
+from tidegate.sdk.exceptions import TaskDeferred
+from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.graph.expansion import Expansion
+from tidegate.sdk.graph.groups import TaskGroup, placement
+from tidegate.sdk.graph.scopes import Scoping, current_scope
+from tidegate.sdk.graph.task_arguments import (
+    backoff_factor,
+    check_other_arguments,
+    default_args_for,
+    known_trigger_rule,
+    known_weight_rule,
+    parameters_of,
+)
+from tidegate.sdk.graph.xcom_arg import RETURN_KEY, XComArg, sources_in
+from tidegate.sdk.params import ParamsDict
+from tidegate.sdk.states import TriggerRule, WeightRule
+from tidegate.sdk.templating import templates
+from tidegate.sdk.templating.placeholders import Placeholder, contents, replace_contents
+from tidegate.sdk.values import (
+    Callbacks,
+    callback_list,
+    duration,
+    identifier,
+    keywords,
+    moment,
+    optional,
+    whole_number,
+)
+
+if TYPE_CHECKING:
+    from tidegate.sdk.graph.mapped import PartialOperator
+    from tidegate.sdk.waits.trigger import BaseTrigger, StartTriggerArgs
+
+DEFAULT_POOL = "default_pool"
+
+# True while a worker builds one instance of a mapped task, which must not join the DAG.
+building_instance: ContextVar[bool] = ContextVar("building_instance", default=False)
+
+
+def _taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
+    """Each constructor fills its own parameters, and the outermost one then wires the task."""
+
+    @functools.wraps(init)
+    def construct(self: BaseOperator, *args: Any, **kwargs: Any) -> None:
+        if args:
+            raise Invalid(f"{type(self).__name__} takes its arguments by name, as in task_id=...")
+        defaults = default_args_for(kwargs)
+        own = {name: defaults[name] for name in keywords(init) & defaults.keys()}
+        init(self, **own | kwargs)
+        if type(self).__init__ is construct and not building_instance.get():
+            self.set_upstream(sources_in(list(self.template_values())))
+
+    return construct
+
+
+class BaseOperator(Scoping):
+    """One task of a DAG. A subclass does its work in `execute`."""
+
+    # The attributes that may hold templates, and the results of other tasks.
+    template_fields: Sequence[str] = ()
+    # A value with one of these endings names a file that holds the template.
+    template_ext: Sequence[str] = ()
+    # Together these make the task defer at once, in the place of `execute`.
+    start_from_trigger = False
+    start_trigger_args: StartTriggerArgs | None = None
+    # By id, the values that came from other tasks or from mapping: data, and never templates.
+    _data: Mapping[int, object] = MappingProxyType({})
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # The constructor may also be that of a mixin, which nothing has wrapped.
+        owner = next(base for base in cls.__mro__ if "__init__" in vars(base))
+        if owner is cls or not issubclass(owner, BaseOperator):
+            cls.__init__ = _taking_default_args(cls.__init__)  # type: ignore[method-assign]
+
+    @_taking_default_args
+    def __init__(
+        self,
+        *,
+        task_id: str,
+        dag: DAG | None = None,
+        task_group: TaskGroup | None = None,
+        owner: str = "airflow",
+        task_display_name: str | None = None,
+        retries: int | None = 0,
+        retry_delay: timedelta | float = timedelta(minutes=5),
+        retry_exponential_backoff: float = 0,
+        max_retry_delay: timedelta | float | None = None,
+        retry_policy: Any = None,
+        execution_timeout: timedelta | None = None,
+        trigger_rule: str = TriggerRule.ALL_SUCCESS,
+        depends_on_past: bool = False,
+        start_date: datetime | None = None,
+        end_date: datetime | None = None,
+        pool: str | None = None,
+        pool_slots: int = 1,
+        executor: str | None = None,
+        executor_config: Any = None,
+        queue: str | None = "default",
+        priority_weight: int = 1,
+        weight_rule: str = WeightRule.DOWNSTREAM,
+        max_active_tis_per_dag: int | None = None,
+        max_active_tis_per_dagrun: int | None = None,
+        on_execute_callback: Callbacks = None,
+        on_success_callback: Callbacks = None,
+        on_failure_callback: Callbacks = None,
+        on_retry_callback: Callbacks = None,
+        on_skipped_callback: Callbacks = None,
+        pre_execute: Callable[[Context], object] | None = None,
+        post_execute: Callable[[Context, Any], object] | None = None,
+        inlets: Any = None,
+        outlets: Any = None,
+        params: Mapping[str, Any] | None = None,
+        default_args: dict[str, Any] | None = None,
+        do_xcom_push: bool = True,
+        multiple_outputs: bool = False,
+        map_index_template: str | None = None,
+        render_template_as_native_obj: bool | None = None,
+        **other: Any,
+    ) -> None:
+        self.dag, self.task_group = placement(dag, task_group)
+        task_id = identifier("task_id", task_id)
+        self.task_id = identifier(
+            "task_id", self.task_group.child_id(task_id) if self.task_group else task_id
+        )
+        self.owner = owner
+        self.task_display_name = task_display_name or self.task_id
+        self.retries = whole_number("retries", retries or 0, least=0)
+        self.retry_delay = duration("retry_delay", retry_delay)
+        self.retry_exponential_backoff = backoff_factor(retry_exponential_backoff)
+        self.max_retry_delay = optional(duration, "max_retry_delay", max_retry_delay)
+        self.retry_policy = retry_policy
+        self.execution_timeout = optional(duration, "execution_timeout", execution_timeout)
+        self.trigger_rule = known_trigger_rule(trigger_rule)
+        self.depends_on_past = bool(depends_on_past)
+        self.start_date = optional(moment, "start_date", start_date)
+        self.end_date = optional(moment, "end_date", end_date)
+        self.pool = pool or DEFAULT_POOL
+        self.pool_slots = whole_number("pool_slots", pool_slots, least=1)
+        self.executor, self.executor_config, self.queue = executor, executor_config, queue
+        self.priority_weight = whole_number("priority_weight", priority_weight, least=None)
+        self.weight_rule = known_weight_rule(weight_rule)
+        self.max_active_tis_per_dag = _cap("max_active_tis_per_dag", max_active_tis_per_dag)
+        self.max_active_tis_per_dagrun = _cap(
+            "max_active_tis_per_dagrun", max_active_tis_per_dagrun
+        )
+        self.on_execute_callback = callback_list("on_execute_callback", on_execute_callback)
+        self.on_success_callback = callback_list("on_success_callback", on_success_callback)
+        self.on_failure_callback = callback_list("on_failure_callback", on_failure_callback)
+        self.on_retry_callback = callback_list("on_retry_callback", on_retry_callback)
+        self.on_skipped_callback = callback_list("on_skipped_callback", on_skipped_callback)
+        self._pre_execute_hook = pre_execute
+        self._post_execute_hook = post_execute
+        self.inlets = named_assets("inlets", inlets)
+        self.outlets = named_assets("outlets", outlets)
+        self.params = ParamsDict(params or {})
+        self.do_xcom_push = do_xcom_push
+        self.multiple_outputs = multiple_outputs
+        self.map_index_template = map_index_template
+        self.render_template_as_native_obj = render_template_as_native_obj
+        self.is_setup = self.is_teardown = self.on_failure_fail_dagrun = False
+        self.upstream_task_ids: set[str] = set()
+        self.downstream_task_ids: set[str] = set()
+        self.mapped_group = self.task_group.mapped_group if self.task_group else None
+        # What it is mapped over, by itself or with its group.
+        self.expansion: Expansion | None = (
+            self.mapped_group.expansion if self.mapped_group else None
+        )
+        self.location: Location = caller()
+        self.doc_md = other.get("doc_md")
+        defaults = default_args_for(
+            {"dag": dag, "task_group": task_group, "default_args": default_args}
+        )
+        # A subclass may have a parameter of its own that is named like a refused one.
+        own = parameters_of(type(self))
+        defaults = {name: value for name, value in defaults.items() if name not in own}
+        check_other_arguments(other, defaults, keywords(BaseOperator.__init__), self.dag)
+        if not building_instance.get():
+            self._join()
+
+    def _join(self) -> None:
+        if self.dag:
+            self.dag.add_task(self)
+        else:
+            collected().strays.append(self)
+        if self.task_group:
+            self.task_group.children[self.task_id] = self
+        if scope := current_scope():
+            scope.add_task(self)
+
+    def __repr__(self) -> str:
+        return f"<Task({self.operator_name}): {self.task_id}>"
+
+    @classmethod
+    def partial(cls, **kwargs: Any) -> PartialOperator:
+        """The arguments that all instances of a mapped task share. Follow it with `expand`."""
+        from tidegate.sdk.graph.mapped import PartialOperator
+
+        return PartialOperator(cls, kwargs)
+
+    @property
+    def operator_class(self) -> type[BaseOperator]:
+        return type(self)
+
+    @property
+    def task_type(self) -> str:
+        return self.operator_class.__name__
+
+    @property
+    def operator_name(self) -> str:
+        named = getattr(self, "custom_operator_name", None)
+        return str(named or getattr(self.operator_class, "custom_operator_name", self.task_type))
+
+    @property
+    def dag_id(self) -> str | None:
+        return self.dag.dag_id if self.dag else None
+
+    @property
+    def log(self) -> logging.Logger:
+        return logging.getLogger("airflow.task")
+
+    @property
+    def output(self) -> XComArg:
+        return XComArg(self, RETURN_KEY)
+
+    @property
+    def roots(self) -> Sequence[BaseOperator]:
+        return [self]
+
+    @property
+    def leaves(self) -> Sequence[BaseOperator]:
+        return [self]
+
+    @property
+    def upstream_list(self) -> list[BaseOperator]:
+        return self.get_direct_relatives(upstream=True)
+
+    @property
+    def downstream_list(self) -> list[BaseOperator]:
+        return self.get_direct_relatives()
+
+    def get_direct_relative_ids(self, upstream: bool = False) -> set[str]:
+        return self.upstream_task_ids if upstream else self.downstream_task_ids
+
+    def get_direct_relatives(self, upstream: bool = False) -> list[BaseOperator]:
+        return self._tasks(self.get_direct_relative_ids(upstream))
+
+    def get_flat_relative_ids(self, upstream: bool = False) -> set[str]:
+        """All of its descendants, or ancestors."""
+        found: set[str] = set()
+        waiting = [self]
+        while waiting:
+            new = waiting.pop().get_direct_relative_ids(upstream) - found
+            found |= new
+            waiting += self._tasks(new)
+        return found
+
+    def get_flat_relatives(self, upstream: bool = False) -> list[BaseOperator]:
+        return self._tasks(self.get_flat_relative_ids(upstream))
+
+    def _tasks(self, task_ids: set[str]) -> list[BaseOperator]:
+        return [self.dag.task_dict[each] for each in sorted(task_ids)] if self.dag else []
+
+    def template_values(self) -> Iterator[object]:
+        return contents([getattr(self, name, None) for name in self.template_names()])
+
+    def template_names(self) -> Sequence[str]:
+        names = self.template_fields
+        return [names] if isinstance(names, str) else names
+
+    def prepared_for(self, context: Context) -> BaseOperator:
+        """A copy with its templates and placeholders filled in. This one serves later attempts."""
+        prepared = copy.copy(self)
+        prepared._attach_hooks()
+        prepared.render_template_fields(context)
+        return prepared
+
+    def _attach_hooks(self) -> None:
+        """The `pre_execute=` and `post_execute=` arguments run first, whatever a subclass does."""
+        for name in ("pre_execute", "post_execute"):
+            if hook := getattr(self, f"_{name}_hook"):
+                setattr(self, name, functools.partial(_call_both, hook, getattr(self, name)))
+                setattr(self, f"_{name}_hook", None)
+
+    def render_template_fields(self, context: Context, jinja_env: object = None) -> None:
+        for name in self.template_names():
+            setattr(self, name, self.render_template(getattr(self, name), context))
+
+    def render_template(self, content: Any, context: Context, jinja_env: object = None) -> Any:
+        def fill(value: object) -> object:
+            if isinstance(value, Placeholder):
+                return value.resolve(context)
+            return value if id(value) in self._data else templates.render(value, context, self)
+
+        return replace_contents(content, fill)
+
+    def xcom_push(self, context: Context, key: str, value: Any) -> None:
+        context["ti"].xcom_push(key, value)
+
+    def xcom_pull(self, context: Context, task_ids: Any = None, **which: Any) -> Any:
+        return context["ti"].xcom_pull(task_ids, **which)
+
+    def pre_execute(self, context: Context) -> None:
+        """Runs before `execute`."""
+
+    def execute(self, context: Context) -> Any:
+        """Do the work. What it returns is passed on to other tasks."""
+        raise NotImplementedError(f"{type(self).__name__} must define execute(self, context).")
+
+    def post_execute(self, context: Context, result: Any = None) -> None:
+        """Runs after `execute` has succeeded."""
+
+    def on_kill(self) -> None:
+        """Stop what `execute` has started."""
+
+    def defer(
+        self,
+        *,
+        trigger: BaseTrigger,
+        method_name: str,
+        kwargs: dict[str, Any] | None = None,
+        timeout: timedelta | float | None = None,
+    ) -> NoReturn:
+        """Once the trigger fires, a fresh operator gets `method_name(context, event, **kwargs)`."""
+        raise TaskDeferred(trigger=trigger, method_name=method_name, kwargs=kwargs, timeout=timeout)
+
+
+def _call_both(first: Callable[..., object], second: Callable[..., object], *args: Any) -> None:
+    for hook in (first, second):
+        if isinstance(result := hook(*args), Generator):
+            # It yields Metadata, and has not run yet. The context is a hook's first argument.
+            args[0]["outlet_events"].result_of(result)
+
+
+def _cap(name: str, value: object) -> int | None:
+    return None if value is None else whole_number(name, value, least=1)

@@ -1,0 +1,96 @@
+"""Settings that tasks read by name."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NoReturn
+
+from tidegate.errors import Invalid, NotFound, Refused
+from tidegate.sdk.definitions import collected
+from tidegate.sdk.params import NOTSET
+from tidegate.sdk.secrets.lookup import environment_name, look_up, mask_secret
+
+# In the archive of the DAG code: what `fixed_variables` gave when that code was loaded.
+FIXED_FILE = ".tidegate-variables.json"
+
+_fixed: ContextVar[Mapping[str, str] | None] = ContextVar("fixed_variables", default=None)
+
+
+class VariableNotFound(NotFound, KeyError):
+    """Also a KeyError, which is what code for Airflow 2 catches."""
+
+    __str__ = NotFound.__str__
+
+
+def fixed_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    """The part of a profile's environment that DAG files can read while they are imported."""
+    prefix = environment_name("variables", "")
+    return {name: value for name, value in sorted(environment.items()) if name.startswith(prefix)}
+
+
+@contextmanager
+def importing_with(variables: Mapping[str, str]) -> Iterator[None]:
+    token = _fixed.set(variables)
+    try:
+        yield
+    finally:
+        _fixed.reset(token)
+
+
+def is_importing() -> bool:
+    """Whether the loader or a worker is running a DAG file. Only they keep what is collected."""
+    return collected() is collected()
+
+
+class Variable:
+    @classmethod
+    def get(
+        cls,
+        key: str,
+        default: Any = NOTSET,
+        deserialize_json: bool = False,
+        *,
+        default_var: Any = NOTSET,
+    ) -> Any:
+        """`default_var` is Airflow 2's name for `default`."""
+        default = default_var if default is NOTSET else default
+        name = environment_name("variables", key)
+        # A graph must come out the same wherever and whenever its file is imported.
+        text = (_fixed.get() or {}).get(name) if is_importing() else look_up("variables", key)
+        if text is None:
+            if default is NOTSET:
+                raise VariableNotFound(_missing(key, name))
+            return default
+        mask_secret(text, key)
+        try:
+            return json.loads(text) if deserialize_json else text
+        except ValueError as error:
+            raise Invalid(f"The variable {key!r} is not JSON: {error}.") from None
+
+    @classmethod
+    def set(cls, key: str, *_args: Any, **_kwargs: Any) -> NoReturn:
+        raise Refused(_read_only(key))
+
+    @classmethod
+    def delete(cls, key: str, *_args: Any, **_kwargs: Any) -> NoReturn:
+        raise Refused(_read_only(key))
+
+    update = set
+
+
+def _missing(key: str, name: str) -> str:
+    if is_importing():
+        return (
+            f"The variable {key!r} is read while the file is imported, when stored variables are "
+            f"out of reach. Read it in a task or a template, give it a default, or set {name} in "
+            "profiles.default.environment in tidegate.toml."
+        )
+    return f"There is no variable {key!r}. Store it with `tidegate variables`, or set {name}."
+
+
+def _read_only(key: str) -> str:
+    return (
+        f"DAG code cannot change the variable {key!r}. Use `tidegate variables` for a setting, "
+        "and an XCom, an asset event's extra or an S3 object for what a task must remember."
+    )

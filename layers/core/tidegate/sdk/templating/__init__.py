@@ -1,0 +1,1 @@
+"""Jinja templates in a task's arguments, and what they can use."""

@@ -1,0 +1,89 @@
+"""Jinja templates in a task's arguments. Jinja is imported only once there is one."""
+
+import copy
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from tidegate.sdk.templating.placeholders import Placeholder, replace_contents
+
+_MARKS = ("{{", "{%", "{#")
+
+
+@dataclass(frozen=True)
+class LiteralValue:
+    value: Any
+
+
+def literal(value: Any) -> LiteralValue:
+    """Pass a value to a templated argument as it is."""
+    return LiteralValue(value)
+
+
+def render(value: Any, context: Mapping[str, Any], task: Any) -> Any:
+    """One value that is no container. `task` gives the `dag` and the `template_ext`."""
+    if isinstance(value, LiteralValue):
+        return value.value
+    if isinstance(value, str):
+        if not _is_template(value, task):
+            return value
+        from tidegate.sdk.templating.jinja import rendered
+
+        return rendered(value, context, task)
+    if not isinstance(value, type) and hasattr(type(value), "template_fields"):
+        return with_fields_rendered(value, context, task)
+    return value
+
+
+def with_fields_rendered(owner: Any, context: Any, task: Any) -> Any:
+    """A copy of an object that names its own `template_fields`."""
+
+    def fill(value: Any) -> Any:
+        if isinstance(value, Placeholder):
+            return value.resolve(context)
+        return value if value is owner else render(value, context, task)
+
+    rendered = copy.copy(owner)
+    names = owner.template_fields
+    for name in [names] if isinstance(names, str) else names:
+        setattr(rendered, name, replace_contents(getattr(owner, name), fill))
+    return rendered
+
+
+def check_template(text: str, task: Any) -> None:
+    """Raises `Invalid` for bad syntax, an unknown filter, a removed name or a missing file."""
+    if _is_template(text, task):
+        from tidegate.sdk.templating.jinja import check
+
+        check(text, task)
+
+
+def template_source(text: str, task: Any) -> str:
+    """The text of the file that it names, if that can be read. `check_template` tells if not."""
+    if names_file(text, task):
+        from tidegate.sdk.templating.jinja import source_of
+
+        with suppress(OSError, UnicodeDecodeError):
+            return source_of(text, task)
+    return text
+
+
+def names_file(text: str, task: Any) -> bool:
+    endings = getattr(task, "template_ext", None) or ()
+    return text.endswith(endings if isinstance(endings, str) else tuple(endings))
+
+
+def is_native(task: Any) -> bool:
+    own = getattr(task, "render_template_as_native_obj", None)
+    return bool(getattr(task.dag, "render_template_as_native_obj", False) if own is None else own)
+
+
+def _is_template(text: str, task: Any) -> bool:
+    return (
+        any(mark in text for mark in _MARKS)
+        or names_file(text, task)
+        # With these, text that has none of the usual marks may change too.
+        or is_native(task)
+        or bool(getattr(task.dag, "jinja_environment_kwargs", None))
+    )

@@ -1,0 +1,1 @@
+"""How a task says that it must wait, and what it may look at meanwhile."""
