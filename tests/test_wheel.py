@@ -13,7 +13,7 @@ PLACES = {
     "cli/tidegate_cli": "tidegate_cli",
     "examples": "tidegate_cli/example",
 }
-LEFTOVERS = {"__pycache__", ".tidegate", "cdk.out", ".DS_Store"}
+IGNORED = {"__pycache__", ".tidegate", "cdk.out", ".DS_Store"}
 
 
 def test_the_wheel_holds_every_file_of_the_packages_the_example_and_the_console(tmp_path):
@@ -26,7 +26,7 @@ def test_the_wheel_holds_every_file_of_the_packages_the_example_and_the_console(
         f"{place}/{file.relative_to(REPOSITORY / folder).as_posix()}"
         for folder, place in PLACES.items()
         for file in (REPOSITORY / folder).rglob("*")
-        if file.is_file() and not LEFTOVERS & set(file.relative_to(REPOSITORY).parts)
+        if file.is_file() and not IGNORED & set(file.relative_to(REPOSITORY).parts)
     }
     assert {"tidegate/py.typed", "tidegate_cli/example/data/sales.csv"} <= held
     assert any(name.endswith("/index.html") for name in held)

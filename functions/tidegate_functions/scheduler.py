@@ -9,7 +9,7 @@ from tidegate.control.jobs import outbox
 from tidegate.control.jobs.sweep import sweep
 from tidegate.control.strands import strands
 from tidegate.model import codec
-from tidegate.model.jobs import Errand, Job
+from tidegate.model.jobs import Job, WorkerCall
 from tidegate.model.strands import Cursor
 from tidegate_functions import metrics
 from tidegate_functions.environment import about, logger, services
@@ -32,7 +32,7 @@ def handler(event: dict[str, Any], context: object) -> None:
 
 def names_in(job: Job) -> dict[str, object]:
     """What a job is about, for its log lines."""
-    subject = job.work.order if isinstance(job.work, Errand) else job.work
+    subject = job.work.order if isinstance(job.work, WorkerCall) else job.work
     found = {name: getattr(subject, name) for name in _NAMES if hasattr(subject, name)}
     return {"job": job.id, "work": job.work.kind, **found}
 

@@ -79,7 +79,7 @@ def test_edits_add_change_and_retire_dags_and_keep_their_history(project):
         assert answer_of(stack, "kept") == 4
 
 
-def test_59337_an_event_that_comes_while_its_consumer_is_broken_gives_one_run(project):
+def test_an_event_that_comes_while_its_consumer_is_broken_gives_one_run(project):
     write_dag(project, "consumer", 2, "Asset('a')")
     with running_dev(project, "--no-sweep") as dev:
         stack = dev.stack

@@ -18,7 +18,7 @@ from tidegate.control.transaction import transact
 from tidegate.loading import load_project
 from tidegate.model import codec
 from tidegate.model.manifest import Placement
-from tidegate.model.orders import Deferral, Outcome
+from tidegate.model.orders import Outcome, WaitRequest
 from tidegate.model.strands import Strand
 from tidegate.model.topics import signal_topic
 from tidegate.settings import Settings
@@ -57,7 +57,7 @@ def raising(error):
 def defer(**duration):
     def work(order):
         until = datetime.now(UTC) + timedelta(**duration)
-        deferral = Deferral(until=until, topics=(signal_topic("go"),), waiting_for="a signal")
+        deferral = WaitRequest(until=until, topics=(signal_topic("go"),), waiting_for="a signal")
         return codec.to_plain(Outcome(state="deferred", deferral=deferral))
 
     return work

@@ -31,7 +31,7 @@ from tidegate.model.backfills import Backfill, BackfillRequest
 from tidegate.model.events import AssetEvent
 from tidegate.model.lengths import OfXCom
 from tidegate.model.manifest import AssetSpec, Placement
-from tidegate.model.orders import Deferral, Outcome, WorkOrder
+from tidegate.model.orders import Outcome, WaitRequest, WorkOrder
 from tidegate.model.partitions import Partitioning
 from tidegate.model.runs import Run
 from tidegate.model.topics import Signal, signal_topic
@@ -123,7 +123,7 @@ class Scenario:
         if order.task_id == "sensor" and not any(self.store.query(Signal.named("go"))):
             # Far off, so that only the signal can end this wait.
             until = START + timedelta(days=5)
-            deferral = Deferral(until=until, topics=(signal_topic("go"),), waiting_for="go")
+            deferral = WaitRequest(until=until, topics=(signal_topic("go"),), waiting_for="go")
             return codec.to_plain(Outcome(state="deferred", deferral=deferral))
         self.worker_successes[order.dag_id, order.run_id, order.task_id] += 1
         return returning(2) if order.task_id == "list" else SUCCESS

@@ -135,12 +135,12 @@ class World(MemoryStack):
         self.script = defaultdict(lambda: SUCCESS)
         self.orders = []
         self.callbacks = []
-        self.errands = {}
+        self.worker_calls = {}
         self.deploy(*dags, **settings)
 
     def _work(self, payload):
-        if payload["kind"] in self.errands:
-            return self.errands[payload["kind"]](payload)
+        if payload["kind"] in self.worker_calls:
+            return self.worker_calls[payload["kind"]](payload)
         if payload["kind"] == "callback":
             self.callbacks.append(codec.from_plain(CallbackOrder, payload))
             return {}

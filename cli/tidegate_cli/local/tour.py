@@ -29,8 +29,8 @@ def example_project() -> Iterator[Path]:
     shipped = package / "example"
     source = shipped if shipped.is_dir() else package.parents[1] / "examples"
     with tempfile.TemporaryDirectory(prefix="tidegate-demo-") as folder:
-        leftovers = shutil.ignore_patterns(".*", "__pycache__", "cdk.out")
-        yield shutil.copytree(source, Path(folder, "example"), ignore=leftovers)
+        ignored = shutil.ignore_patterns(".*", "__pycache__", "cdk.out")
+        yield shutil.copytree(source, Path(folder, "example"), ignore=ignored)
 
 
 def give(project: Path, target: Target) -> None:

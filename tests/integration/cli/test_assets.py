@@ -69,7 +69,7 @@ def test_a_failed_run_and_a_dropped_event_are_replayed_once(tidegate, world):
 
 
 def test_a_quarantined_event_is_found_released_and_retracted(tidegate, world):
-    world.errands["check"] = lambda order: {"failure": "no rows"}
+    world.worker_calls["check"] = lambda order: {"failure": "no rows"}
     tidegate("events emit checked --partition-key eu")
     [event] = tidegate("events list --status quarantined --json").json["asset_events"]
     assert event["partition_key"] == "eu"

@@ -18,7 +18,7 @@ def test_the_overview_shows_what_is_failing_late_waiting_and_due(serve):
         ],
     )
     api.stack.script.update(fail=FAILURE, retry=FAILURE)
-    api.stack.errands["check"] = lambda order: {"failure": "no rows"}
+    api.stack.worker_calls["check"] = lambda order: {"failure": "no rows"}
     for dag_id, run_id in [("broken", "old"), ("broken", "new"), ("slow", "a"), ("slow", "b")]:
         api.stack.trigger(dag_id, run_id=run_id)
         api.stack.pass_time(minutes=2)

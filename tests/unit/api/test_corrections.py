@@ -24,7 +24,7 @@ def fate(api, event):
 @pytest.fixture
 def checked(serve):
     api = serve(dag("report", on="orders"), assets=orders(checks_file="dags.py"))
-    api.stack.errands["check"] = lambda order: {"failure": "It has no rows."}
+    api.stack.worker_calls["check"] = lambda order: {"failure": "It has no rows."}
     return api
 
 

@@ -16,7 +16,7 @@ from tidegate import limits
 from tidegate.control.assets.watchers import WrittenObject, object_written
 from tidegate.model import codec
 from tidegate.model.manifest import AssetSpec, S3Watcher
-from tidegate.model.orders import Deferral, Outcome
+from tidegate.model.orders import Outcome, WaitRequest
 from tidegate.model.partitions import Partitioning
 from tidegate.model.ticks import TimeSchedule
 from tidegate.model.topics import signal_topic
@@ -27,7 +27,7 @@ UPLOADS = AssetSpec(ref=asset("raw"), watchers=(S3Watcher(name="in", bucket="lak
 WAITING = codec.to_plain(
     Outcome(
         state="deferred",
-        deferral=Deferral(
+        deferral=WaitRequest(
             until=START + timedelta(days=7), topics=(signal_topic("go"),), waiting_for="a signal"
         ),
     )
@@ -43,7 +43,7 @@ def why(api, dag_id="d"):
     return answer["summary"], said
 
 
-def test_1383_52711_why_names_the_missing_input_its_producers_state_and_the_blocking_run(serve):
+def test_why_names_the_missing_input_its_producers_state_and_the_blocking_run(serve):
     consumer = dag("d", on=all_of("a", "b"), max_active_runs=1)
     api = serve(consumer, dag("make_b", task("load", outlets=["b"])), assets=["a"])
     api.stack.script.update(work=WAITING, load=FAILURE)
@@ -102,7 +102,7 @@ def test_a_timed_dag_names_its_next_tick_then_the_held_one_then_the_pause(serve)
 def test_expired_and_quarantined_events_are_named(serve):
     checked = AssetSpec(ref=asset("b"), checks_file="dags.py")
     api = serve(dag("d", on=all_of(within("a", hours=1), "b")), assets=["a", checked])
-    api.stack.errands["check"] = lambda order: {"failure": "no rows"}
+    api.stack.worker_calls["check"] = lambda order: {"failure": "no rows"}
     old, bad = api.stack.emit("a"), api.stack.emit("b")
     api.stack.pass_time(hours=2)
     said = why(api)[1]
@@ -148,7 +148,7 @@ def test_a_paused_backfill_is_named_by_its_dag_and_by_the_consumer_that_waits_fo
 
 def test_a_timetable_that_fails_is_named(serve):
     api = serve()
-    api.stack.errands["timetable"] = lambda order: {"error": "KeyError: 'region'"}
+    api.stack.worker_calls["timetable"] = lambda order: {"error": "KeyError: 'region'"}
     api.stack.deploy(dag("d", time=TimeSchedule(timetable="custom", summary="Mine")))
     assert "KeyError: 'region'" in why(api)[1]["timetable_error"]
 

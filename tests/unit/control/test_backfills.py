@@ -34,7 +34,7 @@ def days_run(world):
 @pytest.mark.parametrize(
     ("downstream", "batches"), [("each", [1] * 90), ("once", [90]), ("none", [])]
 )
-def test_52665_consumers_run_for_each_day_once_or_never(downstream, batches):
+def test_consumers_run_for_each_day_once_or_never(downstream, batches):
     world = World(PRODUCER, CONSUMER)
     backfill = start(world, 90, downstream=downstream)
     assert sorted(days_run(world)) == list(range(90))

@@ -17,7 +17,7 @@ from tidegate.scheduling.secrets import refuse_secrets
 
 def checked_world(reply):
     world = World(dag("d", on="a"), assets=[AssetSpec(ref=asset("a"), checks_file="dags.py")])
-    world.errands["check"] = reply if callable(reply) else lambda order: reply
+    world.worker_calls["check"] = reply if callable(reply) else lambda order: reply
     return world
 
 
@@ -57,7 +57,7 @@ def test_a_retracted_event_is_dropped_where_it_is_pending_and_stays_where_it_was
 
 
 @pytest.mark.parametrize(("on_pause", "runs", "drops"), [("drop", 1, 2), ("hold", 3, 0)])
-def test_49857_events_during_a_pause_are_dropped_on_record_or_held(on_pause, runs, drops):
+def test_events_during_a_pause_are_dropped_on_record_or_held(on_pause, runs, drops):
     world = World(dag("d", on="a", on_pause=on_pause))
     world.pause("d")
     posted = [world.emit("a"), world.emit("a")]

@@ -10,7 +10,7 @@ MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
 HOUR = timedelta(hours=1)
 
 
-def test_31013_an_event_that_is_too_old_is_dropped_as_expired():
+def test_an_event_that_is_too_old_is_dropped_as_expired():
     world = World(dag("d", on=all_of(within("a", hours=12), "b")), now=MONDAY + HOUR)
     a1 = world.emit("a")
     world.run_until(MONDAY + 25 * HOUR)
@@ -30,7 +30,7 @@ def test_events_that_were_complete_in_time_do_not_expire_while_they_wait_for_roo
     assert world.batches("d") == [posted[:2], posted[2:]]
 
 
-def test_starflow_883_the_latest_event_is_seen_by_every_run_and_not_used_up():
+def test_the_latest_event_is_seen_by_every_run_and_not_used_up():
     world = World(dag("d", on=all_of(latest("a"), "b")))
     a1, *posted = [world.post(name) for name in "abbb"]
     world.settle()
@@ -86,7 +86,7 @@ def test_deliveries_that_lag_by_more_than_the_quiet_period_still_give_one_run():
     assert [len(batch) for batch in world.batches("d")] == [60]
 
 
-def test_38099_silence_gives_one_alert_on_time_whatever_is_deployed_meanwhile():
+def test_silence_gives_one_alert_on_time_whatever_is_deployed_meanwhile():
     watched = [AssetSpec(ref=asset("a"), freshness=26 * HOUR)]
     world = World(now=MONDAY + 6 * HOUR, assets=watched)
     world.emit("a")

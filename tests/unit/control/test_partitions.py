@@ -45,7 +45,7 @@ def test_partitions_join_by_key_and_start_again_from_nothing():
     assert keys(world) == ["eu"]
 
 
-def test_71070_assets_that_arrive_together_give_one_run_for_their_key():
+def test_assets_that_arrive_together_give_one_run_for_their_key():
     def set_up():
         world = World(keyed(all_of(*"abcd")))
         for name in "ab":
@@ -73,7 +73,7 @@ def test_hours_in_any_order_and_some_twice_give_one_rollup_once_the_last_has_com
 
 
 @pytest.mark.parametrize(("day", "hours"), [("2024-03-10", 23), ("2024-11-03", 25)])
-def test_68004_a_day_has_its_real_hours(day, hours):
+def test_a_day_has_its_real_hours(day, hours):
     zone = ZoneInfo("America/New_York")
     world = World(keyed("a", daily(zone.key)))
     midnight = datetime.fromisoformat(day).replace(tzinfo=zone).astimezone(UTC)
@@ -85,7 +85,7 @@ def test_68004_a_day_has_its_real_hours(day, hours):
     assert keys(world) == [day]
 
 
-def test_65923_a_corrected_day_reruns_its_month_once_with_the_whole_window():
+def test_a_corrected_day_reruns_its_month_once_with_the_whole_window():
     mapper = RollupMapper(upstream_mapper=StartOfMonthMapper(), window=MonthWindow())
     world = World(keyed("a", mapper))
     posted = [world.emit("a", partition_key=f"2026-03-{day:02}T00:00:00") for day in range(1, 32)]

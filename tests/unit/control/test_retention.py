@@ -42,7 +42,7 @@ def test_pending_work_is_never_removed():
     waiting = dag("waiting", task("work", retries=1, retry_delay=timedelta(days=300)), on="a")
     checked = AssetSpec(ref=asset("q"), checks_file="dags.py")
     world = World(waiting, dag("joined", on=all_of("b", "c")), assets=[checked], retention_days=1)
-    world.errands["check"] = lambda order: {"failure": "bad"}
+    world.worker_calls["check"] = lambda order: {"failure": "bad"}
     world.script["work"] = FAILURE
     for name in "aabbqq":
         world.emit(name)

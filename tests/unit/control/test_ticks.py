@@ -157,7 +157,7 @@ def test_ticks_and_events_are_independent_sources_that_share_the_room():
     assert world.batches("d") == [[event], []]
 
 
-def test_58056_a_tick_waits_for_its_assets_and_the_run_is_that_ticks():
+def test_a_tick_waits_for_its_assets_and_the_run_is_that_ticks():
     world = World(dag("d", on=all_of("a", "b"), gates=True, time=every("0 6 * * *")))
     posted = []
     for complete_at in ("2026-03-02 05:30", "2026-03-03 07:10"):
@@ -171,7 +171,7 @@ def test_58056_a_tick_waits_for_its_assets_and_the_run_is_that_ticks():
     assert world.batches("d") == posted
 
 
-def test_57488_a_tick_that_fell_in_a_pause_is_not_run_after_it():
+def test_a_tick_that_fell_in_a_pause_is_not_run_after_it():
     weekly = dag("d", time=every("45 20 * * 5", timezone="Europe/Moscow"))
     world = World(weekly, now=at("2025-02-21 14:00"))
     world.pause("d")

@@ -12,7 +12,7 @@ from tidegate.control.machine import answer_machine
 from tidegate.control.runs import clearing
 from tidegate.model import codec
 from tidegate.model.lengths import Fixed
-from tidegate.model.orders import AwaitedRun, Deferral, Outcome, XCom
+from tidegate.model.orders import AwaitedRun, Outcome, WaitRequest, XCom
 from tidegate.model.pools import Pool
 from tidegate.model.strands import Report, Strand
 from tidegate.model.topics import (
@@ -27,7 +27,7 @@ WEEK = timedelta(days=7)
 
 
 def deferred(*topics, until=START + WEEK, **details):
-    deferral = Deferral(until=until, topics=topics, waiting_for="something", **details)
+    deferral = WaitRequest(until=until, topics=topics, waiting_for="something", **details)
     return codec.to_plain(Outcome(state="deferred", deferral=deferral))
 
 
@@ -176,7 +176,7 @@ def test_a_throttle_on_resuming_keeps_the_try_and_its_memory():
     assert world.states("d") == ["success"]
 
 
-def test_72716_a_stale_report_from_before_the_resume_is_ignored():
+def test_a_stale_report_from_before_the_resume_is_ignored():
     world = World(dag("d", task("sensor", outlets=["out"])))
     first = deferred(until=START + timedelta(minutes=5))
     world.script["sensor"] = in_turn(first, SUCCESS)

@@ -55,7 +55,7 @@ def test_reconcile_finds_the_same_bytes_written_again():
     assert reconcile(world, replace(FILE, modified_at=START + timedelta(hours=1))) == ["in/a.csv"]
 
 
-def test_51213_each_message_is_one_event_however_long_after_the_last():
+def test_each_message_is_one_event_however_long_after_the_last():
     world = watching(queue_watchers=(QueueWatcher(name="w", queue="orders"),))
     for message_id in ("first", "first", "second"):
         watchers.message_received(world.services, QUEUE, {"MessageId": message_id, "Body": "{}"})
@@ -64,7 +64,7 @@ def test_51213_each_message_is_one_event_however_long_after_the_last():
     assert world.events("a")[1].extra["payload"]["message_batch"][0]["MessageId"] == "second"
 
 
-def test_51213_a_message_that_could_not_be_stored_raises_so_that_it_is_not_deleted():
+def test_a_message_that_could_not_be_stored_raises_so_that_it_is_not_deleted():
     with pytest.raises(NotFound):
         watchers.message_received(World().services, QUEUE, {"MessageId": "1"})
 
@@ -86,7 +86,7 @@ def test_a_polled_watcher_runs_on_its_interval_while_a_consumer_is_active():
     polled = PolledWatcher(name="w", file="dags.py", interval=timedelta(minutes=5))
     spec = AssetSpec(ref=asset("a"), polled_watchers=(polled,))
     world = World()
-    world.errands["poll"] = lambda order: {"payloads": ["ping"]}
+    world.worker_calls["poll"] = lambda order: {"payloads": ["ping"]}
     world.deploy(dag("d", on="a"), assets=[spec])
     world.deploy(dag("d", on="a"), assets=[replace(spec, extra={"changed": True})])
     world.pass_time(minutes=11)

@@ -62,9 +62,7 @@ MODES = pytest.mark.parametrize("mode", [{}, {"mode": "reschedule"}, {"deferrabl
         ({"fault": True, "silent_fail": True}, "failed", 1),
     ],
 )
-def test_61130_timeouts_faults_and_retries_mean_the_same_in_every_mode(
-    mode, arguments, state, tries
-):
+def test_timeouts_faults_and_retries_mean_the_same_in_every_mode(mode, arguments, state, tries):
     room = running(Never, timeout=10, retries=2, retry_delay=1, **mode, **arguments)
     ended = room.after(minutes=1).task()
     assert (ended.state, ended.try_number) == (state, tries)

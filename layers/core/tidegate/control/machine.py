@@ -3,12 +3,11 @@
 from typing import Any
 
 from tidegate.control.execution import runner
-from tidegate.control.jobs import outbox
-from tidegate.control.jobs import worker_calls as errands
+from tidegate.control.jobs import outbox, worker_calls
 from tidegate.control.services import Services
 from tidegate.control.strands import strands
 from tidegate.model import codec
-from tidegate.model.strands import Cursor, ErrandReport, Report
+from tidegate.model.strands import CallReport, Cursor, Report
 
 
 def answer_machine(services: Services, state: dict[str, Any]) -> dict[str, Any]:
@@ -18,7 +17,7 @@ def answer_machine(services: Services, state: dict[str, Any]) -> dict[str, Any]:
     if state.get("timer"):
         instruction = outbox.run_timer(services, state["timer"])
     elif state.get("errand"):
-        instruction = errands.advance(services, codec.from_plain(ErrandReport, state))
+        instruction = worker_calls.advance(services, codec.from_plain(CallReport, state))
     else:
         instruction = runner.advance(services, codec.from_plain(Report, state))
     plain: dict[str, Any] = codec.to_plain(instruction)

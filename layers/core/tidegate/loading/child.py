@@ -12,7 +12,7 @@ from tidegate.airflow_compat.importer import UnsupportedImport
 from tidegate.loading.compiler import compile_dags
 from tidegate.loading.exchange import ANSWER, CURRENT_FILE, LAST_WORDS, REQUEST, Answer, Request
 from tidegate.loading.folder import may_define_dags
-from tidegate.loading.import_isolation import Leftovers
+from tidegate.loading.import_isolation import ImportIsolation
 from tidegate.loading.problems import Problems, describe
 from tidegate.loading.source_check import source_errors
 from tidegate.loading.stand_ins import standing_in
@@ -48,7 +48,7 @@ class _Loader:
         self._request = request
         self._problems = Problems(request.root)
         self._definitions = Definitions()
-        self._leftovers = Leftovers(request.root, request.files, self._definitions)
+        self._isolation = ImportIsolation(request.root, request.files, self._definitions)
         # The lines that reading the files has already found fault with.
         self._faulted: set[Location] = set()
 
@@ -69,7 +69,7 @@ class _Loader:
         failure = None
         try:
             with (
-                self._leftovers.set_aside(file),
+                self._isolation.set_aside(file),
                 collecting(definitions),
                 importing_with(self._request.variables),
                 standing_in(self._faulted),
@@ -102,7 +102,7 @@ class _Loader:
         for task in definitions.strays:
             if task.dag is None:
                 problems.warn(task.location, f"Task {task.task_id} is in no DAG, so it never runs.")
-        self._leftovers.bring_back()
+        self._isolation.bring_back()
         dags = defined_dags(request.root, definitions)
         manifest, graphs = compile_dags(dags, request.code, request.settings, request.now, problems)
         if not dags and not problems.errors and not request.crashed:

@@ -10,7 +10,7 @@ from tidegate.decorators.asset import AssetOperator
 from tidegate.errors import Invalid
 from tidegate.loading.catalog import Catalog
 from tidegate.loading.cycles import order_and_cycles
-from tidegate.loading.dag_warnings import warn_of_surprises
+from tidegate.loading.dag_warnings import warn_of_dag
 from tidegate.loading.placement import placement_of
 from tidegate.loading.problems import Problems, describe
 from tidegate.loading.references import warn_of_unknown_names
@@ -103,7 +103,7 @@ def _accept(
         tasks = _ordered_tasks(dag, settings, problems)
         try:
             schedule = schedule_of(dag, catalog, settings, now)
-            warn_of_surprises(dag, schedule, now, problems)
+            warn_of_dag(dag, schedule, now, problems)
         except Exception as error:  # A custom timetable is user code.
             where = problems.origin(error, dag.location)
             problems.error(where, f"DAG {dag.dag_id}: {describe(error)}")

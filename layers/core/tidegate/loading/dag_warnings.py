@@ -21,7 +21,7 @@ _START, _END = "data_interval_start", "data_interval_end"
 _BOUND = re.compile(rf"\b(?:{_START}|{_END})\b")
 
 
-def warn_of_surprises(dag: DAG, schedule: Schedule, now: datetime, problems: Problems) -> None:
+def warn_of_dag(dag: DAG, schedule: Schedule, now: datetime, problems: Problems) -> None:
     if not dag.task_dict:
         problems.warn(dag.location, f"DAG {dag.dag_id} has no task. Call its @task functions.")
         return

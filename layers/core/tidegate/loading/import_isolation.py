@@ -15,7 +15,7 @@ from tidegate.sdk.definitions import Definitions
 from tidegate.sdk.files.dag_files import lies_under
 
 
-class Leftovers:
+class ImportIsolation:
     def __init__(self, root: Path, files: Iterable[str], definitions: Definitions) -> None:
         self._root = root
         self._ambiguous = _names_in_several_folders(files)

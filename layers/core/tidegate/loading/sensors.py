@@ -1,4 +1,4 @@
-"""What the stack must listen to for its sensors, and which of them will poll or surprise."""
+"""What the stack must listen to for its sensors, and which of them deserve a warning."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

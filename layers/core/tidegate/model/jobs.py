@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from tidegate.model.orders import ErrandOrder
+from tidegate.model.orders import CallOrder
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 from tidegate.model.runs import RunState
 from tidegate.model.topics import Topic
@@ -155,11 +155,11 @@ class Notify:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Errand:
+class WorkerCall:
     """Have a worker run user code that is no task."""
 
     kind: Literal["errand"] = "errand"
-    order: ErrandOrder
+    order: CallOrder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -204,7 +204,7 @@ Work = (
     | StopContainer
     | OfferSlots
     | Notify
-    | Errand
+    | WorkerCall
     | ReleaseBackfill
     | ApplyRelease
     | Alert

@@ -38,7 +38,7 @@ class WorkOrder:
     # The digest of the DAG code, and the file in it that defines this DAG.
     code: str
     file: str
-    # For a try that has waited: how often, and the `Deferral.memory` of its last wait.
+    # For a try that has waited: how often, and the `WaitRequest.memory` of its last wait.
     deferrals: int = 0
     memory: XCom | None = None
 
@@ -87,7 +87,7 @@ class AwaitedRun:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Deferral:
+class WaitRequest:
     """Order this same try again at `until`, or as soon as a topic or run has news.
 
     News is only a reason to look. The worker judges what it finds, and whether time is up.
@@ -111,7 +111,7 @@ class Outcome:
     """Untrusted: user code can write anything here. It names no task, and the runner checks it."""
 
     state: Literal["success", "skipped", "failed", "deferred"]
-    deferral: Deferral | None = None
+    deferral: WaitRequest | None = None
     # One line for people. The traceback is in the log.
     error: str | None = None
     # False where another try cannot help.
@@ -212,7 +212,7 @@ class PollReply:
     error: str | None = None
 
 
-ErrandOrder = CallbackOrder | CheckOrder | PollOrder
+CallOrder = CallbackOrder | CheckOrder | PollOrder
 
 
 # A worker returns this in place of an outcome that it has put at `outcome_key`.

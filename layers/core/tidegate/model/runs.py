@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from tidegate.model.backfills import BackfillOrigin
-from tidegate.model.orders import UNMAPPED, Deferral, XCom
+from tidegate.model.orders import UNMAPPED, WaitRequest, XCom
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 
 RunState = Literal["queued", "running", "success", "failed"]
@@ -242,7 +242,7 @@ class TaskInstance(Record):
     # How many of its last tries in a row were lost through no fault of their own.
     lost_tries: int = 0
     # The try's last wait, and how many it has had. They are kept until the try ends.
-    deferral: Deferral | None = None
+    deferral: WaitRequest | None = None
     deferrals: int = 0
     # When the try first began to wait, and when it last went back to work. None while it waits.
     deferred_at: datetime | None = None

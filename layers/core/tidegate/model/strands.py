@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from tidegate.model import codec
 from tidegate.model.manifest import Placement
-from tidegate.model.orders import UNMAPPED, ErrandOrder, WorkOrder
+from tidegate.model.orders import UNMAPPED, CallOrder, WorkOrder
 from tidegate.model.pools import PoolWaiter
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 from tidegate.model.runs import run_partition
@@ -53,7 +53,7 @@ class Instruction:
     do: Literal["work", "sleep", "await", "dispatch", "succeed", "fail"]
     cursor: Cursor | None = None
     worker: str | None = None
-    order: WorkOrder | ErrandOrder | None = None
+    order: WorkOrder | CallOrder | None = None
     until: datetime | None = None
     placement: Placement | None = None
     # In seconds: the longest await or dispatch, and the longest silence during a dispatch.
@@ -61,7 +61,7 @@ class Instruction:
     heartbeat: int | None = None
     # In place of a cursor, for an execution that only waits out the last minute of a timer job.
     timer: str | None = None
-    # Likewise, for one that takes an `Errand` job to a worker.
+    # Likewise, for one that takes a `WorkerCall` job to a worker.
     errand: str | None = None
 
 
@@ -88,7 +88,7 @@ class Report:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ErrandReport:
+class CallReport:
     errand: str
     result: Result | None = None
     crash: Crash | None = None

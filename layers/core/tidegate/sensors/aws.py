@@ -6,7 +6,7 @@ from typing import Any
 from tidegate.errors import Invalid
 from tidegate.sdk.context import Context
 from tidegate.sdk.exceptions import AirflowFailException
-from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.context import wait_context
 from tidegate.sdk.waits.wait import Wait
 from tidegate.sensors.base import (
     DONE,
@@ -54,7 +54,7 @@ class S3KeySensor(WokenSensor):
         self.verify = verify
 
     def look(self, context: Context) -> PokeReturnValue | Wait:
-        s3 = lookout().aws("s3", region_name=self.region_name, verify=self.verify)
+        s3 = wait_context().aws("s3", region_name=self.region_name, verify=self.verify)
         keys = wanted_keys(self.bucket_name, self.bucket_key, self.wildcard_match, self.use_regex)
         unmet = [key for key in keys if not self._is_met(key, s3, context)]
         return wait_for_keys(unmet) if unmet else DONE
@@ -111,7 +111,7 @@ class AwsSensor(BaseSensorOperator):
     def poke(self, context: Context) -> bool | PokeReturnValue:
         import jmespath
 
-        client = lookout().aws(self.service, region_name=self.region_name)
+        client = wait_context().aws(self.service, region_name=self.region_name)
         if self.waiter:
             return self._waiter_is_done(client.get_waiter(self.waiter))
         if self.call not in client.meta.method_to_api_mapping:

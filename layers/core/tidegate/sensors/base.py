@@ -17,7 +17,7 @@ from tidegate.sdk.exceptions import (
 )
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.values import duration, optional
-from tidegate.sdk.waits.wait import NotYet, Wait
+from tidegate.sdk.waits.wait import TaskWaiting, Wait
 
 # Past this many doublings a pause is longer than any timeout.
 _MOST_DOUBLINGS = 20
@@ -93,7 +93,7 @@ class BaseSensorOperator(BaseOperator):
                 "What the next one needs belongs in an XCom.",
                 changed[0],
             )
-        raise NotYet(self._wait())
+        raise TaskWaiting(self._wait())
 
     def _wait(self) -> Wait:
         return Wait(f"{self._waiting_for()}, by polling", polled=True)
@@ -122,7 +122,7 @@ class BaseSensorOperator(BaseOperator):
             if self.silent_fail:
                 self.log.exception("The poke failed, which silent_fail takes for 'not yet'")
                 what = f"a poke that does not fail with {type(error).__name__}"
-                raise NotYet(Wait(what, polled=True)) from error
+                raise TaskWaiting(Wait(what, polled=True)) from error
             if self.never_fail:
                 raise AirflowSkipException(str(error)) from error
             raise

@@ -13,7 +13,7 @@ from tidegate.model.manifest import asset_id
 from tidegate.model.topics import Signal, asset_topic, signal_topic
 from tidegate.sdk.assets.assets import Asset
 from tidegate.sdk.context import Context
-from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.context import wait_context
 from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.sensors.base import PokeReturnValue, WokenSensor, context_for
 from tidegate.triggers.eventbridge import EventBridgeTrigger
@@ -33,8 +33,8 @@ class _EventSensor(WokenSensor):
 
     def _start(self) -> datetime:
         if self.since is None or isinstance(self.since, timedelta):
-            return lookout().run.queued_at - (self.since or timedelta())
-        start: datetime = lookout().kept.setdefault("since", moment_of("since", self.since))
+            return wait_context().run.queued_at - (self.since or timedelta())
+        start: datetime = wait_context().kept.setdefault("since", moment_of("since", self.since))
         return start
 
 
@@ -53,7 +53,7 @@ class AssetEventSensor(_EventSensor):
 
     def look(self, context: Context) -> PokeReturnValue | Wait:
         identity, start = asset_id(self.asset.uri), self._start()
-        event = lookout().latest_event(identity)
+        event = wait_context().latest_event(identity)
         if event and event.status == "valid" and event.timestamp >= start:
             fields = ("id", "timestamp", "extra", "partition_key")
             return PokeReturnValue(True, {name: getattr(event, name) for name in fields})
@@ -68,8 +68,8 @@ class _StoredSignalSensor(_EventSensor):
         self.match = match
 
     def _first(self, name: str, what: str, context: Context) -> PokeReturnValue | Wait:
-        kept, now, start = lookout().kept, lookout().now(), self._start()
-        for signal in lookout().signals(name, max(start, kept.get("read_until", start))):
+        kept, now, start = wait_context().kept, wait_context().now(), self._start()
+        for signal in wait_context().signals(name, max(start, kept.get("read_until", start))):
             if self._matches(signal.payload, context):
                 return PokeReturnValue(True, signal.payload)
         kept["read_until"] = now - _OVERLAP

@@ -12,7 +12,7 @@ from tidegate.operators.empty import EmptyOperator
 from tidegate.sdk.context import Context
 from tidegate.sdk.definitions import warn
 from tidegate.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
-from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.context import wait_context
 from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.sensors.base import DONE, PokeReturnValue, WokenSensor, context_for
 from tidegate.triggers.runs import known_states, run_name, wait_for_runs
@@ -112,19 +112,21 @@ class ExternalTaskSensor(WokenSensor):
 
     def _states_in(self, awaited: AwaitedRun) -> set[str]:
         """What does not exist or has not begun is in the state `none`."""
-        run = lookout().find_run(awaited)
+        run = wait_context().find_run(awaited)
         if run is None:
             return {"none"}
-        task_ids = self._task_ids(lookout().graph(run.graph))
+        task_ids = self._task_ids(wait_context().graph(run.graph))
         if not task_ids:
             return {"none" if self.external_task_group_id else run.state}
-        return {state or "none" for each in task_ids for state in lookout().task_states(run, each)}
+        return {
+            state or "none" for each in task_ids for state in wait_context().task_states(run, each)
+        }
 
     def _check_existence(self) -> None:
-        spec = lookout().manifest().dags.get(self.external_dag_id)
+        spec = wait_context().manifest().dags.get(self.external_dag_id)
         if spec is None:
             raise AirflowException(f"There is no DAG {self.external_dag_id}.")
-        graph = lookout().graph(spec.graph)
+        graph = wait_context().graph(spec.graph)
         task_ids = self._task_ids(graph)
         if self.external_task_group_id and not task_ids:
             raise AirflowException(f"{spec.dag_id} has no group {self.external_task_group_id}.")

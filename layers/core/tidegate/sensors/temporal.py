@@ -7,7 +7,7 @@ from typing import Any
 from tidegate.errors import Invalid
 from tidegate.operators.time_branch import WeekDay, week_days, zone_of
 from tidegate.sdk.context import Context
-from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.context import wait_context
 from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.sensors.base import DONE, PokeReturnValue, WokenSensor
 from tidegate.triggers.temporal import time_wait
@@ -31,7 +31,9 @@ class _ClockSensor(WokenSensor):
 
     def look(self, context: Context) -> PokeReturnValue | Wait:
         # It is fixed by the first look: one that is reckoned from now would never come.
-        target = lookout().kept.setdefault("target", moment_of("The time", self._target(context)))
+        target = wait_context().kept.setdefault(
+            "target", moment_of("The time", self._target(context))
+        )
         return time_wait(target) or DONE
 
 
@@ -57,7 +59,9 @@ class TimeSensor(_ClockSensor):
 
     def _target(self, context: Context) -> datetime:
         zone = self.target_time.tzinfo or zone_of(context["dag"])
-        return datetime.combine(lookout().now().astimezone(zone).date(), self.target_time, zone)
+        return datetime.combine(
+            wait_context().now().astimezone(zone).date(), self.target_time, zone
+        )
 
 
 class TimeDeltaSensor(_ClockSensor):
@@ -70,7 +74,7 @@ class TimeDeltaSensor(_ClockSensor):
         self.delta = delta
 
     def _target(self, context: Context) -> datetime:
-        run = lookout().run
+        run = wait_context().run
         return (run.data_interval_end or run.run_after) + self.delta
 
 
@@ -84,7 +88,7 @@ class WaitSensor(_ClockSensor):
         self.time_to_wait = time_to_wait
 
     def _target(self, context: Context) -> datetime:
-        return lookout().now() + self.time_to_wait
+        return wait_context().now() + self.time_to_wait
 
 
 class DayOfWeekSensor(WokenSensor):
@@ -103,7 +107,7 @@ class DayOfWeekSensor(WokenSensor):
         self._days = week_days(week_day)
 
     def look(self, context: Context) -> PokeReturnValue | Wait:
-        run, now = lookout().run, lookout().now()
+        run, now = wait_context().run, wait_context().now()
         moment = (run.logical_date or run.run_after) if self.use_task_logical_date else now
         if moment.isoweekday() in self._days:
             return DONE

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import AsyncIterator
 from typing import Any
 
-from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.context import wait_context
 from tidegate.sdk.waits.trigger import BaseTrigger, TriggerEvent
 from tidegate.sdk.waits.wait import Wait
 
@@ -25,6 +25,10 @@ class NativeTrigger(BaseTrigger):
         import asyncio
 
         while isinstance(found := self.look(), Wait):
-            left = (found.until - lookout().now()).total_seconds() if found.until else _POLL_SECONDS
+            left = (
+                (found.until - wait_context().now()).total_seconds()
+                if found.until
+                else _POLL_SECONDS
+            )
             await asyncio.sleep(left)
         yield found

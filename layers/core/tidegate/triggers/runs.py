@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.context import wait_context
 from tidegate.sdk.waits.trigger import TriggerEvent
 from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.triggers.native import NativeTrigger
@@ -66,7 +66,7 @@ class DagStateTrigger(NativeTrigger):
         return by_id or dated
 
     def look(self) -> TriggerEvent | Wait:
-        found = [(each, lookout().find_run(each)) for each in self.awaited()]
+        found = [(each, wait_context().find_run(each)) for each in self.awaited()]
         if unmet := [each for each, run in found if not run or run.state not in self.states]:
             what = f"run {run_name(unmet[0])} of {self.dag_id} to be {' or '.join(self.states)}"
             return wait_for_runs(what, unmet, self.states)
@@ -79,12 +79,12 @@ class TriggeredRunTrigger(DagStateTrigger):
 
     def awaited(self) -> list[AwaitedRun]:
         [named] = super().awaited()
-        if lookout().find_run(named) or not self.execution_dates:
+        if wait_context().find_run(named) or not self.execution_dates:
             return [named]
         return [replace(named, run_id=None, logical_date=self.execution_dates[0])]
 
     def look(self) -> TriggerEvent | Wait:
-        run = lookout().find_run(self.awaited()[0])
+        run = wait_context().find_run(self.awaited()[0])
         if run and (run.ended or run.state in self.states):
             return TriggerEvent({"run_id": run.run_id, "state": run.state})
         return super().look()

@@ -15,7 +15,7 @@ from tidegate.scheduling.s3_keys import is_watched, literal_prefix
 from tidegate.sdk import buckets
 from tidegate.sdk.assets.pushed_triggers import PushedTrigger, S3ObjectTrigger
 from tidegate.sdk.definitions import refuse
-from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.context import wait_context
 from tidegate.sdk.waits.trigger import TriggerEvent
 from tidegate.sdk.waits.wait import Wait
 from tidegate.triggers.native import NativeTrigger
@@ -125,7 +125,7 @@ def wanted_keys(
 
 def wait_for_keys(keys: Sequence[WantedKey]) -> Wait:
     """With more keys than one wait can follow, the rest are followed as the first ones come."""
-    followed, manifest = keys[: limits.TOPICS_PER_WAIT], lookout().manifest()
+    followed, manifest = keys[: limits.TOPICS_PER_WAIT], wait_context().manifest()
     what = str(keys[0]) + (f" and {len(keys) - 1} more" if keys[1:] else "")
     if all(key.is_announced(manifest) for key in followed):
         return Wait(what, topics=tuple(dict.fromkeys(key.topic for key in followed)))
@@ -168,7 +168,7 @@ class S3KeyTrigger(NativeTrigger, PushedTrigger):
         ]
 
     def look(self) -> TriggerEvent | Wait:
-        s3 = lookout().aws("s3", region_name=self.region_name, verify=self.verify)
+        s3 = wait_context().aws("s3", region_name=self.region_name, verify=self.verify)
         keys = wanted_keys(self.bucket_name, self.bucket_key, self.wildcard_match, self.use_regex)
         missing = [key for key in keys if not next(key.objects(s3), None)]
         return wait_for_keys(missing) if missing else TriggerEvent({"status": "success"})

@@ -3,14 +3,14 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from tidegate.sdk.waits.context import lookout
+from tidegate.sdk.waits.context import wait_context
 from tidegate.sdk.waits.trigger import TaskSuccessEvent, TriggerEvent
 from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.triggers.native import NativeTrigger
 
 
 def time_wait(moment: datetime) -> Wait | None:
-    return Wait(f"the time {moment.isoformat()}", moment) if lookout().now() < moment else None
+    return Wait(f"the time {moment.isoformat()}", moment) if wait_context().now() < moment else None
 
 
 class DateTimeTrigger(NativeTrigger):
@@ -30,4 +30,4 @@ class TimeDeltaTrigger(DateTimeTrigger):
     """It counts from when it is made, and is stored as the `DateTimeTrigger` of that moment."""
 
     def __init__(self, delta: timedelta, *, end_from_trigger: bool = False) -> None:
-        super().__init__(lookout().now() + delta, end_from_trigger=end_from_trigger)
+        super().__init__(wait_context().now() + delta, end_from_trigger=end_from_trigger)

@@ -14,7 +14,7 @@ from tidegate.model import codec
 from tidegate.model.backfills import BackfillOrigin, HeldJob
 from tidegate.model.dags import CurrentRelease
 from tidegate.model.events import AliasLink, AssetEvent, DedupMark, KnownAsset, Source
-from tidegate.model.jobs import Alert, Deliver, Errand, Publish
+from tidegate.model.jobs import Alert, Deliver, Publish, WorkerCall
 from tidegate.model.manifest import AssetRef
 from tidegate.model.orders import CheckOrder
 from tidegate.scheduling.secrets import refuse_secrets
@@ -137,7 +137,7 @@ def record(tx: Transaction, new: NewEvent) -> AssetEvent:
     event = replace(event, status="checking")
     tx.put(event)
     order = CheckOrder(event_id=event.id, code=manifest.code, file=spec.checks_file)
-    _later(tx, Errand(order=order), event.backfill)
+    _later(tx, WorkerCall(order=order), event.backfill)
     return event
 
 
@@ -169,7 +169,7 @@ def _link(tx: Transaction, asset: AssetRef, alias: str) -> None:
 
 
 def _later(
-    tx: Transaction, work: Deliver | Publish | Errand, origin: BackfillOrigin | None
+    tx: Transaction, work: Deliver | Publish | WorkerCall, origin: BackfillOrigin | None
 ) -> None:
     job = tx.later(work)
     if origin and origin.downstream == "once":

@@ -8,7 +8,7 @@ from tidegate.control.dags import read_dag
 from tidegate.control.services import Services, log
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model.dags import CurrentRelease, DagState
-from tidegate.model.jobs import Alert, Errand, Poll
+from tidegate.model.jobs import Alert, Poll, WorkerCall
 from tidegate.model.manifest import Manifest
 from tidegate.model.orders import PollOrder, PollReply
 from tidegate.model.watchers import PolledWatcher, Poller
@@ -43,7 +43,7 @@ def _poll(tx: Transaction, work: Poll) -> None:
     ):
         asset = manifest.assets_by_id[work.asset_id].ref
         order = PollOrder(asset=asset, watcher=watcher.name, code=manifest.code, file=watcher.file)
-        tx.later(Errand(order=order))
+        tx.later(WorkerCall(order=order))
     else:
         tx.later(replace(work, turn=poller.turn), at=tx.now + watcher.interval)
 

@@ -6,13 +6,13 @@ from datetime import timedelta
 from tidegate.control.assets import events
 from tidegate.control.catalog import Deployed
 from tidegate.control.execution import outcomes, past
-from tidegate.control.execution.leases import Holdings
+from tidegate.control.execution.leases import Leases
 from tidegate.control.execution.triggering import trigger_from_task
 from tidegate.control.runs import boards
 from tidegate.control.strands import remote, topics
 from tidegate.control.transaction import Transaction
-from tidegate.model.jobs import Errand, InterruptStrands
-from tidegate.model.orders import AwaitedRun, CallbackOrder, Deferral, Outcome, WorkOrder
+from tidegate.model.jobs import InterruptStrands, WorkerCall
+from tidegate.model.orders import AwaitedRun, CallbackOrder, Outcome, WaitRequest, WorkOrder
 from tidegate.model.runs import PastTry, Run, TaskInstance
 from tidegate.model.strands import Instance, Instruction, Report, Strand
 from tidegate.scheduling import pools, timers
@@ -57,7 +57,7 @@ class Attempt:
         board: Board,
         instance: Instance,
         strand: Strand,
-        holdings: Holdings,
+        leases: Leases,
         deployed: Deployed,
     ) -> None:
         self._tx = tx
@@ -65,7 +65,7 @@ class Attempt:
         self._board = board
         self._instance = instance
         self._strand = strand
-        self._holdings = holdings
+        self._leases = leases
         self._deployed = deployed
         self._task = board.graph.task(instance.task_id)
 
@@ -88,7 +88,7 @@ class Attempt:
         deferral = self._record.deferral
         if deferral:
             # From before the worker looks, so that nothing can fall between its look and its wait.
-            self._holdings.subscribe(deferral.topics)
+            self._leases.subscribe(deferral.topics)
         elif self._task.depends_on_past and self._blocked_by_past():
             return Instruction(do="await")
         if self._board[self._instance] is Mark.PARKED:
@@ -111,7 +111,7 @@ class Attempt:
         previous = past.blocking_run(self._tx, self._run, self._task.task_id)
         if previous:
             awaited = AwaitedRun(dag_id=previous.dag_id, run_id=previous.run_id)
-            self._holdings.subscribe([topics.observe(self._tx, awaited)])
+            self._leases.subscribe([topics.observe(self._tx, awaited)])
             self._board[self._instance] = Mark.PARKED
             waiting_for = f"its success in the run before, {previous.run_id} (depends_on_past)"
             self._tx.put(replace(self._record, waiting_for=waiting_for))
@@ -122,7 +122,7 @@ class Attempt:
         needs = pools.needs(
             run.dag_id, self._task, deployed.manifest.pools, deployed.max_workers, self._strand.name
         )
-        return self._holdings.take(
+        return self._leases.take(
             needs, self._task.priority + _BACKFILL_PRIORITY * bool(run.backfill)
         )
 
@@ -143,7 +143,7 @@ class Attempt:
         )
 
     def _take_report(self, report: Report) -> Instruction | None:
-        self._holdings.end_turn()
+        self._leases.end_turn()
         if report.result:
             blobs, graph = self._tx.services.blobs, self._board.graph
             return self._conclude(
@@ -186,7 +186,7 @@ class Attempt:
             return self._defer(outcome.deferral)
         return self._end_try(outcome, by_worker)
 
-    def _defer(self, deferral: Deferral) -> Instruction | None:
+    def _defer(self, deferral: WaitRequest) -> Instruction | None:
         deferral, record = topics.resolved(self._tx, deferral), self._record
         self._tx.put(
             replace(
@@ -208,7 +208,7 @@ class Attempt:
             return self._resume()
         if not deferral.topics:
             return Instruction(do="sleep", until=timers.whole_second(deferral.until))
-        self._holdings.subscribe(deferral.topics)
+        self._leases.subscribe(deferral.topics)
         return Instruction(do="await", until=deferral.until)
 
     def _end_try(self, outcome: Outcome, by_worker: bool) -> Instruction | None:
@@ -218,7 +218,7 @@ class Attempt:
             outcome.state == "failed" and outcome.retry and order.try_number < order.max_tries
         )
         if not by_worker and self._task.has_callbacks:
-            tx.later(Errand(order=_callback(order, outcome, retrying)))
+            tx.later(WorkerCall(order=_callback(order, outcome, retrying)))
         if retrying:
             delay = outcome.retry_delay
             delay = (

@@ -1,4 +1,4 @@
-"""What a strand has on its name: pool slots, a place in line, subscriptions and a container.
+"""What a strand holds for one step: pool slots, a place in line, subscriptions and a container.
 
 Each step says what the strand is to have. Whatever it does not ask for again is given up in the
 same commit, so nothing outlives the task that it was for, however that task ends.
@@ -15,7 +15,7 @@ from tidegate.model.topics import Subscription, Topic
 from tidegate.scheduling.pools import Need, fits
 
 
-class Holdings:
+class Leases:
     def __init__(self, tx: Transaction, strand: Strand) -> None:
         self._tx = tx
         self._strand = strand

@@ -21,9 +21,9 @@ from tidegate.model.manifest import Graph, TaskSpec
 from tidegate.model.orders import (
     MEMORY_NAME,
     STORED_OUTCOME,
-    Deferral,
     Outcome,
     OutletEvent,
+    WaitRequest,
     WorkOrder,
     XCom,
     outcome_key,
@@ -99,7 +99,7 @@ def _check(outcome: Outcome, order: WorkOrder) -> None:
         _check_deferral(outcome.deferral)
 
 
-def _check_deferral(deferral: Deferral | None) -> None:
+def _check_deferral(deferral: WaitRequest | None) -> None:
     if deferral is None or deferral.until.tzinfo is None:
         raise Invalid("The task deferred without saying until when.")
     if len(deferral.topics) + len(deferral.runs) > limits.TOPICS_PER_WAIT:

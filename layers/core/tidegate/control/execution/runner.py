@@ -12,7 +12,7 @@ from functools import partial
 from tidegate import limits
 from tidegate.control.execution import attempts
 from tidegate.control.execution.attempts import Attempt
-from tidegate.control.execution.leases import Holdings
+from tidegate.control.execution.leases import Leases
 from tidegate.control.runs import boards, runs
 from tidegate.control.services import Services
 from tidegate.control.strands import strands
@@ -53,7 +53,7 @@ def _advance(tx: Transaction, report: Report) -> Instruction:
         tx.then(partial(strands.start, tx.services, strands.hand_over(tx, strand), report))
         return Instruction(do="succeed")
     if run is None or run.state != "running":
-        tx.delete(Holdings(tx, strand).commit())
+        tx.delete(Leases(tx, strand).commit())
         return _last_instruction(tx, cursor, run)
     return _Step(tx, run, strand).take(report)
 
@@ -92,13 +92,13 @@ class _Step:
         self._run = run
         self._strand = strand
         self._board = boards.load(tx, run)
-        self._holdings = Holdings(tx, strand)
+        self._leases = Leases(tx, strand)
         self._deployed = tx.services.catalog.resolve(tx.get(CurrentRelease.at()))
         self._spawned: list[Strand] = []
 
     def _attempt(self, instance: Instance) -> Attempt:
         return Attempt(
-            self._tx, self._run, self._board, instance, self._strand, self._holdings, self._deployed
+            self._tx, self._run, self._board, instance, self._strand, self._leases, self._deployed
         )
 
     def take(self, report: Report) -> Instruction:
@@ -108,11 +108,11 @@ class _Step:
         boards.settle(tx, run, board)
         if instruction is None and (instance := self._next_instance(instance)):
             attempts.claim(tx, run, board, instance, number)
-            self._holdings.end_turn()
+            self._leases.end_turn()
             instruction = self._attempt(instance).begin()
         self._spawn(self._startable())
         boards.store(tx, run, board)
-        strand = self._holdings.commit()
+        strand = self._leases.commit()
 
         if (state := board.run_state) != "running":
             run = runs.end_run(tx, run, state)
@@ -154,7 +154,7 @@ class _Step:
     def _may_have_missed_news(self) -> bool:
         """It came before the subscription, or while the worker was looking. So look once more."""
         while_looking = self._strand.woken and self._strand.doing in ("work", "dispatch")
-        return while_looking or self._holdings.newly_subscribed
+        return while_looking or self._leases.newly_subscribed
 
     def _remember(self, strand: Strand, instruction: Instruction) -> Instruction:
         now = self._tx.now

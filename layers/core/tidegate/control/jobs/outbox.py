@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
-from tidegate.control.jobs import worker_calls as errands
+from tidegate.control.jobs import worker_calls
 from tidegate.control.jobs.work import perform
 from tidegate.control.services import Services, log
 from tidegate.control.transaction import Transaction, transact
@@ -27,8 +27,8 @@ def take(services: Services, batch: Iterable[Job]) -> None:
         try:
             if job.due_at > services.clock.now():
                 _arm(services, job)
-            elif isinstance(job.work, jobs.Errand):
-                errands.send(services, job)
+            elif isinstance(job.work, jobs.WorkerCall):
+                worker_calls.send(services, job)
             else:
                 perform(services, job.work)
                 with suppress(Conflict):

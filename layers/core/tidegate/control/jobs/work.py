@@ -68,7 +68,7 @@ def _release_backfill(services: Services, work: jobs.ReleaseBackfill) -> None:
         listed = services.store.query(HeldJob.at(work.backfill_id))
         held = list(islice(listed, limits.TRANSACTION_ITEMS))
         for job in services.store.get_many(Job.at(marker.job_id) for marker in held).values():
-            if isinstance(job.work, jobs.Errand):
+            if isinstance(job.work, jobs.WorkerCall):
                 raise TimeoutError("An event of the backfill is still being checked")
             perform(services, job.work)
         for done in held:

@@ -13,9 +13,9 @@ from tidegate.control.execution import outcomes
 from tidegate.control.services import Services, log
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model import codec
-from tidegate.model.jobs import Errand, Job
-from tidegate.model.orders import CheckOrder, CheckReply, ErrandOrder, PollOrder, PollReply
-from tidegate.model.strands import ErrandReport, Instruction, aws_name
+from tidegate.model.jobs import Job, WorkerCall
+from tidegate.model.orders import CallOrder, CheckOrder, CheckReply, PollOrder, PollReply
+from tidegate.model.strands import CallReport, Instruction, aws_name
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ _PATIENCE = timedelta(seconds=2 * limits.LAMBDA_SECONDS)
 
 
 def send(services: Services, job: Job) -> None:
-    assert isinstance(job.work, Errand)
+    assert isinstance(job.work, WorkerCall)
     name = aws_name(job.work.order.kind, f"{job.id}#{job.due_at}")
     services.executions.start(name, {"errand": job.id})
 
@@ -36,13 +36,13 @@ def send(services: Services, job: Job) -> None:
     transact(services, wait)
 
 
-def advance(services: Services, report: ErrandReport) -> Instruction:
+def advance(services: Services, report: CallReport) -> Instruction:
     return transact(services, partial(_advance, report=report))
 
 
-def _advance(tx: Transaction, report: ErrandReport) -> Instruction:
+def _advance(tx: Transaction, report: CallReport) -> Instruction:
     job = tx.get(Job.at(report.errand))
-    if job is None or not isinstance(job.work, Errand):
+    if job is None or not isinstance(job.work, WorkerCall):
         return Instruction(do="succeed")
     if (crash := report.crash) and (
         outcomes.was_throttled(crash) or outcomes.was_lambdas_fault(crash)
@@ -56,7 +56,7 @@ def _advance(tx: Transaction, report: ErrandReport) -> Instruction:
     return Instruction(do="succeed")
 
 
-def _take_reply(tx: Transaction, order: ErrandOrder, report: ErrandReport) -> None:
+def _take_reply(tx: Transaction, order: CallOrder, report: CallReport) -> None:
     payload = report.result.payload if report.result else None
     error = outcomes.outcome_of_crash(report.crash).error if report.crash else "It gave no answer."
     if isinstance(order, CheckOrder):

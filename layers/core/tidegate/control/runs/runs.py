@@ -14,7 +14,7 @@ from tidegate.control.strands import strands
 from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import AlreadyExists, NotFound, Refused
 from tidegate.model.dags import ActiveRun, DagState
-from tidegate.model.jobs import CloseRun, Errand, Evaluate, ReportFailure, TimeOutRun
+from tidegate.model.jobs import CloseRun, Evaluate, ReportFailure, TimeOutRun, WorkerCall
 from tidegate.model.orders import CallbackOrder
 from tidegate.model.runs import DateClaim, Progress, Run, RunType, WaitingRun
 from tidegate.model.strands import Instance
@@ -225,7 +225,7 @@ def end_run(
             state=state,
             reason=reason,
         )
-        tx.later(Errand(order=order))
+        tx.later(WorkerCall(order=order))
     tx.later(CloseRun(dag_id=run.dag_id, run_id=run.run_id, generation=run.generation, state=state))
     return ended
 

@@ -11,7 +11,7 @@ from tidegate.control.services import Services
 from tidegate.control.strands import strands
 from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import NotFound
-from tidegate.model.orders import AwaitedRun, Deferral
+from tidegate.model.orders import AwaitedRun, WaitRequest
 from tidegate.model.runs import DateClaim, Progress
 from tidegate.model.strands import Strand
 from tidegate.model.topics import Subscription, Topic, date_topic, run_topic
@@ -50,7 +50,7 @@ def observe(tx: Transaction, awaited: AwaitedRun) -> Topic:
     return date_topic(dag_id, date) if date else run_topic(dag_id, run_id or "")
 
 
-def resolved(tx: Transaction, deferral: Deferral) -> Deferral:
+def resolved(tx: Transaction, deferral: WaitRequest) -> WaitRequest:
     """The same wait, with a topic in the place of each run that it names."""
     topics, until = list(deferral.topics), deferral.until
     for awaited in deferral.runs:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from tidegate.errors import Invalid
-from tidegate.model.orders import Outcome, WorkOrder, log_folder
+from tidegate.model.orders import Outcome, WaitRequest, WorkOrder, log_folder
 from tidegate.runtime.calls.callbacks import end_instance
 from tidegate.runtime.context.building import RunContext
 from tidegate.runtime.context.inlets import with_assets_resolved
@@ -15,7 +15,7 @@ from tidegate.runtime.process.isolation import loggers_kept
 from tidegate.runtime.process.tracebacks import one_line, user_traceback
 from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
 from tidegate.runtime.tasks.s3_hints import add_s3_hint
-from tidegate.runtime.waits.waiting import Parked, Waiting
+from tidegate.runtime.waits.waiting import Waiting
 from tidegate.sdk.context import Context, running_in
 from tidegate.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTimeout
 from tidegate.sdk.graph.operator import BaseOperator
@@ -75,10 +75,9 @@ class _Attempt:
         instance: TaskInstanceView = context["ti"]
         outlet_events = context["outlet_events"]
         try:
-            self._execute(context, instance)
+            if wait := self._execute(context, instance):
+                return Outcome(state="deferred", deferral=wait, trigger=instance.triggered)
             events = outlet_events.finished()
-        except Parked as parked:
-            return Outcome(state="deferred", deferral=parked.deferral, trigger=instance.triggered)
         except AirflowSkipException as skip:
             self._log.info("The task was skipped: %s", str(skip) or "it gave no reason")
             return Outcome(state="skipped")
@@ -95,7 +94,7 @@ class _Attempt:
             state="success", events=events, skip=tuple(instance.skipped), trigger=instance.triggered
         )
 
-    def _execute(self, context: RunContext, instance: TaskInstanceView) -> None:
+    def _execute(self, context: RunContext, instance: TaskInstanceView) -> WaitRequest | None:
         limits = self._session.limits
         with limits.for_task():
             task = context["task"] = instance.task = instance.task.prepared_for(context)
@@ -106,9 +105,12 @@ class _Attempt:
             self._session.call_each("on_execute_callback", task.on_execute_callback, context)
         with limits.for_task(task.execution_timeout, task.on_kill):
             result = self._waiting.step(task, context)
+        if isinstance(result, WaitRequest):
+            return result
         with limits.for_task():
             self._push_result(task, result)
             task.post_execute(context, result)
+        return None
 
     def _failure(self, error: BaseException) -> Outcome:
         add_s3_hint(error)

@@ -14,7 +14,7 @@ from tidegate.runtime.context import serialization
 
 
 @dataclass(kw_only=True)
-class Deferred:
+class DeferCall:
     """A call of `defer` whose trigger has not fired."""
 
     trigger_class: str
@@ -27,19 +27,19 @@ class Deferred:
 
 
 @dataclass(kw_only=True)
-class Memory:
+class WaitMemory:
     started_at: datetime
     # How often it has polled in vain for what it now waits for.
     polls: int = 0
     kept: dict[str, Any] = field(default_factory=dict)
-    deferred: Deferred | None = None
+    deferred: DeferCall | None = None
 
     @classmethod
-    def read(cls, order: WorkOrder, blobs: Blobs, now: datetime) -> Memory:
+    def read(cls, order: WorkOrder, blobs: Blobs, now: datetime) -> WaitMemory:
         if not (stored := order.memory):
             return cls(started_at=now)
         fields = serialization.loads(blobs.get(stored.key) if stored.key else stored.text or "")
-        return cls(**fields | {"deferred": fields["deferred"] and Deferred(**fields["deferred"])})
+        return cls(**fields | {"deferred": fields["deferred"] and DeferCall(**fields["deferred"])})
 
     def write(self, order: WorkOrder, blobs: Blobs) -> XCom:
         deferred = self.deferred and vars(self.deferred)

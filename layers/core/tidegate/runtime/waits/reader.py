@@ -21,7 +21,7 @@ from tidegate.scheduling.trigger_rules import Mark
 _last_manifest: dict[str, Manifest] = {}
 
 
-class Lookout:
+class WaitReader:
     """The `WaitContext` of one invocation."""
 
     def __init__(

@@ -12,11 +12,11 @@ from typing import Any, TypeGuard
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.model.orders import Deferral, WorkOrder
+from tidegate.model.orders import WaitRequest, WorkOrder
 from tidegate.operators.trigger_dagrun import TriggerDagRunOperator
 from tidegate.runtime.session import Session
-from tidegate.runtime.waits.memory import Deferred, Memory
-from tidegate.runtime.waits.reader import Lookout
+from tidegate.runtime.waits.memory import DeferCall, WaitMemory
+from tidegate.runtime.waits.reader import WaitReader
 from tidegate.sdk.context import Context
 from tidegate.sdk.exceptions import (
     AirflowFailException,
@@ -26,7 +26,7 @@ from tidegate.sdk.exceptions import (
     TaskDeferred,
 )
 from tidegate.sdk.graph.operator import BaseOperator
-from tidegate.sdk.waits.context import looking_through
+from tidegate.sdk.waits.context import waiting_in
 from tidegate.sdk.waits.trigger import (
     BaseTrigger,
     TaskEndEvent,
@@ -34,7 +34,7 @@ from tidegate.sdk.waits.trigger import (
     TaskSkippedEvent,
     TriggerEvent,
 )
-from tidegate.sdk.waits.wait import NotYet, Wait
+from tidegate.sdk.waits.wait import TaskWaiting, Wait
 from tidegate.sensors.base import BaseSensorOperator
 from tidegate.triggers.native import NativeTrigger
 
@@ -46,13 +46,6 @@ _SHORTEST_PAUSE = timedelta(seconds=1)
 _SHOWN_CHARS = 500
 
 
-class Parked(BaseException):
-    """The try goes on in a later invocation."""
-
-    def __init__(self, deferral: Deferral) -> None:
-        self.deferral = deferral
-
-
 class Waiting:
     def __init__(self, order: WorkOrder, session: Session) -> None:
         around = session.around
@@ -60,8 +53,8 @@ class Waiting:
         self._log = session.log
         self._blobs = around.blobs
         self._now = around.clock.now
-        self._memory = Memory.read(order, around.blobs, self._now())
-        self._lookout = Lookout(
+        self._memory = WaitMemory.read(order, around.blobs, self._now())
+        self._reader = WaitReader(
             session.history,
             around.store,
             around.blobs,
@@ -72,26 +65,26 @@ class Waiting:
         self.started_at = self._memory.started_at
 
     def step(self, task: BaseOperator, context: Context) -> Any:
-        """The task's result. Raises `Parked` if it has none yet."""
+        """The task's result, or a `WaitRequest` if the try goes on in a later invocation."""
         context["task_reschedule_count"] = self._order.deferrals
         call = partial(self._resume if self._memory.deferred else _start, task, context)
-        with looking_through(self._lookout):
+        with waiting_in(self._reader):
             try:
                 # A task that yields runs only when it is read, and may defer then.
                 return _judged(task, lambda: context["outlet_events"].result_of(call()))
-            except NotYet as not_yet:
-                wait = not_yet.wait
+            except TaskWaiting as waiting:
+                wait = waiting.wait
                 self._check_time(task, wait)
             except TaskDeferred as deferred:
                 wait = self._defer(deferred)
-        raise Parked(self._deferral(task, wait))
+        return self._request(task, wait)
 
     def _defer(self, asked: TaskDeferred) -> Wait:
         if not isinstance(asked.trigger, BaseTrigger):
             raise Invalid(f"defer needs a BaseTrigger, not {type(asked.trigger).__name__}.")
         path, arguments = asked.trigger.serialize()
         self._memory.polls = 0
-        self._memory.deferred = Deferred(
+        self._memory.deferred = DeferCall(
             trigger_class=path,
             trigger_kwargs=dict(arguments),
             method_name=asked.method_name,
@@ -116,7 +109,7 @@ class Waiting:
             raise Invalid(f"{task.operator_name} has no method {deferred.method_name} to resume.")
         return method(context, **deferred.kwargs | {"event": event.payload})
 
-    def _event_of(self, trigger: BaseTrigger, deferred: Deferred) -> TriggerEvent:
+    def _event_of(self, trigger: BaseTrigger, deferred: DeferCall) -> TriggerEvent:
         try:
             found = trigger.look() if _is_native(trigger) else self._slice(trigger, deferred)
         except (TaskDeferralError, AirflowSkipException):
@@ -124,10 +117,10 @@ class Waiting:
         except Exception as error:
             raise TaskDeferralError(f"{type(trigger).__name__} failed: {error}") from error
         if isinstance(found, Wait):
-            raise NotYet(found)
+            raise TaskWaiting(found)
         return found
 
-    def _slice(self, trigger: BaseTrigger, deferred: Deferred) -> TriggerEvent | Wait:
+    def _slice(self, trigger: BaseTrigger, deferred: DeferCall) -> TriggerEvent | Wait:
         from tidegate.runtime.waits.slices import run_slice  # asyncio is slow to import.
 
         name, ran = type(trigger).__name__, run_slice(trigger, most=1, slept=deferred.slept)
@@ -179,7 +172,7 @@ class Waiting:
                 task.time_out(message, retry=deadline == self._execution_deadline(task))
             raise TaskDeferralTimeout(message)
 
-    def _deferral(self, task: BaseOperator, wait: Wait) -> Deferral:
+    def _request(self, task: BaseOperator, wait: Wait) -> WaitRequest:
         sensor = task if isinstance(task, BaseSensorOperator) else None
         if wait.polled:
             self._memory.polls += 1
@@ -190,7 +183,7 @@ class Waiting:
         how = "on news, or at" if wait.topics or wait.runs else "at"
         self._log.info("Waiting for %s. It looks again %s %s", wait.waiting_for, how, until)
         poking = sensor is not None and self._memory.deferred is None and not sensor.deferrable
-        return Deferral(
+        return WaitRequest(
             until=datetime.fromtimestamp(until.timestamp(), self._now().tzinfo),
             topics=wait.topics,
             runs=wait.runs,

@@ -45,14 +45,14 @@ class WaitContext(Protocol):
 _contexts: list[WaitContext] = []
 
 
-def lookout() -> WaitContext:
+def wait_context() -> WaitContext:
     if not _contexts:
         raise Refused("This can be waited for only while a task runs. Try it with dag.test().")
     return _contexts[-1]
 
 
 @contextmanager
-def looking_through(given: WaitContext) -> Iterator[None]:
+def waiting_in(given: WaitContext) -> Iterator[None]:
     _contexts.append(given)
     try:
         yield

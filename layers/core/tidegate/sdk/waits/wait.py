@@ -25,7 +25,7 @@ class Wait:
     polled: bool = False
 
 
-class NotYet(BaseException):
+class TaskWaiting(BaseException):
     """Ends this invocation. The next one makes the same call again."""
 
     def __init__(self, wait: Wait) -> None:

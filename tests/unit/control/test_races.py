@@ -1,4 +1,4 @@
-"""Faults that users of other schedulers have reported. Numbers are apache/airflow reports."""
+"""Faults that users of other schedulers have reported."""
 
 from functools import partial
 
@@ -39,7 +39,7 @@ def names(world):
 @pytest.mark.parametrize(
     ("batch", "expected"), [(False, ("a1", "a2", "a3", "a4")), (True, ("a1", "a2 a3 a4"))]
 )
-def test_56050_events_that_arrive_during_a_run_need_no_later_event(batch, expected):
+def test_events_that_arrive_during_a_run_need_no_later_event(batch, expected):
     world = World(dag("consumer", on="a", batch=batch, max_active_runs=1))
     world.tasks_take(minutes=1)
     for _ in range(4):
@@ -49,7 +49,7 @@ def test_56050_events_that_arrive_during_a_run_need_no_later_event(batch, expect
     assert world.all(QueuedEvent) == []
 
 
-def test_63507_two_evaluators_of_one_event_make_one_run():
+def test_two_evaluators_of_one_event_make_one_run():
     def set_up():
         world = World(dag("consumer", on="a"))
         return world, [posted(world, "a")] * 2
@@ -57,7 +57,7 @@ def test_63507_two_evaluators_of_one_event_make_one_run():
     assert outcomes(set_up, names) == {("a1",)}
 
 
-def test_56541_an_event_that_commits_while_a_run_is_created_is_in_exactly_one_run():
+def test_an_event_that_commits_while_a_run_is_created_is_in_exactly_one_run():
     def set_up():
         world = World(dag("consumer", on=all_of("a", "b")))
         world.emit("a")
@@ -70,7 +70,7 @@ def test_56541_an_event_that_commits_while_a_run_is_created_is_in_exactly_one_ru
     assert outcomes(set_up, after_b2) == {("a1 b1", "a2 b2")}
 
 
-def test_prefect_20106_two_halves_of_an_and_at_the_same_moment_make_one_run():
+def test_two_halves_of_an_and_at_the_same_moment_make_one_run():
     def set_up():
         world = World(dag("consumer", on=all_of("a", "b")))
         return world, [posted(world, "a"), posted(world, "b")]
@@ -90,7 +90,7 @@ def test_an_event_that_arrives_as_the_only_place_is_freed_is_not_left_waiting():
     assert outcomes(set_up, names) == {("a1", "a2")}
 
 
-def test_49900_an_overwrite_is_an_event_and_a_repeated_notification_is_not():
+def test_an_overwrite_is_an_event_and_a_repeated_notification_is_not():
     watcher = S3Watcher(name="w", bucket="lake", key="in/x.csv")
     world = World(dag("consumer", on="a"), assets=[AssetSpec(ref=asset("a"), watchers=(watcher,))])
     for sequencer in ("0A", "0B", "0B"):
