@@ -3,12 +3,16 @@ LOCALSTACK_PYTHON ?= python3.13
 BIN := .venv/bin
 LOCK := requirements.lock
 
-.PHONY: setup test test-unit test-install test-localstack test-faults lint bench simulate demo lock node
+.PHONY: setup test test-slow test-unit test-install test-localstack test-faults lint bench simulate demo lock node
 
 setup: .venv/.installed node_modules/.installed
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
+
+# Large runs and limits, real time, large downloads, and tests with a stack of their own.
+test-slow: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m slow
 
 test-unit: .venv/.installed
 	$(BIN)/pytest tests/unit --numprocesses 2

@@ -77,9 +77,12 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    # A folder's tests share what is slow to start, so one process runs them all.
+    # A folder's tests share what is slow to start, so one process runs them all. Slow tests share
+    # only within a file.
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(item.path.relative_to(TESTS).parts[0]))
+        path = item.path.relative_to(TESTS)
+        group = path.as_posix() if item.get_closest_marker("slow") else path.parts[0]
+        item.add_marker(pytest.mark.xdist_group(group))
 
     def fits(item):
         needs = item.fixturenames

@@ -2,11 +2,15 @@
 
 import os
 
+import pytest
+
 from tests.e2e.account import cdk
 from tests.e2e.harness import EXAMPLE, Stack, tidegate
 from tidegate_cli.client.aws import Aws
 from tidegate_cli.client.target import Target
 from tidegate_cli.local import emulator, sandbox
+
+pytestmark = pytest.mark.slow
 
 NAME = "tidegate-example"
 

@@ -13,6 +13,8 @@ import pytest
 from tests.e2e.harness import client, running_dev, tidegate, wait_until
 from tidegate_cli.local import emulator
 
+pytestmark = pytest.mark.slow
+
 
 def write_dag(project, dag_id, returns, schedule="None"):
     (project / "dags" / f"{dag_id}.py").write_text(

@@ -1,5 +1,9 @@
 from datetime import datetime, timedelta
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 MINUTE = timedelta(minutes=1)
 
 

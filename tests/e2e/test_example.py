@@ -1,3 +1,5 @@
+import pytest
+
 from tests.e2e.harness import EXAMPLE, tidegate
 
 REPORT = [["Americas", "920.00"], ["Asia", "725.00"], ["Europe", "1506.00"]]
@@ -23,6 +25,7 @@ def test_a_bad_file_triggers_nothing_and_a_good_one_ends_in_the_report(stack):
     assert [line.split(",") for line in report["Body"].read().decode().split()[1:]] == REPORT
 
 
+@pytest.mark.slow
 def test_the_demo_shows_the_runs_prints_the_report_and_ends_with_a_backfill(tmp_path):
     done = tidegate("demo", cwd=tmp_path)
 

@@ -7,6 +7,8 @@ import pytest
 
 from tests.e2e.harness import running_dev
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):

@@ -7,6 +7,8 @@ import pytest
 from tidegate.loading import load_project
 from tidegate.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 # Each file that does not load, with a name that its errors must give.
 REFUSED = {
     "example_asset_allow_teams": "AssetAccessControl",

@@ -138,11 +138,13 @@ def crowded_bundles(project, target):
     return bundles
 
 
+@pytest.mark.slow
 def test_pandas_and_pyarrow_fit_on_lambda_with_room_to_spare(tmp_path):
     worker = names(crowded_bundles(tmp_path, LAMBDA).worker)
     assert {"pandas/__init__.py", "pyarrow/parquet/__init__.py"} <= set(worker)
 
 
+@pytest.mark.slow
 def test_what_is_left_of_pandas_and_pyarrow_writes_parquet(tmp_path, lambda_path):
     bundles = crowded_bundles(tmp_path, HOST)
     shutil.unpack_archive(bundles.worker, tmp_path / "task")
@@ -154,6 +156,7 @@ def test_what_is_left_of_pandas_and_pyarrow_writes_parquet(tmp_path, lambda_path
     )
 
 
+@pytest.mark.slow
 def test_packages_past_the_limit_are_refused_naming_the_largest(tmp_path):
     for name, megabytes in {"small": 1, "numpy": 2, "numpy.libs": 2, "torch": 5}.items():
         (tmp_path / name).mkdir()

@@ -10,6 +10,8 @@ from tidegate.model.manifest import AliasSpec
 from tidegate.model.record import SHARDS
 from tidegate.ports import Put
 
+pytestmark = pytest.mark.slow
+
 SALES = asset("sales").id
 # More than a list counts.
 ROUNDS = limits.LIST_MATCHES + 100

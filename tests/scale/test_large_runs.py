@@ -15,6 +15,8 @@ from tidegate.model.runs import Run, TaskInstance
 from tidegate.runtime import Worker
 from tidegate.testing.deployment import of_project
 
+pytestmark = pytest.mark.slow
+
 # A step that invokes a worker takes 12. benchmarks/large_runs.py measures a real history.
 EVENTS_PER_STEP = 12
 SMALLER_BY = 10

@@ -15,6 +15,8 @@ from tidegate.model.events import QueuedEvent
 from tidegate.operators import EmptyOperator, TriggerDagRunOperator
 from tidegate.testing import Simulation
 
+pytestmark = pytest.mark.slow
+
 
 def dag_of(dag_id, tasks=1, **arguments):
     with DAG(dag_id, **arguments) as dag:

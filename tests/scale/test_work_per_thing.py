@@ -1,6 +1,10 @@
 """Counts, not times. The benchmarks measure the same at full size."""
 
+import pytest
+
 from benchmarks import cost, scale
+
+pytestmark = pytest.mark.slow
 
 
 def test_reads_do_not_grow_with_the_number_of_dags_or_past_runs():
