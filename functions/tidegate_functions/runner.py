@@ -12,5 +12,5 @@ def handler(event: dict[str, Any], context: object) -> dict[str, Any]:
         instruction = answer_machine(services(), event)
         order = instruction.get("order") or {}
         named = {name: order.get(name) for name in ("dag_id", "run_id", "task_id") if name in order}
-        logger.info(instruction.get("do", "parked"), extra=named)
+        logger.info(instruction.get("do", "waiting"), extra=named)
     return instruction

@@ -50,7 +50,7 @@ def test_a_task_waits_for_a_triggered_run_whose_sensors_poll(stack):
     assert stack.returned(child, "call") == 1
 
 
-def test_parked_sensors_make_no_transition_and_each_resumes_once(stack):
+def test_waiting_sensors_make_no_transition_and_each_resumes_once(stack):
     run = stack.trigger("waits_crowd")
     machine = stack.client("stepfunctions")
 

@@ -63,7 +63,7 @@ def defer(**duration):
     return work
 
 
-def parked(rig, run):
+def awaiting(rig, run):
     """The run's first strand, once only news can move it."""
     strand = rig.services.store.get(Strand.at(run.dag_id, run.run_id, 0))
     return strand if strand and strand.token and not strand.woken else None
@@ -129,7 +129,7 @@ def test_a_throttle_is_retried_by_the_machine_and_costs_no_try(rig):
 def test_a_deferred_task_is_woken_by_its_token(rig):
     # It looks a second time after subscribing.
     run = one_task(rig, defer(days=1), defer(days=1), SUCCESS)
-    rig.until(lambda: parked(rig, run))
+    rig.until(lambda: awaiting(rig, run))
     assert len(rig.orders) == 2
 
     signals.send(rig.services, "go", {})
@@ -190,7 +190,7 @@ def test_an_execution_at_its_last_step_hands_the_outcome_to_a_successor(rig):
         tx.then(partial(strands.start, rig.services, strand))
 
     run = one_task(rig, defer(days=1), defer(days=1), SUCCESS)
-    waiting = rig.until(lambda: parked(rig, run))
+    waiting = rig.until(lambda: awaiting(rig, run))
     transact(rig.services, nearly_spent)
 
     assert (rig.finish(run).state, len(rig.orders)) == ("success", 3)

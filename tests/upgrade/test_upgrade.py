@@ -111,7 +111,7 @@ def test_the_last_hour_of_a_day_gives_one_rollup_of_all_its_hours(stack):
     assert consumed(stack, run) == xcom(stack, run, "seen") == list(range(24))
 
 
-def test_a_parked_sensor_is_woken_by_its_signal(stack):
+def test_a_waiting_sensor_is_woken_by_its_signal(stack):
     stack.run_until(ALL_WAITS_OVER)
     assert tries(stack, "/dags/parked/dagRuns/waiting")["wait"] == ("deferred", 1)
     stack.post("/signals", name="go", payload={"rows": 3})

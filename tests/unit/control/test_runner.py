@@ -64,7 +64,7 @@ def test_a_task_that_waits_for_a_retry_leaves_its_place_to_another():
     world = World(dag("d", task("flaky", retries=1), task("other"), graph={"max_active_tasks": 1}))
     world.script["flaky"] = FAILURE
     run = world.trigger("d")
-    assert world.marks(run) == {"flaky": "parked", "other": "success"}
+    assert world.marks(run) == {"flaky": "waiting", "other": "success"}
 
 
 def test_a_failure_that_another_try_cannot_help_is_final():

@@ -12,7 +12,7 @@ from tidegate.model.strands import CallReport, Cursor, Report
 
 def answer_machine(services: Services, state: dict[str, Any]) -> dict[str, Any]:
     if "token" in state:
-        strands.park(services, codec.from_plain(Cursor, state["cursor"]), state["token"])
+        strands.keep_token(services, codec.from_plain(Cursor, state["cursor"]), state["token"])
         return {}
     if state.get("timer"):
         instruction = outbox.run_timer(services, state["timer"])

@@ -176,7 +176,7 @@ class Board:
 
     def stop(self, running: Mark, others: Mark, *, spare_teardowns: bool = False) -> None:
         """End each instance that is unfinished."""
-        begun = (Mark.ACTIVE, Mark.PARKED, Mark.RESUMING)
+        begun = (Mark.ACTIVE, Mark.WAITING, Mark.RESUMING)
         table = {ord(mark): (running if mark in begun else others).value for mark in _UNFINISHED}
         for task in self.graph.tasks:
             if not (spare_teardowns and task.is_teardown):

@@ -15,7 +15,7 @@ class Mark(StrEnum):
     READY = "q"
     ACTIVE = "r"
     # Waiting for a retry or for something outside, and not counted as active meanwhile.
-    PARKED = "w"
+    WAITING = "w"
     # Back from that wait. It goes on when the run has room.
     RESUMING = "c"
     SUCCESS = "S"

@@ -186,9 +186,9 @@ def _next_wait(stack: WorkingStack) -> tuple[datetime | None, str]:
     ]
     if coming := [delay for delay in delays if delay[0] > now]:
         return min(coming)
-    parked = [(each, each.deferral) for each in instances if each.deferral and each.waiting_for]
-    if parked and all(wait.topics and wait.until > now for _, wait in parked):
-        first, wait = min(parked, key=lambda each: each[1].until)
+    waiting = [(each, each.deferral) for each in instances if each.deferral and each.waiting_for]
+    if waiting and all(wait.topics and wait.until > now for _, wait in waiting):
+        first, wait = min(waiting, key=lambda each: each[1].until)
         if wait.until - now > _LONGEST_SLEEP:
             return whole_second(wait.until), (
                 f"{first.task_id} waits for {first.waiting_for}, which cannot come in this "

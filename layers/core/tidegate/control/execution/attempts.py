@@ -42,7 +42,7 @@ def claim(tx: Transaction, run: Run, board: Board, instance: Instance, strand: i
 def owned_by(tx: Transaction, run: Run, board: Board, strand: Strand) -> Instance | None:
     """The strand's instance, unless that has been cleared or marked since the strand claimed it."""
     instance = strand.instance
-    if instance and instance in board and board[instance] in (Mark.ACTIVE, Mark.PARKED):
+    if instance and instance in board and board[instance] in (Mark.ACTIVE, Mark.WAITING):
         return instance if boards.record_of(tx, run, instance).strand == strand.number else None
     return None
 
@@ -85,19 +85,19 @@ class Attempt:
                 return self.begin()
 
     def begin(self) -> Instruction | None:
-        deferral = self._record.deferral
-        if deferral:
+        wait = self._record.deferral
+        if wait:
             # From before the worker looks, so that nothing can fall between its look and its wait.
-            self._leases.subscribe(deferral.topics)
+            self._leases.subscribe(wait.topics)
         elif self._task.depends_on_past and self._blocked_by_past():
             return Instruction(do="await")
-        if self._board[self._instance] is Mark.PARKED:
+        if self._board[self._instance] is Mark.WAITING:
             return self._resume()
         if lacking := self._take_slots():
             self._tx.put(replace(self._record, waiting_for=lacking.reason))
             return Instruction(do="await")
         record = self._record
-        if deferral:
+        if wait:
             record = replace(record, resumed_at=self._tx.now)
         else:
             record = replace(record, try_number=record.try_number + 1, start_date=self._tx.now)
@@ -112,7 +112,7 @@ class Attempt:
         if previous:
             awaited = AwaitedRun(dag_id=previous.dag_id, run_id=previous.run_id)
             self._leases.subscribe([topics.observe(self._tx, awaited)])
-            self._board[self._instance] = Mark.PARKED
+            self._board[self._instance] = Mark.WAITING
             waiting_for = f"its success in the run before, {previous.run_id} (depends_on_past)"
             self._tx.put(replace(self._record, waiting_for=waiting_for))
         return previous is not None
@@ -186,30 +186,30 @@ class Attempt:
             return self._defer(outcome.deferral)
         return self._end_try(outcome, by_worker)
 
-    def _defer(self, deferral: WaitRequest) -> Instruction | None:
-        deferral, record = topics.resolved(self._tx, deferral), self._record
+    def _defer(self, wait: WaitRequest) -> Instruction | None:
+        wait, record = topics.resolved(self._tx, wait), self._record
         self._tx.put(
             replace(
                 record,
-                state="up_for_reschedule" if deferral.rescheduled else "deferred",
-                deferral=deferral,
+                state="up_for_reschedule" if wait.rescheduled else "deferred",
+                deferral=wait,
                 deferrals=record.deferrals + 1,
                 deferred_at=record.deferred_at or self._tx.now,
                 resumed_at=None,
-                waiting_for=deferral.waiting_for,
+                waiting_for=wait.waiting_for,
             )
         )
-        self._board[self._instance] = Mark.PARKED
+        self._board[self._instance] = Mark.WAITING
         return self._wait_for_news(woken=False)
 
     def _wait_for_news(self, woken: bool) -> Instruction | None:
-        deferral = self._record.deferral
-        if deferral is None or deferral.until <= self._tx.now or (woken and deferral.topics):
+        wait = self._record.deferral
+        if wait is None or wait.until <= self._tx.now or (woken and wait.topics):
             return self._resume()
-        if not deferral.topics:
-            return Instruction(do="sleep", until=timers.whole_second(deferral.until))
-        self._leases.subscribe(deferral.topics)
-        return Instruction(do="await", until=deferral.until)
+        if not wait.topics:
+            return Instruction(do="sleep", until=timers.whole_second(wait.until))
+        self._leases.subscribe(wait.topics)
+        return Instruction(do="await", until=wait.until)
 
     def _end_try(self, outcome: Outcome, by_worker: bool) -> Instruction | None:
         tx, order = self._tx, self._order
@@ -225,7 +225,7 @@ class Attempt:
                 retry_delay(self._task, order.try_number, order.folder) if delay is None else delay
             )
             tx.put(replace(record, state="up_for_retry", retry_at=tx.now + max(delay, timedelta())))
-            self._board[self._instance] = Mark.PARKED
+            self._board[self._instance] = Mark.WAITING
             return self._wait_for_retry()
         skipped = outcome.skip if outcome.state == "success" else ()
         tx.put(replace(record, state=outcome.state, strand=None, skipped=skipped))

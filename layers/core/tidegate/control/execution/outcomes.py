@@ -96,15 +96,15 @@ def _check(outcome: Outcome, order: WorkOrder) -> None:
         if xcom.key not in (None, xcom_key(order, name)):
             raise Invalid("The task named an XCom that is not its own.")
     if outcome.state == "deferred":
-        _check_deferral(outcome.deferral)
+        _check_wait(outcome.deferral)
 
 
-def _check_deferral(deferral: WaitRequest | None) -> None:
-    if deferral is None or deferral.until.tzinfo is None:
+def _check_wait(wait: WaitRequest | None) -> None:
+    if wait is None or wait.until.tzinfo is None:
         raise Invalid("The task deferred without saying until when.")
-    if len(deferral.topics) + len(deferral.runs) > limits.TOPICS_PER_WAIT:
+    if len(wait.topics) + len(wait.runs) > limits.TOPICS_PER_WAIT:
         raise Invalid(f"A task can wait for {limits.TOPICS_PER_WAIT} things at a time.")
-    if len(codec.encode(deferral)) > limits.INLINE_OUTCOME_BYTES // 2:
+    if len(codec.encode(wait)) > limits.INLINE_OUTCOME_BYTES // 2:
         raise Invalid("What the task kept for after its wait is too large.")
 
 

@@ -55,7 +55,7 @@ def select(run: Run, board: Board, selection: Selection) -> list[Instance]:
         for each in board.instances()
         if each in chosen
         and (not selection.only_failed or board[each] in failed)
-        and (not selection.only_running or board[each] in (Mark.ACTIVE, Mark.PARKED))
+        and (not selection.only_running or board[each] in (Mark.ACTIVE, Mark.WAITING))
     ]
 
 

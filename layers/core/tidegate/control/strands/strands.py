@@ -83,7 +83,7 @@ def interrupt(tx: Transaction, strand: Strand) -> None:
         wake(tx, strand)
 
 
-def park(services: Services, cursor: Cursor, token: str) -> None:
+def keep_token(services: Services, cursor: Cursor, token: str) -> None:
     """Keep the token of an execution that now waits. What it waits for may have come already."""
 
     def decide(tx: Transaction) -> None:
@@ -129,8 +129,8 @@ def look_after(services: Services, key: Key[Strand]) -> None:
         # Step Functions may not know yet of an execution that has only just been started.
         if strand is None or strand.check_at > tx.now:
             return
-        never_parked = strand.doing in ("await", "dispatch") and not strand.token
-        if never_parked or not services.executions.is_running(strand.execution):
+        token_missing = strand.doing in ("await", "dispatch") and not strand.token
+        if token_missing or not services.executions.is_running(strand.execution):
             _replace_execution(tx, strand)
             return
         until = strand.instruction.until if strand.instruction else None

@@ -50,13 +50,13 @@ def observe(tx: Transaction, awaited: AwaitedRun) -> Topic:
     return date_topic(dag_id, date) if date else run_topic(dag_id, run_id or "")
 
 
-def resolved(tx: Transaction, deferral: WaitRequest) -> WaitRequest:
+def resolved(tx: Transaction, wait: WaitRequest) -> WaitRequest:
     """The same wait, with a topic in the place of each run that it names."""
-    topics, until = list(deferral.topics), deferral.until
-    for awaited in deferral.runs:
+    topics, until = list(wait.topics), wait.until
+    for awaited in wait.runs:
         try:
             topics.append(observe(tx, awaited))
         except NotFound:
             # A later deploy may bring that DAG, and nothing would announce it.
             until = min(until, tx.now + _UNKNOWN_DAG_POLL)
-    return replace(deferral, topics=tuple(topics), runs=(), until=until)
+    return replace(wait, topics=tuple(topics), runs=(), until=until)

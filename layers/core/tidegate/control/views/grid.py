@@ -19,7 +19,7 @@ _STATES = {
     Mark.FAILED: "failed",
     Mark.UPSTREAM_FAILED: "upstream_failed",
     Mark.ACTIVE: "running",
-    Mark.PARKED: "waiting",
+    Mark.WAITING: "waiting",
     Mark.RESUMING: "scheduled",
     Mark.READY: "scheduled",
     Mark.PENDING: "none",

@@ -98,7 +98,7 @@ def views_of(
 def under_way(services: Services, run: Run, most: int) -> list[InstanceView]:
     """Some of the instances that have begun or could, those that wait first."""
     board = boards.load(Transaction(services), run)
-    marks = (Mark.PARKED, Mark.ACTIVE, Mark.RESUMING, Mark.READY)
+    marks = (Mark.WAITING, Mark.ACTIVE, Mark.RESUMING, Mark.READY)
     some = islice((each for mark in marks for each in board.instances(mark)), most)
     return _views(services, [_Place(run, board, each) for each in some])
 

@@ -1,6 +1,6 @@
 """Parks many sensors on the emulator, shows that nothing runs meanwhile, and wakes them all.
 
-    .venv/bin/python -m benchmarks.parked_sensors [COUNT]
+    .venv/bin/python -m benchmarks.waiting_sensors [COUNT]
 
 It exits 1 if anything ran while they waited, or if any sensor did not finish exactly once.
 """
@@ -19,7 +19,7 @@ QUIET_SECONDS = 30
 PATIENCE_SECONDS = 3600
 # One run holds few enough that their steps do not all contend for its progress.
 SENSORS_PER_RUN = 50
-SETTINGS = 'stack = "parked"\nbuckets = ["marks"]\nmax_workers = 4\n'
+SETTINGS = 'stack = "waiting"\nbuckets = ["marks"]\nmax_workers = 4\n'
 DAGS = """
 import uuid
 
@@ -31,7 +31,7 @@ def mark(context, result):
     key = f"{context['run_id']}.{context['ti'].task_id}/{uuid.uuid4()}"
     boto3.client("s3").put_object(Bucket=bucket("marks"), Key=key)
 
-with DAG("parked", max_active_runs=1000, max_active_tasks=1):
+with DAG("waiting", max_active_runs=1000, max_active_tasks=1):
     for number in range(SENSORS_PER_RUN):
         SignalSensor(task_id=f"sensor_{number}", name="go", post_execute=mark)
 """
@@ -60,7 +60,7 @@ def history_events(stack):
 
 
 def count(stack, state):
-    path = "/dags/parked/dagRuns/~/taskInstances"
+    path = "/dags/waiting/dagRuns/~/taskInstances"
     return stack.api.get(path, state=state, limit=1)["total_entries"]
 
 
@@ -82,10 +82,12 @@ def has_come_to_rest(stack, sensors):
 def measure(stack, runs):
     sensors = runs * SENSORS_PER_RUN
     for number in range(runs):
-        stack.trigger("parked", dag_run_id=f"run{number}")
+        stack.trigger("waiting", dag_run_id=f"run{number}")
     took = seconds_until(lambda: has_come_to_rest(stack, sensors), "the sensors to park")
     before = invocations(stack), history_events(stack)
-    print(f"Parked {sensors:,} in {took:.0f} s: {before[0]:,} invocations, {before[1]:,} events")
+    print(
+        f"{sensors:,} began to wait in {took:.0f} s: {before[0]:,} invocations, {before[1]:,} events"
+    )
 
     time.sleep(QUIET_SECONDS)
     invoked, moved = invocations(stack) - before[0], history_events(stack) - before[1]
@@ -107,7 +109,7 @@ def main(sensors=1000):
         (project / "dags").mkdir()
         (project / "tidegate.toml").write_text(SETTINGS)
         dags = DAGS.replace("SENSORS_PER_RUN", str(SENSORS_PER_RUN))
-        (project / "dags" / "parked.py").write_text(dags)
+        (project / "dags" / "waiting.py").write_text(dags)
         with running_dev(project, "--no-sweep") as dev:
             return measure(dev.stack, runs=-(-sensors // SENSORS_PER_RUN))
 
