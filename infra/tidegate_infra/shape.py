@@ -25,6 +25,7 @@ from tidegate_infra.targets import HOST
 _NOT_IN_TEMPLATE = {
     "timezone",
     "schedule_semantics",
+    "airflow",
     "start_paused",
     "catchup_from",
     "max_runs_per_hour",

@@ -197,6 +197,8 @@ class Settings(_Table):
     profiles: dict[_ProfileName, Profile] = Field(default={}, validate_default=True)
     # For a task that names none. It takes whatever a task's `executor` does.
     executor: str = DEFAULT_PROFILE
+    # What `airflow.configuration.conf` gives, by section and key.
+    airflow: dict[str, dict[str, Annotated[str, BeforeValidator(_as_text)]]] = {}
 
     @property
     def functions(self) -> dict[str, Profile]:

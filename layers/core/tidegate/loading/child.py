@@ -17,6 +17,7 @@ from tidegate.loading.problems import Problems, describe
 from tidegate.loading.source_check import source_errors
 from tidegate.loading.stand_ins import standing_in
 from tidegate.model import codec
+from tidegate.sdk.configuration.options import configured, options_of
 from tidegate.sdk.definitions import Definitions, Location, call_stack, collecting
 from tidegate.sdk.files.dag_files import defined_dags, import_dag_file
 from tidegate.sdk.secrets.variables import importing_with
@@ -119,7 +120,13 @@ def main(exchange: Path) -> None:
     # The folder comes last, as in Airflow, so that a DAG file cannot hide a library.
     sys.path[:] = [*map(str, request.extra_path), *sys.path, str(request.root)]
     loader = _Loader(request)
-    with (exchange / LAST_WORDS).open("w") as last_words, airflow_names():
+    with (
+        (exchange / LAST_WORDS).open("w") as last_words,
+        configured(
+            options_of(request.settings), home=request.root.parent, dags_folder=request.root
+        ),
+        airflow_names(),
+    ):
         faulthandler.enable(last_words, all_threads=False)
         for file in [file for file in request.files if loader.read(file)]:
             (exchange / CURRENT_FILE).write_text(file, encoding="utf-8")

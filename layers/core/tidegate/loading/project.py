@@ -19,6 +19,7 @@ from tidegate.loading.result import DAGS_FOLDER, LoadResult, Problem
 from tidegate.model import codec
 from tidegate.model.release import Release, zip_files
 from tidegate.sdk.buckets import BUCKETS_VARIABLE
+from tidegate.sdk.configuration.options import OPTIONS_FILE, options_of
 from tidegate.sdk.definitions import Location
 from tidegate.sdk.secrets.variables import FIXED_FILE, fixed_variables
 from tidegate.sdk.unsupported import not_supported
@@ -45,6 +46,7 @@ def load_project(
     variables = fixed_variables(settings.profiles[DEFAULT_PROFILE].environment)
     # They ship with the code, so that a run keeps the graph that it started with.
     fixed = {FIXED_FILE: json.dumps(variables).encode()} if variables else {}
+    fixed[OPTIONS_FILE] = json.dumps(options_of(settings)).encode()
     try:
         shipped = shipped_files(root)
         if (size := sum(path.stat().st_size for path in shipped.values())) > limits.CODE_BYTES:

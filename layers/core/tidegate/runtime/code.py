@@ -28,6 +28,7 @@ from tidegate.model.release import code_key
 from tidegate.ports import Blobs
 from tidegate.runtime.process.isolation import own_folder, remove_abandoned_folders
 from tidegate.sdk.assets.assets import Asset
+from tidegate.sdk.configuration.options import configured, shipped_options
 from tidegate.sdk.definitions import Definitions, collecting
 from tidegate.sdk.files.dag_files import defined_dags, import_dag_file, lies_under
 from tidegate.sdk.files.declarations import assets_of, declared_under
@@ -77,6 +78,7 @@ class DagFile:
 
     def __init__(self, root: Path, file: str) -> None:
         self._root = root
+        self._options = shipped_options(root)
         self._file = file
         self._modules: dict[str, ModuleType] = {}
         self._dags: dict[str, DAG] | None = None
@@ -92,7 +94,10 @@ class DagFile:
         sys.modules.update(self._modules)
         os.environ.update(self._environment)
         try:
-            with airflow_names():
+            with (
+                configured(self._options, home=self._root.parent, dags_folder=self._root),
+                airflow_names(),
+            ):
                 yield
         finally:
             new = sys.modules.keys() - before

@@ -1,0 +1,1 @@
+"""What `airflow.configuration.conf` gives, and whether the project is written for Airflow 2."""

@@ -1,0 +1,129 @@
+"""The options in force while a project's code runs, and where each comes from.
+
+They ship with the code, so that a worker builds the graph that the loader saw, and a run keeps the
+options that it started with.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tidegate.settings import Settings
+
+# By `section.key`, in lower case.
+Options = Mapping[str, str]
+
+# In the archive of the DAG code: what `options_of` gave when that code was loaded.
+OPTIONS_FILE = ".tidegate-options.json"
+
+_PREFIX = "AIRFLOW__"
+_SEMANTICS = "tidegate.schedule_semantics"
+# Options that Airflow has moved. Either name gives what was set under the other.
+_MOVED = {
+    "core.base_log_folder": "logging.base_log_folder",
+    "core.dag_concurrency": "core.max_active_tasks_per_dag",
+    "core.logging_level": "logging.logging_level",
+    "core.remote_base_log_folder": "logging.remote_base_log_folder",
+    "core.remote_logging": "logging.remote_logging",
+    "core.sql_alchemy_conn": "database.sql_alchemy_conn",
+    "webserver.base_url": "api.base_url",
+    "webserver.instance_name": "api.instance_name",
+}
+_OTHER_NAME = _MOVED | {new: old for old, new in _MOVED.items()}
+
+# Not a context variable, so that the threads which a task starts see it too.
+_in_force: list[Options] = [{}]
+
+
+def options_of(settings: Settings) -> dict[str, str]:
+    """What a project sets. The default profile's variables count for every profile."""
+    options = {
+        "core.default_timezone": settings.timezone,
+        "core.dags_are_paused_at_creation": str(settings.start_paused),
+        _SEMANTICS: settings.schedule_semantics,
+    }
+    for section, table in settings.airflow.items():
+        options |= {f"{section}.{key}".lower(): value for key, value in table.items()}
+    return options | _among(settings.profiles["default"].environment)
+
+
+def shipped_options(folder: Path) -> Options:
+    """Code that an earlier release stored has none."""
+    file = folder / OPTIONS_FILE
+    return json.loads(file.read_bytes()) if file.exists() else {}
+
+
+@contextmanager
+def configured(
+    options: Options, *, home: Path, dags_folder: Path, plugins_folder: Path | None = None
+) -> Iterator[None]:
+    folders = {
+        "core.airflow_home": home,
+        "core.dags_folder": dags_folder,
+        "core.plugins_folder": plugins_folder or home / "plugins",
+    }
+    _in_force.append({**options, **{name: str(path) for name, path in folders.items()}})
+    try:
+        yield
+    finally:
+        _in_force.pop()
+
+
+def is_airflow2() -> bool:
+    """Whether Airflow 2's arguments, defaults and context values apply."""
+    return _in_force[-1].get(_SEMANTICS) == "airflow2"
+
+
+def airflow_home() -> str:
+    return _in_force[-1].get("core.airflow_home") or str(Path.cwd())
+
+
+def option(name: str) -> str | None:
+    names = (name, _OTHER_NAME[name]) if name in _OTHER_NAME else (name,)
+    # A folder is where the code has been put, wherever the old installation had it.
+    variables = () if name.endswith((".dags_folder", ".plugins_folder")) else map(_variable, names)
+    given = (*map(os.environ.get, variables), *map(_in_force[-1].get, names))
+    if (value := next((each for each in given if each is not None), None)) is not None:
+        return value
+    defaults = _defaults(is_airflow2())
+    value = next((defaults[each] for each in names if each in defaults), None)
+    return value and value.replace("{AIRFLOW_HOME}", airflow_home())
+
+
+def option_names() -> list[str]:
+    return sorted({*_defaults(is_airflow2()), *_in_force[-1], *_among(os.environ)})
+
+
+def _variable(name: str) -> str:
+    section, _, key = name.rpartition(".")
+    return f"{_PREFIX}{section.replace('.', '_')}__{key}".upper()
+
+
+def _among(environment: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name.removeprefix(_PREFIX).replace("__", ".", 1).lower(): value
+        for name, value in environment.items()
+        if name.startswith(_PREFIX) and name.count("__") > 1
+    }
+
+
+@cache
+def _defaults(of_airflow2: bool) -> dict[str, str]:
+    sections = tomllib.loads(Path(__file__).with_name("defaults.toml").read_text("utf-8"))
+    older = sections.pop("airflow2")
+    defaults = {
+        f"{section}.{key}": value
+        for layer in ((sections, older) if of_airflow2 else (sections,))
+        for section, table in layer.items()
+        for key, value in table.items()
+    }
+    # Waiting holds no worker here, so it is the better choice wherever an operator offers it.
+    return defaults | {"operators.default_deferrable": "True"}
