@@ -1,5 +1,6 @@
 """One folder holds every mistake, since a check must report them all at once."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -79,7 +80,7 @@ ERRORS = {
     "provider.py": (
         "from airflow.providers.amazon.aws.hooks.s3 import S3Hook  # dag\n",
         1,
-        "hooks.s3.S3Hook is not supported",
+        "requirements.txt: apache-airflow-providers-amazon",
     ),
     "in_body.py": ("def f():\n    from airflow.sdk import ObjectStoragePath\n", 2, "boto3"),
     "inlet.py": (IMPORTS + "@asset(schedule=None)\ndef made(nothing): ...\n", 2, "nothing"),
@@ -192,7 +193,9 @@ def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_pa
     (tmp_path / "plugins").mkdir()
     (tmp_path / "plugins" / "mine.py").write_text("x = 1")
     result = load(tmp_path, {"d.py": source})
-    assert [(e.line, e.message.partition(" is not supported")[0]) for e in result.errors] == [
+    assert [
+        (e.line, re.split(" is not supported| needs a", e.message)[0]) for e in result.errors
+    ] == [
         (1, "airflow.sdk.ObjectStoragePath"),
         (2, "airflow.providers.amazon.aws.operators.glue.GlueJobOperator"),
         (4, "The argument email of default_args"),

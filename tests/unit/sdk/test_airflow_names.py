@@ -6,13 +6,16 @@ import pytest
 
 import tidegate
 from tidegate.airflow_compat import airflow_names, table
+from tidegate.airflow_compat.refusals import refusal
 
 
 def test_every_name_in_the_table_can_be_imported():
     with airflow_names():
         for module in table.MODULES:
             for name in table.names_in(module):
-                assert getattr(importlib.import_module(module), name) is table.look_up(module, name)
+                if not refusal(module, name):
+                    found = getattr(importlib.import_module(module), name)
+                    assert found is table.look_up(module, name)
         assert importlib.import_module("airflow.datasets").Dataset is tidegate.Asset
     assert "airflow" not in sys.modules
 

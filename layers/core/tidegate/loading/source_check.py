@@ -6,7 +6,7 @@ Importing the file would stop at the first of these, and miss those inside tasks
 import ast
 from collections.abc import Iterator
 
-from tidegate.airflow_compat import table
+from tidegate.airflow_compat.refusals import refusal
 from tidegate.loading.problems import describe
 from tidegate.sdk.context import UNSUPPORTED_KEYS
 from tidegate.sdk.unsupported import not_supported
@@ -19,9 +19,10 @@ def source_errors(source: bytes) -> list[tuple[int, str]]:
     except (SyntaxError, ValueError) as error:
         return [(getattr(error, "lineno", None) or 1, describe(error))]
     return [*_unsupported_uses(tree)] + [
-        (node.lineno, not_supported(name))
+        (node.lineno, message)
         for node in _required_imports(tree)
-        for name in _unsupported_names(node)
+        for message in _refusals(node)
+        if message
     ]
 
 
@@ -53,15 +54,9 @@ def _forgives_import(handler: ast.ExceptHandler) -> bool:
     return any(name in caught for name in ("ImportError", "ModuleNotFoundError", "Exception"))
 
 
-def _unsupported_names(node: ast.Import | ast.ImportFrom) -> list[str]:
+def _refusals(node: ast.Import | ast.ImportFrom) -> list[str | None]:
     if isinstance(node, ast.Import):
-        names = [alias.name for alias in node.names]
-    elif node.level == 0 and node.module and table.is_airflow(node.module):
-        names = [
-            node.module if alias.name == "*" else f"{node.module}.{alias.name}"
-            for alias in node.names
-            if alias.name not in table.names_in(node.module)
-        ]
-    else:
-        names = []
-    return [name for name in names if table.is_airflow(name) and not table.is_module(name)]
+        return [refusal(alias.name) for alias in node.names]
+    if node.level or not node.module:
+        return []
+    return [refusal(node.module, alias.name) for alias in node.names]

@@ -1,0 +1,3 @@
+"""The Airflow that Tidegate answers as. Providers choose their code paths by it."""
+
+VERSION = "3.3.2"
