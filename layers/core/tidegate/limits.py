@@ -113,6 +113,12 @@ STEPS_PER_EXECUTION = 500
 # Lambda: the longest invocation, and the size of a function with its layers, unzipped.
 LAMBDA_SECONDS = 900
 LAMBDA_BUNDLE_BYTES = 250 * MIB
+# The layer's share of that. It is fixed, because an update pairs the new layer with the old code.
+LAYER_BYTES = 50 * MIB
+# Lambda: the least and the most temporary storage of a function, in MiB.
+LAMBDA_DISK = (512, 10_240)
+# A profile's requirements and virtualenvs, which are unpacked there and leave tasks some room.
+PACKAGES_BYTES = 8_192 * MIB
 # Lambda: the payload of a synchronous invocation, which carries an API request.
 REQUEST_BYTES = 6 * MIB
 # Lambda: all of a function's environment variables.

@@ -45,6 +45,10 @@ _WITHOUT_EFFECT = {
     "container": ("timeout",),
 }
 
+# Those that Lambda has and Tidegate runs on.
+PythonVersion = Literal["3.11", "3.12", "3.13", "3.14"]
+Architecture = Literal["arm64", "x86_64"]
+
 # The only periods that CloudWatch Logs accepts.
 LogRetentionDays = Literal[
     1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922,
@@ -150,6 +154,9 @@ class Profile(_Table):
     public_ip: bool = False
     environment: dict[_VariableName, Annotated[str, BeforeValidator(_as_text)]] = {}
     statements: tuple[Statement, ...] = ()
+    # A file in the project. The default profile's takes the place of requirements.txt, and any
+    # other adds to that one.
+    requirements: Annotated[str, _matching(r".*\S.*", "the name of a file")] | None = None
 
 
 def _has_function(name: str, profile: Profile) -> bool:
@@ -197,6 +204,10 @@ class Settings(_Table):
     profiles: dict[_ProfileName, Profile] = Field(default={}, validate_default=True)
     # For a task that names none. It takes whatever a task's `executor` does.
     executor: str = DEFAULT_PROFILE
+    # Likewise, for a task that needs more time or memory than its Lambda function has.
+    long_tasks: str | None = None
+    python: Annotated[PythonVersion, BeforeValidator(_as_text)] = "3.13"
+    architecture: Architecture = "arm64"
     # What `airflow.configuration.conf` gives, by section and key.
     airflow: dict[str, dict[str, Annotated[str, BeforeValidator(_as_text)]]] = {}
 
@@ -209,13 +220,16 @@ class Settings(_Table):
         """What a value of `executor` stands for, if anything."""
         return _placement(executor, self.profiles)
 
-    @field_validator("executor")
+    @field_validator("executor", "long_tasks")
     @classmethod
-    def _known_executor(cls, name: str, info: ValidationInfo) -> str:
-        profiles = info.data.get("profiles")
-        if profiles and not _placement(name, profiles):
+    def _known_executor(cls, name: str | None, info: ValidationInfo) -> str | None:
+        if name is None or not (profiles := info.data.get("profiles")):
+            return name
+        if not (placement := _placement(name, profiles)):
             hint = _suggestion(name, [*EXECUTORS, *profiles])
             raise ValueError(f"{name!r} is neither an executor nor a profile{hint}")
+        if info.field_name == "long_tasks" and placement.executor == "lambda":
+            raise ValueError(f'{name!r} runs on Lambda. Name a profile with executor = "container"')
         return name
 
     @field_validator("timezone")

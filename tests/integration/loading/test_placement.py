@@ -43,14 +43,17 @@ PLACED = {
 }
 REFUSED = {
     "executor='Edge'": "no executor or profile 'Edge'. Use one of lambda, queue, container, def",
-    "execution_timeout=timedelta(minutes=16)": "after 0:15:00. Shorten it, or use executor=",
-    "executor='short', execution_timeout=timedelta(minutes=2)": "short after 0:01:00",
-    "executor='queue', execution_timeout=timedelta(hours=12)": "after 11:50:00",
     "executor='lambda', executor_config={'cpu': 1}": "sizes containers, and the executor is lambda",
     "executor_config={'KubernetesExecutor': {'image': 'x'}}": "KubernetesExecutor.image is not",
     "executor_config={'memory': 'lots'}": "'lots' is not an amount of memory",
     "executor_config={'memory': '512m'}": "'512m' is not an amount of memory",
     "executor_config={'cpu': 32}": "more than Fargate's largest size",
+}
+
+TOO_LONG = {
+    "execution_timeout=timedelta(minutes=16)": "after 0:15:00. If a try needs longer, set long_t",
+    "executor='short', execution_timeout=timedelta(minutes=2)": "short after 0:01:00",
+    "executor='queue', execution_timeout=timedelta(hours=12)": "after 11:50:00",
 }
 
 
@@ -88,6 +91,22 @@ def test_what_no_executor_can_do_is_refused_at_its_line(refused, number, argumen
     assert REFUSED[arguments] in error.message
 
 
+def test_a_time_out_that_the_executor_cannot_reach_is_a_warning(tmp_path):
+    loaded = load(tmp_path, source(TOO_LONG), Settings(profiles=PROFILES))
+    assert loaded.errors == ()
+    for warning, expected in zip(loaded.warnings, TOO_LONG.values(), strict=True):
+        assert expected in warning.message
+
+
+def test_long_tasks_takes_what_may_outlast_lambda_and_stands_by_for_the_rest(tmp_path):
+    cases = [*TOO_LONG, "execution_timeout=timedelta(minutes=15)"]
+    loaded = load(tmp_path, source(cases), Settings(profiles=PROFILES, long_tasks="huge"))
+    huge = container(profile="huge")
+    placements = [task.placement for task in loaded.release.graph("d").tasks]
+    assert placements == [huge, huge, QUEUE, Placement(long_tasks=huge)]
+    assert [warning.line for warning in loaded.warnings] == [5]
+
+
 def test_the_settings_name_the_executor_of_a_task_that_names_none(tmp_path):
     profiles = {"container": {"executor": "container"}}
     settings = Settings(executor="KubernetesExecutor", profiles=profiles)
@@ -99,6 +118,8 @@ def test_the_settings_name_the_executor_of_a_task_that_names_none(tmp_path):
     ("text", "message"),
     [
         ("executor = 'containers'", "did you mean 'container'?"),
+        ("long_tasks = 'default'", "'default' runs on Lambda"),
+        ("python = '3.9'", "python should be '3.11', '3.12'"),
         ("profiles.a.cpu = 2", "a.cpu has no effect on the lambda executor"),
         ("profiles.a = {executor = 'queue', memory = 512}", "a.memory has no effect on the queue"),
         ("profiles.a.memory = 20000", "past Lambda's 10240 MB"),
@@ -125,4 +146,4 @@ def test_a_wait_may_be_longer_than_one_invocation_lasts(tmp_path):
             task.sensor(lambda: True, task_id="s")()
             TriggerDagRunOperator(task_id="t", trigger_dag_id="d", wait_for_completion=True)
     """
-    assert load(tmp_path, {"d.py": source}).errors == ()
+    assert load(tmp_path, {"d.py": source}).warnings == ()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import timedelta
 
 from tidegate import limits
@@ -42,13 +43,12 @@ def placement_of(task: BaseOperator, settings: Settings, problems: Problems) -> 
     """What is wrong is reported, and the task is then placed as if it had asked for nothing."""
     try:
         placement = _sized(task, _chosen(task, settings), settings)
-        _check_timeout(task, placement, settings)
     except _WrongArgument as error:
         problems.error(task.location, f"Task {task.task_id}: {error}", error.argument)
         return Placement()
     if _names_a_queue(task) and (placement.executor, placement.profile) != ("queue", task.queue):
         problems.warn(task.location, _about_queue(task, placement))
-    return placement
+    return _with_time_for(task, placement, settings, problems)
 
 
 def _names_a_queue(task: BaseOperator) -> bool:
@@ -138,20 +138,40 @@ def _amount(what: str, value: object, *, in_mebibytes: bool) -> float:
     return amount if what == "cpu" or (in_mebibytes and not found[2]) else amount / limits.MIB
 
 
-def _check_timeout(task: BaseOperator, placement: Placement, settings: Settings) -> None:
-    longest = {
+def _with_time_for(
+    task: BaseOperator, placement: Placement, settings: Settings, problems: Problems
+) -> Placement:
+    """An `execution_timeout` is a bound that most tries stay far below, so it is no error."""
+    needed = _working_time(task)
+    if placement.executor == "lambda" and settings.long_tasks:
+        roomier = settings.placement(settings.long_tasks)
+        too_long = needed > _longest_try(placement, settings)
+        placement = roomier if roomier and too_long else replace(placement, long_tasks=roomier)
+    if needed > (longest := _longest_try(placement, settings)):
+        advice = {
+            "lambda": f' If a try needs longer, set long_tasks = "container" in {FILE_NAME}.',
+            "queue": ' If a try needs longer, use executor="container".',
+            "container": "",
+        }[placement.executor]
+        problems.warn(
+            task.location,
+            f"An execution_timeout of {needed} is not reached: the {placement.executor} executor "
+            f"stops a try of the profile {placement.profile} after {longest}.{advice}",
+        )
+    return placement
+
+
+def _working_time(task: BaseOperator) -> timedelta:
+    """The limit of a task that waits spans the wait, in which it holds no worker."""
+    waits = issubclass(task.operator_class, BaseSensorOperator | TriggerDagRunOperator)
+    if waits or getattr(task, "deferrable", False) is True:
+        return timedelta()
+    return task.execution_timeout or timedelta()
+
+
+def _longest_try(placement: Placement, settings: Settings) -> timedelta:
+    return {
         "lambda": timedelta(seconds=settings.profiles[placement.profile].timeout),
         "queue": timedelta(seconds=limits.QUEUE_TRY_SECONDS),
         "container": timedelta(days=limits.CONTAINER_TRY_DAYS),
     }[placement.executor]
-    # Their limit spans a wait, in which each look is an invocation of its own.
-    if issubclass(task.operator_class, BaseSensorOperator | TriggerDagRunOperator):
-        return
-    if task.execution_timeout and task.execution_timeout > longest:
-        advice = "" if placement.executor == "container" else ', or use executor="container"'
-        raise _WrongArgument(
-            "execution_timeout",
-            f"its execution_timeout is {task.execution_timeout}, but the {placement.executor} "
-            f"executor stops a try of the profile {placement.profile} after {longest}. "
-            f"Shorten it{advice}.",
-        )

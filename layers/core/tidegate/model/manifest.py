@@ -134,6 +134,8 @@ class Placement:
     # For a container, in place of the profile's: Fargate's CPU units, and MiB.
     cpu: int | None = None
     memory: int | None = None
+    # Where they go on, once one has run out of Lambda's time or memory.
+    long_tasks: "Placement | None" = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,6 +41,8 @@ class WorkOrder:
     # For a try that has waited: how often, and the `WaitRequest.memory` of its last wait.
     deferrals: int = 0
     memory: XCom | None = None
+    # If it exhausts its worker it is repeated on a larger one, and so has not failed.
+    movable: bool = False
 
     @property
     def folder(self) -> str:
@@ -118,6 +120,8 @@ class Outcome:
     retry: bool = True
     # In place of the task's own delay, from a retry policy.
     retry_delay: timedelta | None = None
+    # What the worker, and not the task's own limit, ran out of.
+    exhausted: Literal["time", "memory"] | None = None
     xcoms: dict[str, XCom] = field(default_factory=dict)
     # On success, each declared outlet that is not listed here gets an event too.
     events: tuple[OutletEvent, ...] = ()
