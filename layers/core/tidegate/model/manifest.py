@@ -135,7 +135,7 @@ class Placement:
     cpu: int | None = None
     memory: int | None = None
     # Where they go on, once one has run out of Lambda's time or memory.
-    long_tasks: "Placement | None" = None
+    long_tasks: Placement | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
