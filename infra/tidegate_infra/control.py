@@ -80,8 +80,8 @@ class Control(Construct):
 
         start = _allow("states:StartExecution", names.machine_arn)
         stop = _allow("states:StopExecution", names.executions_arn)
-        # This action takes no resource. The token is what confines it.
-        resume = _allow("states:SendTaskSuccess", "*")
+        # These actions take no resource. The token is what confines them.
+        resume, fail = _allow("states:SendTaskSuccess", "*"), _allow("states:SendTaskFailure", "*")
         ask_timetable = _allow(
             "lambda:InvokeFunction", names.function_arn(names.worker_prefix + DEFAULT_PROFILE)
         )
@@ -89,9 +89,8 @@ class Control(Construct):
             "scheduler",
             300,
             [
-                *(start, stop, resume, ask_timetable, *self._arrange_wake_ups()),
+                *(start, stop, resume, fail, ask_timetable, *self._arrange_wake_ups()),
                 _allow("states:DescribeExecution", names.executions_arn),
-                _allow("states:SendTaskFailure", "*"),
                 _allow("events:PutEvents", names.default_bus_arn),
                 _allow("sns:Publish", self.alert_topic_arn),
                 storage.read_objects("outbox"),
@@ -104,7 +103,7 @@ class Control(Construct):
             "runner",
             120,
             [
-                *(start, stop, resume, ask_timetable),
+                *(start, stop, resume, fail, ask_timetable),
                 storage.read_objects("outcomes"),
                 storage.write_objects("outbox"),
             ],

@@ -39,7 +39,7 @@ def grants(stack, function):
 @pytest.mark.parametrize("function", ["scheduler", "runner", "watcher", "api", "registrar"])
 def test_a_control_function_may_do_only_what_it_needs(stack, function):
     start = {"states:StartExecution": {stack.outputs["MachineArn"]}}
-    resume = {"states:SendTaskSuccess": {"*"}}
+    resume = {"states:SendTaskSuccess": {"*"}, "states:SendTaskFailure": {"*"}}
     stop = {"states:StopExecution": arn(stack, "states", "execution:{}:*")}
     timetables = {"lambda:InvokeFunction": arn(stack, "lambda", "function:{}-worker-default")}
     particular = {
@@ -58,7 +58,6 @@ def test_a_control_function_may_do_only_what_it_needs(stack, function):
             "dynamodb:ListStreams": {"*"},
             "states:DescribeExecution": arn(stack, "states", "execution:{}:*"),
             "scheduler:CreateSchedule": arn(stack, "scheduler", "schedule/{}/*"),
-            "states:SendTaskFailure": {"*"},
             "events:PutEvents": arn(stack, "events", "event-bus/default"),
             "iam:PassRole": {"<ControlWakeRole>"},
             "sns:Publish": {"<ControlAlerts>"},

@@ -14,6 +14,14 @@ class Conflict(Exception):
     """Someone else wrote first, and nothing was written. Read again and decide again."""
 
 
+class NotStarted(Exception):
+    """AWS did not start a container. `error` names why, as `scheduling.platform_faults` does."""
+
+    def __init__(self, error: str, cause: str) -> None:
+        super().__init__(cause)
+        self.error = error
+
+
 @dataclass(frozen=True)
 class Put:
     """Store the record as the next version. Version 0 means that it must not exist yet."""
@@ -117,7 +125,10 @@ class Workers(Protocol):
     def dispatch(
         self, placement: Placement, order: dict[str, Any], token: str, name: str
     ) -> str | None:
-        """Queue the order, or start one container for each `name`. Returns the container's id."""
+        """Queue the order, or start one container for each `name`.
+
+        Returns the container's id, or raises `NotStarted`.
+        """
 
     def why_stopped(self, container: str) -> str | None:
         """None while it is starting or running."""

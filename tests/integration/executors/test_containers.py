@@ -1,6 +1,7 @@
 """What ECS is asked for, checked against its API's model, and what its answers come to."""
 
 import json
+from functools import partial
 
 import boto3
 import pytest
@@ -9,13 +10,11 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from botocore.stub import Stubber
 
+from tests.support.world import World, dag, task
 from tidegate import limits
 from tidegate.aws.containers import Containers
-from tidegate.control.execution.outcomes import was_throttled
-from tidegate.errors import Refused
 from tidegate.executors.bootstrap import signed_headers
 from tidegate.model.manifest import Placement
-from tidegate.model.strands import Crash
 
 LARGEST = Placement(executor="container", cpu=16384, memory=122880)
 STARTED = {"tasks": [{"taskArn": "started"}], "failures": []}
@@ -66,16 +65,61 @@ def test_a_repeated_dispatch_is_the_same_request_and_another_try_is_not(fargate)
     assert other["clientToken"] != first["clientToken"]
 
 
-def test_a_failure_in_a_successful_reply_is_raised_with_its_reason(fargate):
-    with pytest.raises(Refused, match="did not start the container: ATTRIBUTE"):
-        fargate.start({"tasks": [], "failures": [{"reason": "ATTRIBUTE"}]})
+def refused_until_told(fargate, refuse):
+    """A world whose container task meets the real adapter, and ECS's refusal, each time."""
+    world = World(dag("d", task("work", placement=Placement(executor="container"))))
+    world.refusing, start = True, world.workers.dispatch
+
+    def dispatch(*request):
+        if not world.refusing:
+            return start(*request)
+        refuse()
+        return fargate.containers.start(*request)
+
+    world.workers.dispatch = dispatch
+    return world, world.trigger("d")
 
 
-def test_having_no_room_reaches_the_runner_as_a_throttle(fargate):
-    full = {"tasks": [], "failures": [{"reason": "Capacity is unavailable at this time."}]}
-    with pytest.raises(Exception, match="Capacity") as raised:
-        fargate.start(full)
-    assert was_throttled(Crash(Error=raised.typename, Cause=str(raised.value)))
+def failure(fargate, reason):
+    answer = {"tasks": [], "failures": [{"reason": reason}]}
+    return partial(fargate.answers.add_response, "run_task", answer)
+
+
+def test_a_failure_in_a_successful_reply_fails_the_try_with_its_reason(fargate):
+    world, run = refused_until_told(fargate, failure(fargate, "ATTRIBUTE"))
+    assert world.latest(run).state == "failed"
+    assert "ATTRIBUTE" in world.instance(run, "work").error
+
+
+@pytest.mark.parametrize(
+    ("reason", "waiting_for"),
+    [
+        ("You've reached the limit on the number of vCPUs you can run concurrently", "quota"),
+        ("Capacity is unavailable at this time.", "capacity"),
+    ],
+)
+def test_a_full_fargate_is_asked_every_few_minutes_and_the_task_says_so(
+    fargate, reason, waiting_for
+):
+    # The runner does not raise, or this would: its errors sound an alarm.
+    world, run = refused_until_told(fargate, failure(fargate, reason))
+    world.pass_time(hours=2)
+    assert 24 < len(fargate.requests) < 45
+    assert waiting_for in world.instance(run, "work").waiting_for
+    world.refusing = False
+    world.pass_time(minutes=6)
+    instance = world.instance(run, "work")
+    assert (instance.state, instance.try_number) == ("success", 1)
+
+
+@pytest.mark.parametrize("code", ["ServerException", "ThrottlingException"])
+def test_a_passing_error_of_ecs_uses_no_retry(fargate, code):
+    refuse = partial(fargate.answers.add_client_error, "run_task", code)
+    world, run = refused_until_told(fargate, refuse)
+    world.pass_time(minutes=3)
+    world.refusing = False
+    world.pass_time(minutes=6)
+    assert world.latest(run).state == "success"
 
 
 @pytest.mark.parametrize(

@@ -113,4 +113,6 @@ def test_word_of_an_executions_end_replaces_it_once_however_often_it_comes():
 def test_a_fault_of_lambdas_own_costs_the_task_no_retry():
     world = World(dag("d"))
     world.script["work"] = in_turn(crash("Lambda.ServiceException"), SUCCESS)
-    assert world.latest(world.trigger("d")).state == "success"
+    run = world.trigger("d")
+    world.pass_time(seconds=5)
+    assert world.latest(run).state == "success"

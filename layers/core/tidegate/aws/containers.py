@@ -4,24 +4,16 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from botocore.exceptions import ClientError
+from botocore.exceptions import BotoCoreError, ClientError
 
-from tidegate.errors import Refused
 from tidegate.model import codec
 from tidegate.model.manifest import Placement
-from tidegate.ports import Blobs
+from tidegate.ports import Blobs, NotStarted
 
 CONTAINER_NAME = "task"
 ORDER_VARIABLE = "TIDEGATE_ORDER"
 TOKEN_VARIABLE = "TIDEGATE_TOKEN"
 NETWORKS_VARIABLE = "TIDEGATE_NETWORKS"
-
-# ECS tells of a full zone, or of the account's quota of vCPUs, only in words.
-_NO_ROOM = ("capacity is unavailable", "reached the limit", "throttlingexception")
-
-
-class TooManyRequestsException(Exception):
-    """Named as Lambda's throttle is, so that the runner waits and counts no try."""
 
 
 def cluster_name(worker_prefix: str) -> str:
@@ -39,7 +31,8 @@ class Containers:
 
     def start(self, placement: Placement, order: dict[str, Any], token: str, name: str) -> str:
         if placement.profile not in self._networks:
-            raise Refused(f"The stack no longer has containers of the profile {placement.profile}.")
+            gone = f"The stack no longer has containers of the profile {placement.profile}."
+            raise NotStarted("ECS.PlacementException", gone)
         identity = codec.digest(name.encode())
         # An order with long ids and a wait's memory would not fit in the overrides.
         key = f"orders/{identity}.json"
@@ -54,10 +47,12 @@ class Containers:
                 clientToken=identity,
             )
         except ClientError as error:
-            raise _refusal(str(error)) from error
+            raise NotStarted(f"ECS.{error.response['Error']['Code']}", str(error)) from error
+        except BotoCoreError as error:
+            raise NotStarted("ECS.UnreachableException", str(error)) from error
         if not reply.get("tasks"):
             reasons = (f"{f.get('reason')} {f.get('detail', '')}" for f in reply["failures"])
-            raise _refusal("; ".join(reason.strip() for reason in reasons))
+            raise NotStarted("ECS.PlacementException", "; ".join(map(str.strip, reasons)))
         return str(reply["tasks"][0]["taskArn"])
 
     def why_stopped(self, container: str) -> str | None:
@@ -67,7 +62,7 @@ class Containers:
             return "Its container has stopped, and ECS no longer knows why."
         if tasks[0]["lastStatus"] != "STOPPED":
             return None
-        reasons = [tasks[0].get("stoppedReason")]
+        reasons = [tasks[0].get("stopCode"), tasks[0].get("stoppedReason")]
         for each in tasks[0].get("containers", []):
             reasons += [each.get("reason"), "exitCode" in each and f"status {each['exitCode']}"]
         return f"Its container stopped: {'; '.join(filter(None, reasons))}"
@@ -92,8 +87,3 @@ def _overrides(placement: Placement, order_key: str, token: str) -> dict[str, An
         "containerOverrides": [{"name": CONTAINER_NAME, "environment": variables}],
         **{name: str(value) for name, value in size.items() if value},
     }
-
-
-def _refusal(reason: str) -> Exception:
-    kind = TooManyRequestsException if any(w in reason.lower() for w in _NO_ROOM) else Refused
-    return kind(f"Fargate did not start the container: {reason}")

@@ -31,6 +31,6 @@ class TaskToken:
         with suppress(*self._moved_on):
             self._states.send_task_success(taskToken=self._token, output=output)
 
-    def report_lost(self, cause: str) -> None:
+    def report_lost(self, cause: str, error: str = "WorkerLost") -> None:
         with suppress(*self._moved_on):
-            self._states.send_task_failure(taskToken=self._token, error="WorkerLost", cause=cause)
+            self._states.send_task_failure(taskToken=self._token, error=error, cause=cause)

@@ -23,6 +23,8 @@ class CurrentRelease(Record):
     registered_at: datetime
     # The manifest's, or else what the account's Lambda concurrency allowed at the time.
     max_workers: int | None = None
+    # The stack is being deleted: each execution ends at its next step, and none is replaced.
+    closed: bool = False
 
     @staticmethod
     def at() -> Key[CurrentRelease]:

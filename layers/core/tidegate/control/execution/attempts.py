@@ -17,6 +17,7 @@ from tidegate.model.runs import PastTry, Run, TaskInstance
 from tidegate.model.strands import Instance, Instruction, Report, Strand
 from tidegate.scheduling import pools, timers
 from tidegate.scheduling.board import Board
+from tidegate.scheduling.platform_faults import Fault, fault_of
 from tidegate.scheduling.retries import retry_delay
 from tidegate.scheduling.trigger_rules import Mark
 
@@ -151,37 +152,45 @@ class Attempt:
             )
         if report.crash is None:
             return self._try_again("Its Step Functions execution ended before it did.")
-        if outcomes.was_throttled(report.crash):
-            return self._back_off()
         outcome = outcomes.outcome_of_crash(report.crash)
-        if self._task.placement.executor == "queue" or outcomes.was_lambdas_fault(report.crash):
+        if fault := fault_of(report.crash):
+            return self._bear(fault, outcome)
+        if self._task.placement.executor == "queue":
             return self._try_again(outcome.error)
         return self._conclude(outcome, by_worker=False)
 
-    def _back_off(self) -> Instruction:
-        """There was no room to run it, so this invocation has not happened."""
-        record = replace(self._record, state="scheduled")
-        if not record.deferral:
+    def _bear(self, fault: Fault, otherwise: Outcome) -> Instruction | None:
+        """Wait out a fault of AWS's, at no cost to the task's retries."""
+        record = self._record
+        times = record.put_off.get(fault.words, 0)
+        if not fault.is_borne(times):
+            return self._conclude(otherwise, by_worker=False)
+        if fault.kind == "lost":
+            record = self._with_free_try(record, otherwise.error)
+        elif not record.deferral:
             record = replace(record, try_number=record.try_number - 1, start_date=None)
-        self._tx.put(record)
-        return outcomes.back_off(self._tx)
+        put_off = record.put_off | {fault.words: times + 1}
+        self._tx.put(replace(record, state="scheduled", waiting_for=fault.words, put_off=put_off))
+        return outcomes.back_off(self._tx, fault, times)
 
     def _try_again(self, error: str | None) -> Instruction | None:
-        record = self._record
-        if record.lost_tries >= _FREE_TRIES_IN_A_ROW:
+        if self._record.lost_tries >= _FREE_TRIES_IN_A_ROW:
             return self._conclude(Outcome(state="failed", error=error), by_worker=False)
-        record = replace(record, state="scheduled", lost_tries=record.lost_tries + 1)
-        if not record.deferral:
-            record = _with_try_archived(replace(record, end_date=self._tx.now, error=error))
-            record = replace(record, max_tries=record.max_tries + 1)
-        self._tx.put(record)
+        record = self._with_free_try(self._record, error)
+        self._tx.put(replace(record, state="scheduled", lost_tries=record.lost_tries + 1))
         return self.begin()
+
+    def _with_free_try(self, record: TaskInstance, error: str | None) -> TaskInstance:
+        if record.deferral:
+            return record
+        record = _with_try_archived(replace(record, end_date=self._tx.now, error=error))
+        return replace(record, max_tries=record.max_tries + 1)
 
     def _conclude(self, outcome: Outcome, *, by_worker: bool = True) -> Instruction | None:
         tx, record = self._tx, self._record
         if outcome.state in ("success", "deferred") and outcome.trigger:
             outcome = trigger_from_task(tx, self._run, outcome)
-        tx.put(replace(record, xcoms=record.xcoms | outcome.xcoms, lost_tries=0))
+        tx.put(replace(record, xcoms=record.xcoms | outcome.xcoms, lost_tries=0, put_off={}))
         if outcome.state == "deferred" and outcome.deferral:
             return self._defer(outcome.deferral)
         return self._end_try(outcome, by_worker)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
 
 from pydantic import ValidationError
 
@@ -33,36 +32,26 @@ from tidegate.model.runs import Run
 from tidegate.model.strands import Crash, Instruction, Result
 from tidegate.ports import Blobs
 from tidegate.scheduling import timers
+from tidegate.scheduling.platform_faults import Fault, fault_of
 
-_LAMBDA_FAULTS = {
-    f"Lambda.{name}Exception"
-    for name in ("Service", "AWSLambda", "SdkClient", "ResourceNotReady", "ResourceConflict")
-}
 _ERROR_CHARS = 1_000
-_THROTTLE_PAUSE_SECONDS = (1, 8)
 # They are kept in the task instance's item, which holds 400 KB.
 _XCOM_INDEX_BYTES = 128 * limits.KIB
 
 
-def was_throttled(crash: Crash) -> bool:
-    """The worker never started. Where the error is not named, its cause is."""
-    named = crash.Cause if crash.Error == "Lambda.Unknown" else crash.Error
-    return "TooManyRequestsException" in (named or "")
-
-
-def was_lambdas_fault(crash: Crash) -> bool:
-    """The worker may have started, but is not to blame."""
-    return crash.Error in _LAMBDA_FAULTS
-
-
 def outcome_of_crash(crash: Crash) -> Outcome:
     detail = " ".join(f"{crash.Error}: {crash.Cause}".split())
-    error = f"The worker crashed, timed out or ran out of memory. {detail}"
-    return Outcome(state="failed", error=error[:_ERROR_CHARS])
+    if (fault := fault_of(crash)) is None:
+        cause = "The worker crashed, timed out or ran out of memory."
+    elif fault.kind == "broken":
+        cause = f"AWS did not start the worker. {fault.words}"
+    else:
+        cause = f"AWS did not see the try through, and it waited for {fault.words}."
+    return Outcome(state="failed", error=f"{cause} {detail}"[:_ERROR_CHARS])
 
 
-def back_off(tx: Transaction) -> Instruction:
-    pause = timedelta(seconds=tx.services.random.uniform(*_THROTTLE_PAUSE_SECONDS))
+def back_off(tx: Transaction, fault: Fault, times_before: int) -> Instruction:
+    pause = fault.pause(times_before, tx.services.random.random())
     return Instruction(do="sleep", until=timers.whole_second(tx.now + pause))
 
 

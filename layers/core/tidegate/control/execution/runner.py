@@ -38,6 +38,8 @@ def _advance(tx: Transaction, report: Report) -> Instruction:
     cursor = report.cursor
     strand = _read(tx, cursor)
     run = tx.get(Run.at(cursor.dag_id, cursor.run_id))
+    if strands.stack_is_closed(tx):
+        return Instruction(do="succeed")
     if strand is None:
         return _last_instruction(tx, cursor, run)
     if strand.handover != cursor.handover:

@@ -16,6 +16,7 @@ from tidegate.model import codec
 from tidegate.model.jobs import Job, WorkerCall
 from tidegate.model.orders import CallOrder, CheckOrder, CheckReply, PollOrder, PollReply
 from tidegate.model.strands import CallReport, Instruction, aws_name
+from tidegate.scheduling.platform_faults import fault_of
 
 T = TypeVar("T")
 
@@ -44,10 +45,10 @@ def _advance(tx: Transaction, report: CallReport) -> Instruction:
     job = tx.get(Job.at(report.errand))
     if job is None or not isinstance(job.work, WorkerCall):
         return Instruction(do="succeed")
-    if (crash := report.crash) and (
-        outcomes.was_throttled(crash) or outcomes.was_lambdas_fault(crash)
-    ):
-        return replace(outcomes.back_off(tx), errand=job.id)
+    if report.crash and (fault := fault_of(report.crash)) and fault.is_borne(job.failures):
+        # This execution is seeing to it, so the sweep need not start another.
+        tx.put(replace(job, due_at=tx.now + _PATIENCE, streamed=False, failures=job.failures + 1))
+        return replace(outcomes.back_off(tx, fault, job.failures), errand=job.id)
     if not report.result and not report.crash:
         worker = tx.services.workers.function("default")
         return Instruction(do="work", worker=worker, order=job.work.order, errand=job.id)

@@ -12,6 +12,7 @@ from tidegate.model.jobs import StopContainer
 from tidegate.model.manifest import TaskSpec
 from tidegate.model.orders import WorkOrder
 from tidegate.model.strands import Instruction, Strand
+from tidegate.ports import NotStarted
 
 # SQS keeps a message for 14 days at most, and an execution lasts a year.
 _LONGEST = {"queue": timedelta(days=13), "container": timedelta(days=limits.CONTAINER_TRY_DAYS)}
@@ -40,7 +41,12 @@ def dispatch(services: Services, strand: Strand, token: str) -> None:
     assert instruction and instruction.placement
     name = f"{strand.execution}-{strand.step}"
     order = codec.to_plain(instruction.order)
-    container = services.workers.dispatch(instruction.placement, order, token, name)
+    try:
+        container = services.workers.dispatch(instruction.placement, order, token, name)
+    except NotStarted as refusal:
+        # Raising would get there too, but count as an error of the runner's, and sound its alarm.
+        services.executions.fail(token, refusal.error, str(refusal))
+        return
 
     def remember(tx: Transaction) -> None:
         current = tx.get(strand.key)

@@ -8,6 +8,7 @@ from tidegate.control.services import Services, log
 from tidegate.control.strands import remote
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model import codec
+from tidegate.model.dags import CurrentRelease
 from tidegate.model.jobs import StartStrand
 from tidegate.model.record import Key
 from tidegate.model.runs import Progress
@@ -116,7 +117,14 @@ def replace_dead(services: Services, key: Key[Strand], execution: str) -> None:
     transact(services, decide)
 
 
+def stack_is_closed(tx: Transaction) -> bool:
+    release = tx.get(CurrentRelease.at())
+    return release is not None and release.closed
+
+
 def _replace_execution(tx: Transaction, strand: Strand) -> None:
+    if stack_is_closed(tx):
+        return
     log.warning("Replacing an execution", extra={"execution": strand.execution})
     tx.then(partial(start, tx.services, hand_over(tx, strand)))
 
