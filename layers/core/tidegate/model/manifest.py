@@ -139,6 +139,20 @@ class Placement:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ExternalTask:
+    """What an `ExternalTaskMarker` points at."""
+
+    dag_id: str
+    task_id: str
+    # Of the other run. None stands for the date of the marker's own run.
+    logical_date: datetime | None = None
+    # How many markers in a row a clear follows from this one.
+    depth: int = 10
+    # Part of it is a template, so only a marker that has run knows. It tells in this XCom.
+    xcom: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class TaskSpec:
     task_id: str
     operator: str
@@ -156,12 +170,20 @@ class TaskSpec:
     expansion: Length | None = None
     # Tasks of the same mapped group depend on one another index by index.
     mapped_group: str | None = None
+    # The mapped groups around that one, from the outside in. `expansion` is then a product with
+    # one part for each of `mapped_groups`.
+    outer_groups: tuple[str, ...] = ()
     is_setup: bool = False
     is_teardown: bool = False
     on_failure_fail_dagrun: bool = False
     # The setups that it is in the scope of, beyond its direct upstream tasks. They must succeed.
     setups: tuple[str, ...] = ()
     depends_on_past: bool = False
+    # With `depends_on_past`: its direct downstream tasks must have ended well in that run too.
+    wait_for_downstream: bool = False
+    # With `depends_on_past`: it also waits if the DAG had no such task in that run.
+    needs_past_instance: bool = False
+    clears: ExternalTask | None = None
     # Only where they differ from the DAG's. A run that is dated outside them leaves the task out.
     start_date: datetime | None = None
     end_date: datetime | None = None
@@ -179,6 +201,10 @@ class TaskSpec:
     group: str | None = None
     display_name: str | None = None
 
+    @property
+    def mapped_groups(self) -> tuple[str, ...]:
+        return (*self.outer_groups, self.mapped_group) if self.mapped_group else ()
+
 
 @dataclass(frozen=True, kw_only=True)
 class ParamSpec:
@@ -188,6 +214,18 @@ class ParamSpec:
     description: str | None = None
     # A JSON Schema.
     constraints: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeadlineSpec:
+    """A run that has not succeeded `interval` after the reference is late."""
+
+    reference: Literal["logical_date", "queued_at", "fixed", "average_runtime"]
+    interval: timedelta
+    fixed: datetime | None = None
+    # The last successful runs that make the average. With fewer than `min_runs` there is none.
+    max_runs: int = 0
+    min_runs: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,6 +247,7 @@ class Graph:
     fail_fast: bool = False
     # The run states for which the DAG has a callback.
     callbacks: tuple[Literal["success", "failed"], ...] = ()
+    deadlines: tuple[DeadlineSpec, ...] = ()
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -247,6 +286,14 @@ class Graph:
         ignored = {t.task_id for t in self.tasks if t.is_teardown and not t.on_failure_fail_dagrun}
         ends = [task for task, children in self.downstream.items() if ignored.issuperset(children)]
         return [task for task in ends if task not in ignored] or ends
+
+    @cached_property
+    def mapped_tasks(self) -> list[TaskSpec]:
+        return [task for task in self.tasks if task.expansion]
+
+    @cached_property
+    def teardowns(self) -> list[TaskSpec]:
+        return [task for task in self.tasks if task.is_teardown]
 
     def task(self, task_id: str) -> TaskSpec:
         return self.tasks[self.positions[task_id]]

@@ -77,6 +77,8 @@ class RunToTrigger:
     # What becomes of the task, or of the old run, if that id or date has a run already.
     if_exists: Literal["fail", "skip", "reset"] = "fail"
     fail_if_paused: bool = False
+    # The logical date is only the present moment. If a run has it, one just before it will do.
+    any_date: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,6 +129,8 @@ class Outcome:
     events: tuple[OutletEvent, ...] = ()
     # Tasks downstream that a branch or short circuit leaves out. It counts only on success.
     skip: tuple[str, ...] = ()
+    # What the task's `map_index_template` gave.
+    rendered_map_index: str | None = None
     # It counts on success, and on a deferral.
     trigger: RunToTrigger | None = None
 

@@ -68,6 +68,8 @@ class Run(Record):
     expired: bool = False
     # Why it failed, where its tasks do not say.
     error: str | None = None
+    # It was cancelled, marked or timed out, and ends once its teardowns have run.
+    stopping: Literal["cancelled", "marked_success", "timed_out"] | None = None
     # The least `depth` among its events.
     depth: int = 0
     backfill: BackfillOrigin | None = None
@@ -198,6 +200,9 @@ class Progress(Record):
     root: int = 0
     # Something waits for a task of this run, so each task's end is announced.
     observed: bool = False
+    # Which instances of a mapped task gave a value when another was mapped over it. It spares each
+    # instance of that one from reading them all. See `scheduling.lengths`.
+    givers: dict[str, str] = field(default_factory=dict)
 
     @staticmethod
     def at(dag_id: str, run_id: str) -> Key[Progress]:
@@ -251,7 +256,10 @@ class TaskInstance(Record):
     resumed_at: datetime | None = None
     retry_at: datetime | None = None
     xcoms: dict[str, XCom] = field(default_factory=dict)
-    # What it chose to skip, which holds again for tasks that are cleared while it is not.
+    # What its `map_index_template` gave.
+    rendered_map_index: str | None = None
+    # What it chose to skip, which holds again for tasks that are cleared while it is not. A long id
+    # is stored as `board.brief` gives it.
     skipped: tuple[str, ...] = ()
     # What it is waiting for, in words.
     waiting_for: str | None = None
