@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tidegate.errors import Invalid
 from tidegate.loading import load_project
+from tidegate.loading.folder import require_folders
 from tidegate.model import codec
 from tidegate.settings import load_settings
 from tidegate_infra.bundles import Bundles, build_bundles
@@ -26,9 +27,8 @@ class Plan:
 
 def make_plan(project: Path, stage: str | None, target: Target) -> Plan:
     project = project.expanduser().resolve()
-    if not (project / "dags").is_dir():
-        raise Invalid(f"{project} is not a Tidegate project: it has no dags/ folder.")
     settings = load_settings(project, stage)
+    require_folders(project, settings)
     requirements = host_requirements(project)
     loaded = load_project(project, settings, extra_path=[requirements] if requirements else [])
     for warning in loaded.warnings:

@@ -25,7 +25,7 @@ def check(project: options.Project = Path(), as_json: options.Json = False) -> N
         output.as_json(loaded.report())
     else:
         if loaded.graphs:
-            rows = [(dag.dag_id, len(dag.tasks), f"dags/{dag.file}") for dag in loaded.graphs]
+            rows = [(dag.dag_id, len(dag.tasks), loaded.file_of(dag)) for dag in loaded.graphs]
             output.table(("DAG", "Tasks", "File"), rows)
         show_problems(loaded, output.result)
         counted = {"DAG": loaded.graphs, "error": loaded.errors, "warning": loaded.warnings}

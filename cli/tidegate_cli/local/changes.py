@@ -1,11 +1,13 @@
 """Notices edits to a project, by looking: that works on every file system and with every editor."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from tidegate import settings
+from tidegate.errors import Invalid
+from tidegate.loading.folder import layout_of, walk
+from tidegate.loading.ignoring import IGNORE_FILE
+from tidegate.settings import FILE_NAME, Settings, load_settings
 
 _Snapshot = dict[Path, tuple[int, int, int]]
 
@@ -13,6 +15,7 @@ _Snapshot = dict[Path, tuple[int, int, int]]
 class Changes:
     def __init__(self, project: Path) -> None:
         self._project = project
+        self._settings, self._settings_text = Settings(), b""
         self._reported = self._seen = self._snapshot()
 
     def settled(self) -> bool:
@@ -25,15 +28,29 @@ class Changes:
 
     def _snapshot(self) -> _Snapshot:
         snapshot = {}
-        for path in self._files():
-            with suppress(OSError):
-                status = path.stat()
-                snapshot[path] = (status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+        # A folder can vanish while it is read. The next look then differs, and waits for another.
+        with suppress(OSError):
+            for path in self._files():
+                with suppress(OSError):
+                    status = path.stat()
+                    snapshot[path] = (status.st_mtime_ns, status.st_ctime_ns, status.st_size)
         return snapshot
 
     def _files(self) -> Iterator[Path]:
-        yield self._project / settings.FILE_NAME
-        yield self._project / "requirements.txt"
-        for folder, folders, names in os.walk(self._project / "dags", followlinks=True):
-            folders[:] = [name for name in folders if name != "__pycache__" and name[0] != "."]
-            yield from (Path(folder, name) for name in names if not name.endswith((".swp", "~")))
+        settings = self._last_good_settings()
+        requirements = (profile.requirements for profile in settings.profiles.values())
+        named = (FILE_NAME, "requirements.txt", settings.variables_file, *requirements)
+        yield from (self._project / name for name in named if name)
+        for part in layout_of(self._project, settings).parts:
+            files = [path for path in walk(part) if path.suffix != ".swp"]
+            yield from files
+            folders = {path.parent for path in files}
+            above = {each for folder in folders for each in folder.parents if part in each.parents}
+            yield from (folder / IGNORE_FILE for folder in {part, *folders, *above})
+
+    def _last_good_settings(self) -> Settings:
+        with suppress(OSError, Invalid):
+            if (text := (self._project / FILE_NAME).read_bytes()) != self._settings_text:
+                self._settings_text = text
+                self._settings = load_settings(self._project)
+        return self._settings

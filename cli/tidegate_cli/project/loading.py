@@ -3,19 +3,15 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from tidegate.errors import Invalid
 from tidegate.loading import LoadResult, load_project
+from tidegate.loading.folder import require_folders
 from tidegate.loading.result import Problem
 from tidegate.settings import Settings, load_settings
 from tidegate_infra.requirements import host_requirements
 
 
 def require_project(project: Path) -> None:
-    if not (project / "dags").is_dir():
-        raise Invalid(
-            f"{project} has no dags/ folder: name your project with --project, "
-            "or write one with `tidegate init`."
-        )
+    require_folders(project, load_settings(project))
 
 
 def load(project: Path) -> tuple[Settings, LoadResult]:

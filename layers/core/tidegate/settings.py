@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import posixpath
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
@@ -88,6 +89,19 @@ def _settable_variable(name: str) -> str:
     return name
 
 
+def _inside_project(name: str) -> str:
+    path = posixpath.normpath(name.strip().replace("\\", "/") or "/")
+    if path.startswith("/") or path.partition("/")[0] == "..":
+        raise ValueError(f"{name!r} is not a path inside the project. Move it there, or link to it")
+    return path
+
+
+_ProjectPath = Annotated[str, AfterValidator(_inside_project)]
+_SecretsPrefix = Annotated[
+    str,
+    BeforeValidator(lambda value: value.strip().strip("/") if isinstance(value, str) else value),
+    _matching(r"[\w.-]+(/[\w.-]+)*", "the start of a secret's name, such as 'airflow'"),
+]
 _StackName = Annotated[
     str,
     _matching(
@@ -189,6 +203,12 @@ class Settings(_Table):
     stack: _StackName = "tidegate"
     timezone: str = "UTC"
     schedule_semantics: Literal["tidegate", "airflow3", "airflow2"] = "tidegate"
+    dags_folder: _ProjectPath = "dags"
+    plugins_folder: _ProjectPath = "plugins"
+    # What ships besides those two and `include/`.
+    include: Annotated[tuple[_ProjectPath, ...], BeforeValidator(_one_or_many)] = ()
+    variables_file: _ProjectPath | None = None
+    secrets_prefix: _SecretsPrefix | None = None
     start_paused: bool = False
     catchup_from: datetime | None = None
     buckets: Annotated[tuple[_BucketName, ...], BeforeValidator(_one_or_many)] = ()

@@ -190,8 +190,6 @@ def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_pa
             def plain(path): ...
             GlueJobOperator(task_id="glue") >> apart() >> plain(ObjectStoragePath("s3://b"))
     """
-    (tmp_path / "plugins").mkdir()
-    (tmp_path / "plugins" / "mine.py").write_text("x = 1")
     result = load(tmp_path, {"d.py": source})
     assert [
         (e.line, re.split(" is not supported| needs a", e.message)[0]) for e in result.errors
@@ -202,7 +200,6 @@ def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_pa
         (9, "The argument deadline of DAG"),
         (11, "@task.virtualenv"),
         (15, "The argument run_as_user of a task"),
-        (1, "The plugins/ folder"),
     ]
     assert (result.graphs, result.warnings) == ((), ())
 

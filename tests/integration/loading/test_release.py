@@ -99,7 +99,8 @@ def test_the_longest_chain_loads_in_order(release):
 
 def test_all_but_hidden_files_and_caches_ship(release):
     shipped = zipfile.ZipFile(io.BytesIO(release.blobs[code_key(release.manifest.code)]))
-    assert set(FILES) - set(shipped.namelist()) == {".airflowignore", ".env", "__pycache__/x.pyc"}
+    names = {name.removeprefix("dags/") for name in shipped.namelist()}
+    assert set(FILES) - names == {".airflowignore", ".env", "__pycache__/x.pyc"}
 
 
 def test_the_same_files_give_the_same_bytes_in_another_folder(release, tmp_path):

@@ -12,15 +12,16 @@ from tidegate.airflow_compat.importer import UnsupportedImport
 from tidegate.loading.compiler import compile_dags
 from tidegate.loading.exchange import ANSWER, CURRENT_FILE, LAST_WORDS, REQUEST, Answer, Request
 from tidegate.loading.folder import may_define_dags
-from tidegate.loading.import_isolation import ImportIsolation
+from tidegate.loading.import_isolation import ImportIsolation, hide_what_stays_behind
 from tidegate.loading.problems import Problems, describe
 from tidegate.loading.source_check import source_errors
 from tidegate.loading.stand_ins import standing_in
 from tidegate.model import codec
-from tidegate.sdk.configuration.options import configured, options_of
 from tidegate.sdk.definitions import Definitions, Location, call_stack, collecting
-from tidegate.sdk.files.dag_files import defined_dags, import_dag_file
-from tidegate.sdk.secrets.variables import importing_with
+from tidegate.sdk.files.dag_files import defined_dags
+from tidegate.sdk.home.importing import import_file, read_file
+from tidegate.sdk.home.plugins import start_plugins
+from tidegate.settings import DEFAULT_PROFILE
 
 
 class _Output(io.TextIOWrapper):
@@ -47,23 +48,23 @@ class _Output(io.TextIOWrapper):
 class _Loader:
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._problems = Problems(request.root)
+        self._problems = Problems(request.home)
         self._definitions = Definitions()
-        self._isolation = ImportIsolation(request.root, request.files, self._definitions)
+        self._isolation = ImportIsolation(request.home, request.modules, self._definitions)
         # The lines that reading the files has already found fault with.
         self._faulted: set[Location] = set()
 
     def read(self, file: str) -> bool:
         """Whether the file is one to import."""
-        path = self._request.root / file
-        source = path.read_bytes()
+        path = self._request.home.root / file
+        source = read_file(path)
         for line, message in source_errors(source):
             self._faulted.add(Location(str(path), line))
             self._problems.error(Location(str(path), line), message)
         return may_define_dags(source) and file not in self._request.crashed
 
     def run(self, file: str) -> None:
-        top = Location(str(self._request.root / file), 1)
+        top = Location(str(self._request.home.root / file), 1)
         definitions = self._definitions
         uncalled, stand_ins = len(definitions.uncalled), definitions.stand_ins
         dags, strays = len(definitions.dags), len(definitions.strays)
@@ -72,11 +73,10 @@ class _Loader:
             with (
                 self._isolation.set_aside(file),
                 collecting(definitions),
-                importing_with(self._request.variables),
                 standing_in(self._faulted),
                 redirect_stdout(_Output(self._problems, top)),
             ):
-                import_dag_file(self._request.root, file)
+                import_file(self._request.home, Path(top.file))
         except BaseException as error:
             failure = error
         incomplete = definitions.stand_ins > stand_ins
@@ -104,11 +104,13 @@ class _Loader:
             if task.dag is None:
                 problems.warn(task.location, f"Task {task.task_id} is in no DAG, so it never runs.")
         self._isolation.bring_back()
-        dags = defined_dags(request.root, definitions)
+        home = request.home
+        found = defined_dags({str(home.root / file) for file in request.files}, definitions)
+        dags = [(home.file_name(path), dag) for path, dag in found]
         manifest, graphs = compile_dags(dags, request.code, request.settings, request.now, problems)
         if not dags and not problems.errors and not request.crashed:
             problems.warn(
-                Location(str(request.root), 1),
+                Location(str(home.dags_folder), 1),
                 "There are no DAGs. A file is imported only if it holds the word airflow or "
                 "tidegate, and the word dag or asset.",
             )
@@ -117,17 +119,18 @@ class _Loader:
 
 def main(exchange: Path) -> None:
     request = codec.decode(Request, (exchange / REQUEST).read_bytes())
-    # The folder comes last, as in Airflow, so that a DAG file cannot hide a library.
-    sys.path[:] = [*map(str, request.extra_path), *sys.path, str(request.root)]
+    sys.path[:0] = map(str, request.extra_path)
+    os.environ.update(request.settings.profiles[DEFAULT_PROFILE].environment)
+    hide_what_stays_behind(request.home)
     loader = _Loader(request)
     with (
         (exchange / LAST_WORDS).open("w") as last_words,
-        configured(
-            options_of(request.settings), home=request.root.parent, dags_folder=request.root
-        ),
+        request.home.entered(),
         airflow_names(),
     ):
         faulthandler.enable(last_words, all_threads=False)
+        with collecting(Definitions()):
+            start_plugins(request.home)
         for file in [file for file in request.files if loader.read(file)]:
             (exchange / CURRENT_FILE).write_text(file, encoding="utf-8")
             faulthandler.dump_traceback_later(request.import_seconds, exit=True, file=last_words)

@@ -19,7 +19,7 @@ from tidegate.loading.sensors import Sensed
 from tidegate.loading.tasks import check_task, limited_pools, task_specs
 from tidegate.model import codec
 from tidegate.model.manifest import DagSpec, Graph, Manifest, ParamSpec, TaskRef
-from tidegate.sdk.files.declarations import assets_of, declared_under
+from tidegate.sdk.files.declarations import assets_of, declared_in
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.params import param_specs
@@ -79,7 +79,7 @@ def _catalog_of(dags: list[tuple[str, DAG]], problems: Problems) -> Catalog:
     for file, dag in sorted(dags, key=lambda each: each[1].dag_id):
         for asset in assets_of(dag):
             catalog.declare(asset, file)
-    for file, asset in declared_under(problems.root):
+    for file, asset in declared_in(problems.home):
         catalog.declare(asset, file)
     return catalog
 

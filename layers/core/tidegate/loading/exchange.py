@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tidegate.loading.result import Problem
 from tidegate.model.manifest import Graph, Manifest
+from tidegate.sdk.home.folders import Home
 from tidegate.settings import Settings
 
 REQUEST = "request.json"
@@ -17,14 +18,14 @@ LAST_WORDS = "last-words"
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    root: Path
+    home: Home
+    # From the project's root: the files that may define DAGs, and all that can be imported.
     files: tuple[str, ...]
+    modules: tuple[str, ...]
     # Each of these has ended an earlier child.
     crashed: tuple[str, ...] = ()
     code: str
     settings: Settings
-    # What `Variable.get` finds while a file is imported.
-    variables: dict[str, str]
     extra_path: tuple[Path, ...]
     import_seconds: float
     now: datetime

@@ -9,15 +9,17 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import machinery
 from pathlib import Path, PurePosixPath
+from types import ModuleType
 
 from tidegate.sdk.definitions import Definitions
-from tidegate.sdk.files.dag_files import lies_under
+from tidegate.sdk.home.folders import Home
 
 
 class ImportIsolation:
-    def __init__(self, root: Path, files: Iterable[str], definitions: Definitions) -> None:
-        self._root = root
+    def __init__(self, home: Home, files: Iterable[str], definitions: Definitions) -> None:
+        self._home = home
         self._ambiguous = _names_in_several_folders(files)
         self._definitions = definitions
         self._folders: dict[str, None] = {}
@@ -50,7 +52,7 @@ class ImportIsolation:
         own = [
             name
             for name in names
-            if _package(name) in self._ambiguous and lies_under(self._root, sys.modules[name])
+            if _package(name) in self._ambiguous and self._home.holds_module(sys.modules[name])
         ]
         defining = {
             _package(module.get("__name__", ""))
@@ -58,6 +60,26 @@ class ImportIsolation:
             for module in importing
         }
         return [name for name in own if _package(name) not in defining]
+
+
+class _ShippedOnly(machinery.FileFinder):
+    def __init__(self, folder: Path, names: set[str]) -> None:
+        super().__init__(str(folder), (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES))
+        self._names = names
+
+    def find_spec(
+        self, fullname: str, target: ModuleType | None = None
+    ) -> machinery.ModuleSpec | None:
+        ships = fullname.rpartition(".")[2] in self._names
+        return super().find_spec(fullname, target) if ships else None
+
+
+def hide_what_stays_behind(home: Home) -> None:
+    """Files are imported where they lie, and must not find more there than a worker will."""
+    for folder in home.above:
+        inside = (each for each in (*home.parts, *home.above) if each.parent == folder)
+        names = {each.name.removesuffix(".py") for each in inside}
+        sys.path_importer_cache[str(folder)] = _ShippedOnly(folder, names)
 
 
 def _package(module: str) -> str:

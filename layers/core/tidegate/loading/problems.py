@@ -2,35 +2,35 @@
 
 import traceback
 from collections.abc import Iterable
-from pathlib import Path
 
 from tidegate.errors import TidegateError
 from tidegate.loading.argument_lines import line_of
-from tidegate.loading.result import DAGS_FOLDER, Problem
+from tidegate.loading.result import Problem
 from tidegate.sdk.definitions import Location
+from tidegate.sdk.home.folders import Home
 
 
 class Problems:
     """Sets, because a helper or a loop makes the same mistake many times."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, home: Home) -> None:
+        self.home = home
         self.errors: set[Problem] = set()
         self.warnings: set[Problem] = set()
 
     def error(self, location: Location, message: str, argument: str | None = None) -> None:
         location = line_of(argument, location) if argument else location
-        self.errors.add(Problem(self._shown(location.file), location.line, message))
+        self.errors.add(Problem(self.home.shown(location.file), location.line, message))
 
     def warn(self, location: Location, message: str) -> None:
-        self.warnings.add(Problem(self._shown(location.file), location.line, message))
+        self.warnings.add(Problem(self.home.shown(location.file), location.line, message))
 
     def where(self, location: Location) -> str:
-        return f"{self._shown(location.file)}:{location.line}"
+        return f"{self.home.shown(location.file)}:{location.line}"
 
     def first_own(self, locations: Iterable[Location], otherwise: Location) -> Location:
         """The first that is in the user's folder."""
-        own = (place for place in locations if Path(place.file).is_relative_to(self.root))
+        own = (place for place in locations if self.home.holds(place.file))
         return next(own, otherwise)
 
     def origin(self, error: BaseException, otherwise: Location) -> Location:
@@ -42,12 +42,6 @@ class Problems:
         if isinstance(error, SyntaxError) and error.filename:
             trail.append(Location(error.filename, error.lineno or 1))
         return self.first_own(reversed(trail), otherwise)
-
-    def _shown(self, file: str) -> str:
-        path = Path(file)
-        if path.is_relative_to(self.root):
-            return (DAGS_FOLDER / path.relative_to(self.root)).as_posix()
-        return file
 
 
 def describe(error: BaseException) -> str:

@@ -12,18 +12,25 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tidegate import limits
+from tidegate.errors import Invalid
 from tidegate.loading.exchange import ANSWER, CURRENT_FILE, LAST_WORDS, REQUEST, Answer, Request
-from tidegate.loading.folder import python_files, shipped_files
+from tidegate.loading.folder import (
+    home_of,
+    ignore_syntax,
+    modules_in,
+    require_folders,
+    shipped_files,
+)
+from tidegate.loading.ignoring import IgnoreFiles
+from tidegate.loading.packing import packed
 from tidegate.loading.problems import Problems
-from tidegate.loading.result import DAGS_FOLDER, LoadResult, Problem
+from tidegate.loading.result import LoadResult, Problem
 from tidegate.model import codec
-from tidegate.model.release import Release, zip_files
+from tidegate.model.release import Release
 from tidegate.sdk.buckets import BUCKETS_VARIABLE
-from tidegate.sdk.configuration.options import OPTIONS_FILE, options_of
 from tidegate.sdk.definitions import Location
-from tidegate.sdk.secrets.variables import FIXED_FILE, fixed_variables
-from tidegate.sdk.unsupported import not_supported
-from tidegate.settings import DEFAULT_PROFILE, Settings
+from tidegate.sdk.secrets.lookup import environment_name
+from tidegate.settings import Settings
 
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 
@@ -40,55 +47,40 @@ def load_project(
 
     `now` bears on errors and warnings, and never on the release.
     """
-    root = project.resolve() / DAGS_FOLDER
-    if not root.is_dir():
-        return _failure(f"{project} has no {DAGS_FOLDER}/ folder. `tidegate init` writes one.")
-    variables = fixed_variables(settings.profiles[DEFAULT_PROFILE].environment)
-    # They ship with the code, so that a run keeps the graph that it started with.
-    fixed = {FIXED_FILE: json.dumps(variables).encode()} if variables else {}
-    fixed[OPTIONS_FILE] = json.dumps(options_of(settings)).encode()
     try:
-        shipped = shipped_files(root)
-        if (size := sum(path.stat().st_size for path in shipped.values())) > limits.CODE_BYTES:
-            return _failure(
-                f"The folder holds {size // limits.MIB:,} MiB, and the limit is "
-                f"{limits.CODE_BYTES // limits.MIB}. Keep large data files in S3."
-            )
-        code = zip_files({name: path.read_bytes() for name, path in shipped.items()} | fixed)
+        require_folders(project, settings)
+        home = home_of(project, settings)
+        problems = Problems(home)
+        shipped, code = packed(home, shipped_files(home), problems)
+        ignoring = IgnoreFiles(home.dags_folder, ignore_syntax(settings))
+        scanned = ignoring.scanned(shipped)
+    except Invalid as error:
+        return _failure(settings, str(error))
     except OSError as error:
-        return _failure(f"{error.filename} cannot be read: {error.strerror}.")
+        return _failure(settings, f"{error.filename} cannot be read: {error.strerror}.")
+    for warning in ignoring.warnings:
+        problems.warn(*warning)
     request = Request(
-        root=root,
-        files=tuple(python_files(root, shipped)),
+        home=home,
+        files=tuple(map(home.shown, modules_in(scanned, nested=False))),
+        modules=tuple(map(home.shown, modules_in(shipped, nested=True))),
         code=codec.digest(code),
         settings=settings,
-        variables=variables,
         extra_path=tuple(path.resolve() for path in extra_path),
         import_seconds=import_seconds,
         now=now or datetime.now(UTC),
     )
-    problems = Problems(root)
-    problems.errors.update(_plugins(project))
     answer = _ask_until_answered(request, problems)
     if answer is None:
         return LoadResult(errors=tuple(sorted(problems.errors)))
     errors = tuple(sorted({*problems.errors, *answer.errors}))
     release = None if errors else Release.of(answer.manifest, answer.graphs, code)
-    return LoadResult(errors, tuple(sorted(answer.warnings)), answer.graphs, release)
+    warnings = tuple(sorted({*problems.warnings, *answer.warnings}))
+    return LoadResult(errors, warnings, answer.graphs, release, home.dags)
 
 
-def _plugins(project: Path) -> list[Problem]:
-    """Airflow would load these, so to pass over them would change what the DAGs do."""
-    message = not_supported("plugins", "The plugins/ folder")
-    return [
-        Problem(path.relative_to(project).as_posix(), 1, message)
-        for path in project.glob("plugins/**/*.py")
-        if path.is_file() and path.stat().st_size
-    ]
-
-
-def _failure(message: str) -> LoadResult:
-    return LoadResult(errors=(Problem(DAGS_FOLDER, 1, message),))
+def _failure(settings: Settings, message: str) -> LoadResult:
+    return LoadResult(errors=(Problem(settings.dags_folder, 1, message),))
 
 
 def _ask_until_answered(request: Request, problems: Problems) -> Answer | None:
@@ -100,17 +92,19 @@ def _ask_until_answered(request: Request, problems: Problems) -> Answer | None:
             if (exchange / ANSWER).exists():
                 return codec.decode(Answer, (exchange / ANSWER).read_bytes())
             if not (exchange / CURRENT_FILE).exists():
-                problems.error(Location(str(request.root), 1), f"Loading failed: {ending}.")
+                problems.error(
+                    Location(str(request.home.dags_folder), 1), f"Loading failed: {ending}."
+                )
                 return None
             file = (exchange / CURRENT_FILE).read_text(encoding="utf-8")
             last_words = (exchange / LAST_WORDS).read_text(errors="replace")
         stack = (Location(path, int(line)) for path, line in _FRAME.findall(last_words))
         problems.error(
-            problems.first_own(stack, Location(str(request.root / file), 1)),
-            f"Importing {file} took more than the limit of {request.import_seconds:g} seconds. "
-            "Move slow work into a task."
+            problems.first_own(stack, Location(str(request.home.root / file), 1)),
+            f"Importing {Path(file).name} took more than the limit of "
+            f"{request.import_seconds:g} seconds. Move slow work into a task."
             if last_words.startswith("Timeout")
-            else f"Importing {file} crashed Python: {ending}.",
+            else f"Importing {Path(file).name} crashed Python: {ending}.",
         )
         request = replace(request, crashed=(*request.crashed, file))
 
@@ -118,7 +112,10 @@ def _ask_until_answered(request: Request, problems: Problems) -> Answer | None:
 def _run_child(request: Request, exchange: Path) -> str:
     """Returns how it ended, in words."""
     (exchange / REQUEST).write_bytes(codec.encode(request))
-    environment = os.environ | {
+    # A worker will not have the connections and variables of the shell that this runs in.
+    local = (environment_name("connections", ""), environment_name("variables", ""))
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(local)}
+    environment = inherited | {
         # Real names are not known before the deploy.
         BUCKETS_VARIABLE: json.dumps({name: name for name in request.settings.buckets}),
         # A DAG that loops over a set must come out the same each time.
@@ -129,7 +126,7 @@ def _run_child(request: Request, exchange: Path) -> str:
         try:
             status = subprocess.run(
                 [sys.executable, "-B", "-P", "-m", "tidegate.loading.child", str(exchange)],
-                cwd=request.root.parent,
+                cwd=request.home.root,
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,

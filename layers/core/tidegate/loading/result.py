@@ -1,12 +1,11 @@
 """What loading a project comes to."""
 
 from dataclasses import asdict, dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
 from tidegate.model.manifest import Graph
 from tidegate.model.release import Release
-
-DAGS_FOLDER = "dags"
 
 
 @dataclass(frozen=True, order=True)
@@ -28,6 +27,11 @@ class LoadResult:
     graphs: tuple[Graph, ...] = ()
     # None when there are errors.
     release: Release | None = None
+    dags_folder: str = "dags"
+
+    def file_of(self, graph: Graph) -> str:
+        """Relative to the project."""
+        return PurePosixPath(self.dags_folder, graph.file).as_posix()
 
     def report(self) -> dict[str, Any]:
         """What `tidegate check --json` prints."""
@@ -35,7 +39,7 @@ class LoadResult:
             "dags": [
                 {
                     "dag_id": graph.dag_id,
-                    "file": f"{DAGS_FOLDER}/{graph.file}",
+                    "file": self.file_of(graph),
                     "tasks": [
                         {"task_id": task.task_id, "upstream": list(task.upstream)}
                         for task in graph.tasks

@@ -2,15 +2,13 @@
 
 import importlib
 import io
-import json
 import os
 import shutil
 import sys
 import weakref
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from types import ModuleType
 from typing import Protocol
 
@@ -28,12 +26,13 @@ from tidegate.model.release import code_key
 from tidegate.ports import Blobs
 from tidegate.runtime.process.isolation import own_folder, remove_abandoned_folders
 from tidegate.sdk.assets.assets import Asset
-from tidegate.sdk.configuration.options import configured, shipped_options
 from tidegate.sdk.definitions import Definitions, collecting
-from tidegate.sdk.files.dag_files import defined_dags, import_dag_file, lies_under
-from tidegate.sdk.files.declarations import assets_of, declared_under
+from tidegate.sdk.files.dag_files import defined_dags
+from tidegate.sdk.files.declarations import assets_of, declared_in
 from tidegate.sdk.graph.dag import DAG
-from tidegate.sdk.secrets.variables import FIXED_FILE, importing_with
+from tidegate.sdk.home.folders import Home
+from tidegate.sdk.home.importing import import_file
+from tidegate.sdk.home.plugins import start_plugins
 
 Order = WorkOrder | CallbackOrder | TimetableOrder | MapperOrder
 AssetOrder = CheckOrder | PollOrder
@@ -54,18 +53,21 @@ class DagSource(Protocol):
 class ImportedDags:
     """DAGs that this process has already, whatever code an order names."""
 
-    def __init__(self, dags: Iterable[DAG], assets: Iterable[Asset] = ()) -> None:
+    def __init__(
+        self, dags: Iterable[DAG], assets: Iterable[Asset] = (), home: Home | None = None
+    ) -> None:
+        self._entered = home.entered if home else nullcontext
         self._assets = list(assets)
         self._dags = {dag.dag_id: dag for dag in dags}
 
     @contextmanager
     def open(self, order: Order) -> Iterator[Callable[[], DAG]]:
-        with airflow_names():
+        with self._entered(), airflow_names():
             yield lambda: self._dags[order.dag_id]
 
     @contextmanager
     def open_assets(self, order: AssetOrder) -> Iterator[Callable[[], list[Asset]]]:
-        with airflow_names():
+        with self._entered(), airflow_names():
             yield lambda: _named_by(self._dags.values()) + self._assets
 
 
@@ -76,9 +78,8 @@ def _named_by(dags: Iterable[DAG]) -> list[Asset]:
 class DagFile:
     """Has its own copies of the project's modules, as if a new process had imported it."""
 
-    def __init__(self, root: Path, file: str) -> None:
-        self._root = root
-        self._options = shipped_options(root)
+    def __init__(self, home: Home, file: str) -> None:
+        self._home = home
         self._file = file
         self._modules: dict[str, ModuleType] = {}
         self._dags: dict[str, DAG] | None = None
@@ -89,22 +90,18 @@ class DagFile:
     @contextmanager
     def importable(self) -> Iterator[None]:
         """Its modules are in `sys.modules` only inside, so no other file can come by them."""
-        path, before = list(sys.path), set(sys.modules)
-        sys.path[:] = self._path or [*path, str(self._root)]
-        sys.modules.update(self._modules)
-        os.environ.update(self._environment)
-        try:
-            with (
-                configured(self._options, home=self._root.parent, dags_folder=self._root),
-                airflow_names(),
-            ):
+        before = set(sys.modules)
+        with self._home.entered(), airflow_names():
+            sys.path[:] = self._path or sys.path
+            sys.modules.update(self._modules)
+            os.environ.update(self._environment)
+            try:
                 yield
-        finally:
-            new = sys.modules.keys() - before
-            own = [name for name in new if lies_under(self._root, sys.modules[name])]
-            modules = {name: sys.modules.pop(name) for name in own}
-            self._modules = {} if self._dags is None else modules
-            sys.path[:] = path
+            finally:
+                new = sys.modules.keys() - before
+                own = [name for name in new if self._home.holds_module(sys.modules[name])]
+                modules = {name: sys.modules.pop(name) for name in own}
+                self._modules = {} if self._dags is None else modules
 
     def dag(self, dag_id: str) -> DAG:
         if self._dags is None:
@@ -119,18 +116,17 @@ class DagFile:
     def assets(self) -> list[Asset]:
         if self._dags is None:
             self._dags = self._import()
-        return _named_by(self._dags.values()) + [each for _, each in declared_under(self._root)]
+        return _named_by(self._dags.values()) + [each for _, each in declared_in(self._home)]
 
     def _import(self) -> dict[str, DAG]:
-        fixed = self._root / FIXED_FILE
-        variables = json.loads(fixed.read_bytes()) if fixed.exists() else {}
+        path = self._home.path_of(self._file)
         environment, definitions = dict(os.environ), Definitions()
-        with collecting(definitions), importing_with(variables):
-            import_dag_file(self._root, self._file)
+        with collecting(definitions):
+            start_plugins(self._home)
+            import_file(self._home, path)
         self._environment = dict(os.environ.items() - environment.items())
         self._path = list(sys.path)
-        found = defined_dags(self._root, definitions)
-        return {dag.dag_id: dag for home, dag in found if home == self._file}
+        return {dag.dag_id: dag for _, dag in defined_dags({str(path)}, definitions)}
 
 
 class _Version:
@@ -139,12 +135,15 @@ class _Version:
         self.remove = weakref.finalize(self, shutil.rmtree, self._root, ignore_errors=True)
         with zipfile.ZipFile(io.BytesIO(archive)) as files:
             files.extractall(self._root)
+        self._home = Home.unpacked_in(self._root)
+        for name in self._home.executables:
+            (self._root / name).chmod(0o755)
         # The most recently used comes last.
         self._files: dict[str, DagFile] = {}
 
     def file(self, name: str) -> DagFile:
         known = self._files.pop(name, None)
-        self._files[name] = known or DagFile(self._root, name)
+        self._files[name] = known or DagFile(self._home, name)
         if len(self._files) > _FILES_KEPT:
             del self._files[next(iter(self._files))]
         return self._files[name]

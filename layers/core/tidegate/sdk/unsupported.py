@@ -40,9 +40,6 @@ _ADVICE = {
     ),
     "Split the DAG there, and schedule the rest on an asset that the person posts to.": "hitl",
     "Use @task.sensor, or for a job in AWS tidegate.sensors.AwsSensor.": ("sensors triggers"),
-    "Put the code in a module under dags/ and import it. A timetable needs no registration.": (
-        "plugins plugins_manager AirflowPlugin"
-    ),
     "Use the callbacks of the DAG and its tasks.": "listeners",
     "Read it from a Variable, or from the environment.": "configuration conf settings",
     "There is no Airflow database. Use the task's context, or the HTTP API.": (

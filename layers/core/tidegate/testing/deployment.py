@@ -11,16 +11,17 @@ from pathlib import Path
 from tidegate.errors import Invalid, NotFound
 from tidegate.loading import Problem, load_project
 from tidegate.loading.compiler import compile_dags
+from tidegate.loading.folder import home_of
 from tidegate.loading.problems import Problems
-from tidegate.loading.result import DAGS_FOLDER
 from tidegate.model import codec
 from tidegate.model.manifest import DagSpec
 from tidegate.model.release import Release
 from tidegate.runtime.code import AssetOrder, DagFile, DagSource, ImportedDags, Order
 from tidegate.sdk.assets.assets import Asset
-from tidegate.sdk.files.declarations import declared_under
+from tidegate.sdk.files.declarations import declared_in
 from tidegate.sdk.graph.dag import DAG
-from tidegate.settings import Settings, load_settings
+from tidegate.sdk.home.folders import Home
+from tidegate.settings import FILE_NAME, Settings, load_settings
 
 Folder = str | os.PathLike[str]
 
@@ -41,8 +42,8 @@ class Deployment:
 class _FilesInPlace:
     """Imports the user's own files and not a copy, so that an editor's breakpoints are hit."""
 
-    def __init__(self, project: Folder) -> None:
-        self._root = Path(project).resolve() / DAGS_FOLDER
+    def __init__(self, home: Home) -> None:
+        self._home = home
         self._files: dict[str, DagFile] = {}
 
     def open(self, order: Order) -> AbstractContextManager[Callable[[], DAG]]:
@@ -50,13 +51,13 @@ class _FilesInPlace:
 
     @contextmanager
     def open_assets(self, order: AssetOrder) -> Iterator[Callable[[], list[Asset]]]:
-        file = self._files.setdefault(order.file, DagFile(self._root, order.file))
+        file = self._files.setdefault(order.file, DagFile(self._home, order.file))
         with file.importable():
             yield file.assets
 
     @contextmanager
     def open_file(self, name: str, dag_id: str) -> Iterator[Callable[[], DAG]]:
-        file = self._files.setdefault(name, DagFile(self._root, name))
+        file = self._files.setdefault(name, DagFile(self._home, name))
         with file.importable():
             yield lambda: file.dag(dag_id)
 
@@ -67,29 +68,40 @@ def of_project(project: Folder) -> Deployment:
     result = load_project(Path(project), settings)
     if result.release is None:
         raise _refusal(result.errors)
-    return Deployment(result.release, _FilesInPlace(project), settings)
+    return Deployment(result.release, _FilesInPlace(home_of(Path(project), settings)), settings)
 
 
 def of_dags(dags: Iterable[DAG]) -> Deployment:
-    """Under the settings of the project whose `dags/` holds the first, if there is one."""
+    """Under the settings of the project that holds the first, if there is one."""
     dags = list(dags)
-    above = Path(dags[0].location.file).resolve().parents if dags else ()
-    root = next((folder for folder in above if folder.name == DAGS_FOLDER), None)
-    settings = load_settings(root.parent) if root else Settings()
-    problems = Problems(root or Path.cwd() / DAGS_FOLDER)
+    project = project_around(Path(dags[0].location.file)) if dags else None
+    settings = load_settings(project) if project else Settings()
+    home = home_of(project, settings) if project else Home(root=Path.cwd())
+    problems = Problems(home)
     files = [(Path(dag.location.file).name, dag) for dag in dags]
     manifest, graphs = compile_dags(files, codec.digest(b""), settings, datetime.now(UTC), problems)
     if problems.errors:
         raise _refusal(problems.errors)
-    source = ImportedDags(dags, (asset for _, asset in declared_under(problems.root)))
+    source = ImportedDags(dags, (asset for _, asset in declared_in(home)), home)
     return Deployment(Release.of(manifest, graphs, b""), source, settings)
 
 
 def load_dag(project: Folder, dag_id: str) -> DAG:
     """A project's DAG, to look at its tasks. Its file may import from `airflow`."""
-    file = of_project(project).spec(dag_id).file
-    with _FilesInPlace(project).open_file(file, dag_id) as load:
+    deployment = of_project(project)
+    files = _FilesInPlace(home_of(Path(project), deployment.settings))
+    with files.open_file(deployment.spec(dag_id).file, dag_id) as load:
         return load()
+
+
+def project_around(path: Path) -> Path | None:
+    """The nearest folder whose settings say that the path ships, or else the one above `dags/`."""
+    path = path.resolve()
+    above = (path, *path.parents)
+    for folder in above:
+        if (folder / FILE_NAME).is_file() and home_of(folder, load_settings(folder)).holds(path):
+            return folder
+    return next((folder.parent for folder in above if folder.name == "dags"), None)
 
 
 def _refusal(errors: Iterable[Problem]) -> Invalid:

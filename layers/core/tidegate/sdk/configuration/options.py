@@ -6,7 +6,6 @@ options that it started with.
 
 from __future__ import annotations
 
-import json
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -20,9 +19,6 @@ if TYPE_CHECKING:
 
 # By `section.key`, in lower case.
 Options = Mapping[str, str]
-
-# In the archive of the DAG code: what `options_of` gave when that code was loaded.
-OPTIONS_FILE = ".tidegate-options.json"
 
 _PREFIX = "AIRFLOW__"
 _SEMANTICS = "tidegate.schedule_semantics"
@@ -53,12 +49,6 @@ def options_of(settings: Settings) -> dict[str, str]:
     for section, table in settings.airflow.items():
         options |= {f"{section}.{key}".lower(): value for key, value in table.items()}
     return options | _among(settings.profiles["default"].environment)
-
-
-def shipped_options(folder: Path) -> Options:
-    """Code that an earlier release stored has none."""
-    file = folder / OPTIONS_FILE
-    return json.loads(file.read_bytes()) if file.exists() else {}
 
 
 @contextmanager

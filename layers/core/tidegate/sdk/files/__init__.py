@@ -1,1 +1,1 @@
-"""Importing DAG files and finding what they define, alike for the loader and a worker."""
+"""What DAG files define, found alike by the loader and by a worker."""

@@ -1,41 +1,19 @@
 """Settings that tasks read by name."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any, NoReturn
 
 from tidegate.errors import Invalid, NotFound, Refused
 from tidegate.sdk.definitions import collected
+from tidegate.sdk.home.folders import current_home
 from tidegate.sdk.params import NOTSET
 from tidegate.sdk.secrets.lookup import environment_name, look_up, mask_secret
-
-# In the archive of the DAG code: what `fixed_variables` gave when that code was loaded.
-FIXED_FILE = ".tidegate-variables.json"
-
-_fixed: ContextVar[Mapping[str, str] | None] = ContextVar("fixed_variables", default=None)
 
 
 class VariableNotFound(NotFound, KeyError):
     """Also a KeyError, which is what code for Airflow 2 catches."""
 
     __str__ = NotFound.__str__
-
-
-def fixed_variables(environment: Mapping[str, str]) -> dict[str, str]:
-    """The part of a profile's environment that DAG files can read while they are imported."""
-    prefix = environment_name("variables", "")
-    return {name: value for name, value in sorted(environment.items()) if name.startswith(prefix)}
-
-
-@contextmanager
-def importing_with(variables: Mapping[str, str]) -> Iterator[None]:
-    token = _fixed.set(variables)
-    try:
-        yield
-    finally:
-        _fixed.reset(token)
 
 
 def is_importing() -> bool:
@@ -56,8 +34,7 @@ class Variable:
         """`default_var` is Airflow 2's name for `default`."""
         default = default_var if default is NOTSET else default
         name = environment_name("variables", key)
-        # A graph must come out the same wherever and whenever its file is imported.
-        text = (_fixed.get() or {}).get(name) if is_importing() else look_up("variables", key)
+        text = _value(key)
         if text is None:
             if default is NOTSET:
                 raise VariableNotFound(_missing(key, name))
@@ -79,12 +56,22 @@ class Variable:
     update = set
 
 
+def _value(key: str) -> str | None:
+    home = current_home()
+    if not is_importing():
+        text = look_up("variables", key)
+    else:
+        # A graph must come out the same wherever and whenever its file is imported.
+        text = home.environment_variables.get(environment_name("variables", key)) if home else None
+    return (home.file_variables or {}).get(key) if text is None and home else text
+
+
 def _missing(key: str, name: str) -> str:
     if is_importing():
         return (
             f"The variable {key!r} is read while the file is imported, when stored variables are "
-            f"out of reach. Read it in a task or a template, give it a default, or set {name} in "
-            "profiles.default.environment in tidegate.toml."
+            f"out of reach. Put it in the variables_file of tidegate.toml, or set {name} in "
+            "profiles.default.environment there. Read a secret in a task or a template."
         )
     return f"There is no variable {key!r}. Store it with `tidegate variables`, or set {name}."
 

@@ -7,6 +7,8 @@ from datetime import datetime, timedelta
 from random import random
 from typing import Any
 
+from tidegate.sdk.home.plugins import macros_of
+
 __all__ = [
     "datetime",
     "datetime_diff_for_humans",
@@ -37,7 +39,9 @@ def datetime_diff_for_humans(dt: datetime, since: datetime | None = None) -> str
 
 def __getattr__(name: str) -> Any:
     if name != "dateutil":
-        raise AttributeError(f"There is no macro {name}.")
+        if name.startswith("_") or (of_plugin := macros_of(name)) is None:
+            raise AttributeError(f"There is no macro {name}.")
+        return of_plugin
     import dateutil.parser
     import dateutil.relativedelta
     import dateutil.tz

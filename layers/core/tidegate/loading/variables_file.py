@@ -1,0 +1,25 @@
+"""Variables as `airflow variables export` writes them."""
+
+import json
+from pathlib import Path
+
+from tidegate.errors import Invalid
+
+
+def read_variables(path: Path) -> dict[str, str]:
+    """The export parses a value that is JSON, so such a value is turned back into text."""
+    try:
+        exported = json.loads(path.read_bytes())
+    except OSError as error:
+        raise Invalid(f"{path.name} cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise Invalid(f"{path.name} is not JSON: {error}.") from None
+    if not isinstance(exported, dict):
+        raise Invalid(f"{path.name} must hold one object, as `airflow variables export` writes.")
+    return {key: _text(value) for key, value in sorted(exported.items())}
+
+
+def _text(value: object) -> str:
+    if isinstance(value, dict) and "value" in value and value.keys() <= {"value", "description"}:
+        value = value["value"]
+    return value if isinstance(value, str) else json.dumps(value, indent=2)

@@ -1,0 +1,1 @@
+"""An Airflow home: the folders that ship, how their files are imported, and their plugins."""
