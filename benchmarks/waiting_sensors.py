@@ -86,7 +86,7 @@ def measure(stack, runs):
     took = seconds_until(lambda: has_come_to_rest(stack, sensors), "the sensors to park")
     before = invocations(stack), history_events(stack)
     print(
-        f"{sensors:,} began to wait in {took:.0f} s: {before[0]:,} invocations, {before[1]:,} events"
+        f"{sensors:,} waiting after {took:.0f} s: {before[0]:,} invocations, {before[1]:,} events"
     )
 
     time.sleep(QUIET_SECONDS)
