@@ -19,6 +19,7 @@ from tidegate_cli.commands import (
     signal,
     ui,
     upload,
+    users,
     variables,
     why,
     worker,
@@ -51,5 +52,6 @@ app.add_typer(assets.app, name="assets")
 app.add_typer(events.app, name="events")
 app.add_typer(variables.app, name="variables")
 app.add_typer(connections.app, name="connections")
+app.add_typer(users.app, name="users")
 
 command = typer.main.get_command(app)

@@ -12,6 +12,7 @@ from constructs import Construct
 from tidegate import limits
 from tidegate_infra.access import Access
 from tidegate_infra.alarms import Alarms
+from tidegate_infra.console import Console
 from tidegate_infra.containers import Containers
 from tidegate_infra.control import Control
 from tidegate_infra.functions import Functions
@@ -34,6 +35,9 @@ class Deployment(Construct):
         names = Names(self)
         storage = Storage(self, "Storage", plan.shape.settings)
         functions = Functions(self, "Functions", plan, storage)
+        console = Console(self, "Console", names) if plan.shape.settings.console.hosted else None
+        if url := plan.shape.settings.console.url or (console and console.url):
+            functions.environment["TIDEGATE_CONSOLE_URL"] = url
         workers = Workers(self, "Workers", plan, names, storage, functions)
         control = Control(self, "Control", plan, names, storage, functions)
         remote: dict[str, str] = {}
@@ -50,6 +54,7 @@ class Deployment(Construct):
         Alarms(self, "Alarms", control)
         gateway = Gateway(self, "Gateway", names, control.api)
         access = Access(self, "Access", gateway)
+        hosting = console.serve(plan, functions, control.api) if console else {}
         self._register(plan, control)
 
         self.api_url: str = gateway.url
@@ -69,6 +74,7 @@ class Deployment(Construct):
             "DeadLetterQueueUrl": control.dead_letters.queue_url,
             **{f"{name}PolicyArn": p.managed_policy_arn for name, p in access.policies.items()},
             **remote,
+            **hosting,
         }
         for key, value in outputs.items():
             CfnOutput(self, key, value=value, description=DESCRIPTION_PREFIX + key)

@@ -29,6 +29,14 @@ FULL_SETTINGS = """
 stack = "shop"
 buckets = ["sales"]
 
+[console]
+hosted = true
+
+[console.identity_provider]
+issuer = "https://login.example.com"
+client_id = "shop"
+client_secret_name = "shop/console"
+
 [profiles]
 unused.executor = "container"
 inside = { subnets = "subnet-0123abcd", security_groups = "sg-0123abcd" }

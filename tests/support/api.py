@@ -50,6 +50,8 @@ ASSETS = (
 
 class Api:
     caller = "arn:aws:sts::123456789012:assumed-role/analyst/kim@example.com"
+    # Of a token that the hosted console's gateway has verified, in place of `caller`.
+    claims = None
 
     def __init__(self, stack=None):
         # What each task answers, try by try. Any other try succeeds.
@@ -85,12 +87,17 @@ class Api:
             "multiValueHeaders": {"Content-Type": ["application/json"]},
             "queryStringParameters": {name: given[-1] for name, given in values.items()} or None,
             "multiValueQueryStringParameters": values or None,
-            "requestContext": {"stage": "live", "identity": {"userArn": self.caller}},
+            "requestContext": {"stage": "live", **self._verified()},
             "body": body if body is None or isinstance(body, str) else json.dumps(body),
             "isBase64Encoded": False,
         }
         reply = respond(self.services, event)
         return reply["statusCode"], json.loads(reply["body"] or "null")
+
+    def _verified(self):
+        if self.claims:
+            return {"identity": {"userArn": None}, "authorizer": {"claims": self.claims}}
+        return {"identity": {"userArn": self.caller}}
 
     def ok(self, method, path, body=None, **query):
         status, reply = self.send(method, path, body, **query)

@@ -56,6 +56,8 @@ def stay_up(project: Path, local: "LocalDeployment", addresses: "Dev", since: da
 
     output.result(f"Tidegate is running {output.count(len(local.dag_ids), 'DAG')}.", "bold green")
     output.result(f"  Console  {addresses.api_url}/")
+    if hosted := local.stack.outputs.get("ConsoleUrl"):
+        output.result(f"  Hosted   {hosted} (sign in after `tidegate users invite EMAIL`)")
     output.result(f"  API      {addresses.api_url}/api/v2/dags")
     output.result(
         f"  AWS      {addresses.aws_endpoint_url} ({LOCAL_REGION}, {LOCAL_KEY}/{LOCAL_KEY})"

@@ -26,6 +26,20 @@ def adjusted(template: dict[str, Any], *, sweep: bool) -> dict[str, Any]:
     return template
 
 
+def signing_in_at(endpoint_url: str, value: Any) -> Any:
+    """A template whose hosted console and sign-in page are at the emulator's addresses."""
+    match value:
+        case {"Fn::Join": ["", ["https://", *_, ".amazoncognito.com"]]}:
+            return endpoint_url
+        case {"Fn::Join": ["", ["https://", api, *_, "/console" | "/console/" as stage]]}:
+            return {"Fn::Join": ["", [f"{endpoint_url}/_aws/execute-api/", api, stage]]}
+        case dict():
+            return {key: signing_in_at(endpoint_url, item) for key, item in value.items()}
+        case list():
+            return [signing_in_at(endpoint_url, item) for item in value]
+    return value
+
+
 def bus_name(bus: str) -> str:
     """An ARN names an account and a region that are not the emulator's."""
     return bus.split(":event-bus/")[-1]

@@ -17,7 +17,7 @@ from tidegate_cli.client.aws import Aws, DeployedStack, plain_errors
 from tidegate_cli.client.gateway import Gateway, Reply, Request, reachable_url
 from tidegate_cli.console.site import with_console
 from tidegate_cli.local import deploy, emulator, sandbox
-from tidegate_cli.local.adjustments import adjusted, with_local_queues
+from tidegate_cli.local.adjustments import adjusted, signing_in_at, with_local_queues
 from tidegate_cli.local.assembly import assembly_for
 from tidegate_cli.local.async_queue import WatcherQueue
 from tidegate_cli.local.changes import Changes
@@ -44,9 +44,12 @@ class _Version:
     @classmethod
     def read(cls, project: Path, known: tuple[Problem, ...] = ()) -> "_Version":
         settings, loaded = load(project)
-        # A topic of the user's own is in their account, and not in the emulator.
+        # The user's own topic and identity provider are not in the emulator.
         # Nor can the emulator run the CDK's function that empties buckets.
-        settings = settings.model_copy(update={"alert_topic": None, "keep_data": True})
+        console = settings.console.model_copy(update={"identity_provider": None})
+        settings = settings.model_copy(
+            update={"alert_topic": None, "keep_data": True, "console": console}
+        )
         show_problems(loaded, output.remark, known)
         if loaded.release is None:
             raise Invalid(f"The DAG files have {output.count(len(loaded.errors), 'error')}.")
@@ -100,6 +103,7 @@ class LocalDeployment:
         assembly = assembly_for(self._project, shape)
         with output.step(f"Deploying the stack {assembly.stack} to {self.endpoint_url}"):
             links, template = {}, adjusted(assembly.template, sweep=self._sweep)
+            template = signing_in_at(self.endpoint_url, template)
             # Another emulator may run functions in containers, which do not see these folders.
             if self._emulator:
                 links = linked_bundles(self._project, assembly)

@@ -4,7 +4,7 @@ from time import perf_counter
 from typing import Any
 
 from tidegate_functions.api.app import respond
-from tidegate_functions.api.routing import caller_of
+from tidegate_functions.api.callers import caller_of
 from tidegate_functions.environment import logger, services
 
 __all__ = ["handler"]

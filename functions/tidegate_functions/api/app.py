@@ -35,7 +35,7 @@ from tidegate_functions.api import (
     why,
     xcoms,
 )
-from tidegate_functions.api.publishers import Forbidden
+from tidegate_functions.api.callers import Forbidden, refusal_by_role
 from tidegate_functions.api.routing import PREFIX
 
 # The first route that fits is taken, so `/xcomEntries` must come before `/<map_index>`.
@@ -63,6 +63,8 @@ _XCOM_KEY = re.compile(r"(/taskInstances/[^/]+/xcomEntries/)(.+)", re.S)
 
 
 def respond(services: Services, event: dict[str, Any]) -> dict[str, Any]:
+    if refusal := refusal_by_role(event):
+        return _refusal(403, refusal)
     app = _app()
     app.context["services"] = services
     reply = app.resolve(_normalized(event), LambdaContext())
@@ -72,7 +74,12 @@ def respond(services: Services, event: dict[str, Any]) -> dict[str, Any]:
         f"The reply would be larger than the {limits.REPLY_BYTES // limits.MIB} MiB that Lambda "
         "can return. Ask for a smaller limit, or for an XCom by its parts."
     )
-    return {**reply, "statusCode": 400, "body": json.dumps({"detail": detail})}
+    return _refusal(400, detail)
+
+
+def _refusal(status: int, detail: str) -> dict[str, Any]:
+    body = json.dumps({"detail": detail})
+    return {"statusCode": status, "multiValueHeaders": {"Content-Type": [_JSON]}, "body": body}
 
 
 def _normalized(event: dict[str, Any]) -> dict[str, Any]:

@@ -3,16 +3,12 @@
 from fnmatch import fnmatchcase
 from glob import has_magic
 
-from tidegate.errors import TidegateError
 from tidegate.model.manifest import AssetSpec
-from tidegate_functions.api.routing import role_of
+from tidegate.model.people import PERSON_PREFIX
+from tidegate_functions.api.callers import Forbidden, role_of
 
 # arn:partition:service:region:account:resource
 _ARN_COLONS = 5
-
-
-class Forbidden(TidegateError):
-    """The caller may use the API, but not for this."""
 
 
 def require_publisher(asset: AssetSpec, caller: str | None) -> None:
@@ -25,6 +21,10 @@ def require_publisher(asset: AssetSpec, caller: str | None) -> None:
 
 
 def _names(pattern: str, caller: str) -> bool:
+    if caller.startswith(PERSON_PREFIX):
+        # No pattern for roles admits a person, whatever an identity provider calls them.
+        for_people = pattern == "*" or pattern.startswith(PERSON_PREFIX)
+        return for_people and fnmatchcase(caller, pattern.lower())
     pattern = role_of(pattern) if pattern.endswith("/*") else pattern
     if pattern.count(":") < _ARN_COLONS:
         return fnmatchcase(caller, pattern)

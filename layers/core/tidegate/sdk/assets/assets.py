@@ -11,6 +11,7 @@ from typing import Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
+from tidegate.model.people import PERSON_PREFIX
 from tidegate.sdk.assets.uris import normalize_uri, refuse_credentials
 from tidegate.sdk.assets.watchers import AssetWatcher, watcher_of
 from tidegate.sdk.definitions import call_stack, caller
@@ -277,10 +278,11 @@ def _check(given: Any) -> Check:
 def _publishers(given: object) -> tuple[str, ...]:
     listed = _listed(given)
     for each in listed:
-        if not isinstance(each, str) or not each.strip().startswith(("arn:", "*")):
+        if not isinstance(each, str) or not each.strip().startswith(("arn:", "*", PERSON_PREFIX)):
             raise Invalid(
                 "publishers takes the ARNs of IAM roles and users, such as "
-                f"'arn:aws:iam::*:role/erp', not {each!r}."
+                "'arn:aws:iam::*:role/erp', and people of the hosted console, such as "
+                f"'{PERSON_PREFIX}*@example.com', not {each!r}."
             )
         if re.search(r":role/.+/[^/]*[*?[][^/]*$", each):
             raise Invalid(

@@ -1,8 +1,20 @@
 // The client of /api/v2.
 
 import { fromJson, toJson } from "./json.js";
+import { hosting, idToken } from "./session.js";
 
 const RECENT_MS = 3000;
+const SERVER = hosting
+  ? {
+      root: `${hosting.consoleUrl}api/v2`,
+      silent: "Check your connection.",
+      refused: "Sign out, and sign in again.",
+    }
+  : {
+      root: "/api/v2",
+      silent: "Start “tidegate dev” or “tidegate ui” again.",
+      refused: "Renew your AWS credentials and start “tidegate ui” again.",
+    };
 
 export class ApiError extends Error {
   constructor(status, message) {
@@ -47,18 +59,17 @@ export function queryString(query) {
 async function call(method, target, body) {
   let reply, text;
   try {
-    reply = await fetch(`/api/v2${target}`, {
+    const headers = { Accept: "application/json", "Content-Type": "application/json" };
+    if (hosting) headers.Authorization = await idToken();
+    reply = await fetch(SERVER.root + target, {
       method,
-      headers: { Accept: "application/json", "Content-Type": "application/json" },
+      headers,
       body: toJson(body),
       cache: "no-store",
     });
     text = await reply.text();
   } catch {
-    throw new ApiError(
-      0,
-      "The server does not answer. Start “tidegate dev” or “tidegate ui” again.",
-    );
+    throw new ApiError(0, `The server does not answer. ${SERVER.silent}`);
   }
   if (method !== "GET") recent.clear();
   if (!reply.ok) throw new ApiError(reply.status, cause(reply.status, text));
@@ -74,6 +85,6 @@ function cause(status, text) {
     // It is quoted below.
   }
   if (Array.isArray(detail)) return detail.map((one) => `${one.loc.at(-1)}: ${one.msg}.`).join(" ");
-  const advice = status === 403 ? " Renew your AWS credentials and start “tidegate ui” again." : "";
+  const advice = status === 401 || status === 403 ? ` ${SERVER.refused}` : "";
   return detail ?? `The API answered ${status}: ${text.slice(0, 300)}${advice}`;
 }

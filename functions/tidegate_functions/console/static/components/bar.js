@@ -3,8 +3,10 @@
 import { h, update } from "../lib/dom.js";
 import { current, refresh, to } from "../lib/links.js";
 import { theme, zone } from "../lib/preferences.js";
+import { person, signOut } from "../lib/session.js";
 import { search } from "../dialogs/search.js";
 
+const LOGO = new URL("../logo.svg", import.meta.url);
 const SECTIONS = [
   ["Overview", to.overview()],
   ["DAGs", to.dags()],
@@ -25,7 +27,7 @@ export function drawBar() {
     ),
     h(
       "span.brand",
-      h("img", { src: "/static/logo.svg", alt: "", width: 22, height: 22 }),
+      h("img", { src: LOGO, alt: "", width: 22, height: 22 }),
       "Tidegate",
     ),
     h(
@@ -38,7 +40,14 @@ export function drawBar() {
     h("button.button.find", { onclick: search, "aria-keyshortcuts": "/" }, "Search", h("kbd", "/")),
     toggle("Time", zone),
     toggle("Theme", theme),
+    account(person()),
   );
+}
+
+function account(signedIn) {
+  if (!signedIn) return null;
+  const name = signedIn.mayAct ? signedIn.email : `${signedIn.email} (may not act)`;
+  return h("button.button.toggle", { onclick: signOut }, h("span.muted", name), " Sign out");
 }
 
 function toggle(label, preference) {
