@@ -1,3 +1,42 @@
-"""Paths that only Airflow 2 has."""
+"""Airflow's configuration and mail, and what only Airflow 2 has.
 
-MODULES: dict[str, tuple[str, ...]] = {}
+Its other paths to the same things, the deprecated ones too, come from the survey.
+"""
+
+_CONF = "tidegate.sdk.configuration.conf"
+_CONFIGURATION = (
+    f"{_CONF}:conf AirflowConfigParser AIRFLOW_HOME get_airflow_home",
+    f"{_CONF}:get getboolean getfloat getint getsection has_option as_dict",
+    "tidegate.sdk.exceptions:AirflowConfigException",
+)
+_HELPERS = "tidegate.airflow_compat.airflow2.helpers"
+_SESSIONS = "tidegate.airflow_compat.absent.sessions"
+
+MODULES: dict[str, tuple[str, ...]] = {
+    "airflow": ("tidegate.sdk.exceptions:AirflowException",),
+    "airflow.configuration": _CONFIGURATION,
+    "airflow.operators.email": ("tidegate.operators.email:EmailOperator",),
+    "airflow.operators.subdag": ("tidegate.airflow_compat.absent.subdag:SubDagOperator",),
+    "airflow.providers.amazon.aws.utils.emailer": (
+        "tidegate.mail.sending:send_email=send_email_ses",
+    ),
+    "airflow.providers.common.compat.sdk": (f"{_CONF}:conf",),
+    "airflow.sdk": (f"{_CONF}:conf",),
+    "airflow.sdk.configuration": _CONFIGURATION,
+    "airflow.settings": (
+        f"{_CONF}:conf AIRFLOW_HOME DAGS_FOLDER PLUGINS_FOLDER TIMEZONE",
+        f"{_HELPERS}:pod_mutation_hook=unchanged",
+        f"{_SESSIONS}:Session",
+    ),
+    "airflow.utils.dates": (f"{_HELPERS}:date_range parse_execution_date",),
+    "airflow.utils.db": (f"{_SESSIONS}:NEW_SESSION create_session provide_session",),
+    "airflow.utils.decorators": (f"{_HELPERS}:apply_defaults=unchanged",),
+    "airflow.utils.email": (
+        "tidegate.mail.messages:build_mime_message get_email_address_list",
+        "tidegate.mail.sending:send_email send_email_smtp send_mime_email",
+    ),
+    "airflow.utils.providers_configuration_loader": (
+        f"{_HELPERS}:providers_configuration_loaded=unchanged",
+    ),
+    "airflow.utils.session": (f"{_SESSIONS}:NEW_SESSION create_session provide_session",),
+}

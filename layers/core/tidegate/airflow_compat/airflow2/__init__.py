@@ -1,0 +1,1 @@
+"""What only Airflow 2 has, and works here."""

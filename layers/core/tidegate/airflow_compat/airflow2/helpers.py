@@ -1,0 +1,58 @@
+"""The small functions that DAG files, and the providers of their time, take from Airflow 2."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from itertools import islice, takewhile
+from typing import Any, TypeVar
+
+from tidegate.errors import Invalid
+from tidegate.sdk import timezone
+
+T = TypeVar("T")
+
+
+def unchanged(given: T) -> T:
+    """For decorators whose work is done anyway, and for hooks that a team may override."""
+    return given
+
+
+def parse_execution_date(execution_date_str: str) -> Any:
+    return timezone.parse(execution_date_str)
+
+
+def date_range(
+    start_date: datetime,
+    end_date: datetime | None = None,
+    num: int | None = None,
+    delta: Any = None,
+) -> list[datetime]:
+    """From `start_date` in steps of a time span or a cron string. A negative `num` goes back."""
+    if not delta:
+        return []
+    if end_date and (num or start_date > end_date):
+        raise Invalid("date_range takes either num, or an end_date that follows its start_date.")
+    dates = _steps(start_date, _step(delta, backwards=(num or 0) < 0))
+    if num:
+        return sorted(islice(dates, abs(num)))
+    last = end_date or timezone.utcnow()
+    return list(takewhile(lambda date: date <= timezone.make_aware(last), dates))
+
+
+def _steps(start: datetime, step: Callable[[datetime], datetime]) -> Iterator[datetime]:
+    date = timezone.make_aware(start)
+    while True:
+        yield date
+        date = step(date)
+
+
+def _step(delta: Any, *, backwards: bool) -> Callable[[datetime], datetime]:
+    if isinstance(delta, str):
+        from tidegate.timetables import CronDataIntervalTimetable
+
+        def tick(date: Any) -> datetime:
+            ticks = CronDataIntervalTimetable(delta, date.tzinfo)
+            return ticks._get_prev(date) if backwards else ticks._get_next(date)
+
+        return tick
+    span = abs(delta) if isinstance(delta, timedelta) else delta
+    return lambda date: date - span if backwards else date + span

@@ -1,0 +1,1 @@
+"""Mail from tasks and about them, through SMTP or SES."""
