@@ -39,7 +39,7 @@ ERRORS = {
     ),
     "number.py": (one_task_dag("number", "schedule=5"), 2, "not 5"),
     "continuous.py": (one_task_dag("on", "schedule='@continuous'"), 2, "max_active_runs=1"),
-    "default.py": (one_task_dag("past", "default_args={'sla': 5}"), 2, "sla"),
+    "default.py": (one_task_dag("past", "default_args={'run_as_user': 'x'}"), 2, "run_as_user"),
     "pool.py": (one_task_dag("pool", "", "pool='db'"), 3, "There is no pool db"),
     "slots.py": (one_task_dag("slots", "", "pool='two', pool_slots=3"), 3, "never start"),
     "param.py": (one_task_dag("param", "params={'n': Param('x', type='integer')}"), 2, "param n"),
@@ -174,7 +174,7 @@ def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_pa
         from airflow.sdk import DAG, ObjectStoragePath, task
         from airflow.providers.amazon.aws.operators.glue import GlueJobOperator
         defaults = {
-            "email": "team@example.com",
+            "run_as_user": "etl",
         }
         with DAG(
             "d",
@@ -196,7 +196,7 @@ def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_pa
     ] == [
         (1, "airflow.sdk.ObjectStoragePath"),
         (2, "airflow.providers.amazon.aws.operators.glue.GlueJobOperator"),
-        (4, "The argument email of default_args"),
+        (4, "The argument run_as_user of default_args"),
         (9, "The argument deadline of DAG"),
         (11, "@task.virtualenv"),
         (15, "The argument run_as_user of a task"),

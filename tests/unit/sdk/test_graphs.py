@@ -144,7 +144,7 @@ def test_arguments_that_ask_for_nothing_are_accepted():
         (lambda: DAG("d", max_active_runs=0), "1 or more"),
         (lambda: DAG("a b"), "only letters"),
         (lambda: EmptyOperator(task_id="a", retires=1), "Did you mean retries"),
-        (lambda: EmptyOperator(task_id="a", sla=5), "sla of a task is not supported"),
+        (lambda: EmptyOperator(task_id="a", run_as_user="x"), "run_as_user of a task is not"),
         (lambda: EmptyOperator(task_id="a", trigger_rule="any"), "all_success"),
         (lambda: EmptyOperator(task_id="a", outlets=["s3://b/x"]), "Write Asset"),
         (lambda: [EmptyOperator(task_id="a") for _ in "12"], "already has a task a"),

@@ -1,6 +1,7 @@
 """Warnings about a DAG that is valid, but may not do what its author expects."""
 
 import inspect
+import os
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -9,12 +10,16 @@ from types import CodeType, FunctionType
 from tidegate import limits
 from tidegate.loading.problems import Problems
 from tidegate.loading.schedules import Schedule
+from tidegate.mail.sending import NO_ROUTE
 from tidegate.model.ticks import CountDue, Watermark
 from tidegate.scheduling.ticks import answer
+from tidegate.sdk.configuration.options import given_option
 from tidegate.sdk.definitions import is_library_file
+from tidegate.sdk.graph.airflow2 import IMPLICIT_SCHEDULE
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.graph.task_arguments import OTHER_ARGUMENTS, parameters_of
+from tidegate.sdk.secrets.lookup import environment_name
 from tidegate.sdk.templating.templates import template_source
 
 _START, _END = "data_interval_start", "data_interval_end"
@@ -27,8 +32,25 @@ def warn_of_dag(dag: DAG, schedule: Schedule, now: datetime, problems: Problems)
         return
     for name in _unused_defaults(dag):
         problems.warn(dag.location, f"No task takes {name}, so default_args sets it in vain.")
+    if dag.schedule is IMPLICIT_SCHEDULE and schedule.time:
+        problems.warn(
+            dag.location,
+            f"DAG {dag.dag_id} names no schedule, so as in Airflow 2 it runs every day. To run it "
+            "only by hand, give it schedule=None.",
+        )
+    if any(task.mails_on for task in dag.tasks) and not _names_a_mail_route():
+        problems.warn(
+            dag.location, f"Tasks have an email, but no way to send mail is known. {NO_ROUTE}"
+        )
     _warn_of_interval(dag, schedule, problems)
     _warn_of_catchup(dag, schedule, now, problems)
+
+
+def _names_a_mail_route() -> bool:
+    """A connection that is stored in the stack cannot be seen from here."""
+    options = ("email.email_backend", "email.email_conn_id", "email.from_email", "smtp.smtp_host")
+    connection = environment_name("connections", "smtp_default")
+    return any(map(given_option, options)) or connection in os.environ
 
 
 def _unused_defaults(dag: DAG) -> list[str]:
@@ -46,8 +68,9 @@ def _warn_of_catchup(dag: DAG, schedule: Schedule, now: datetime, problems: Prob
         runs = f"more than {cap:,} runs" if count > cap else f"{count:,} run{'s' * (count > 1)}"
         problems.warn(
             dag.location,
-            f"DAG {dag.dag_id} has catchup=True, so its first deploy starts {runs}. To leave out "
-            "those that have run elsewhere, set catchup_from in tidegate.toml.",
+            f"DAG {dag.dag_id} has catchup=True{' by default' * ('catchup' in dag.defaulted)}, so "
+            f"its first deploy starts {runs}. To leave out those that have run elsewhere, set "
+            "catchup_from in tidegate.toml.",
         )
 
 

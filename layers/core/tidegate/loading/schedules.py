@@ -1,7 +1,7 @@
 """From a DAG's `schedule=` to what the manifest holds."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from tidegate import limits
@@ -15,6 +15,7 @@ from tidegate.partitions.resolve import spec_of
 from tidegate.scheduling.conditions import judge_counts
 from tidegate.scheduling.ticks import answer
 from tidegate.sdk.assets.assets import AssetAll, AssetCondition, BaseAsset, NamedAsset, TimedAsset
+from tidegate.sdk.graph.airflow2 import IMPLICIT_SCHEDULE
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.values import moment, optional
 from tidegate.settings import Settings
@@ -40,19 +41,25 @@ def schedule_of(dag: DAG, catalog: Catalog, settings: Settings, now: datetime) -
     default_zone = zone(settings.timezone)
     of_tasks = [task.start_date for task in dag.tasks if task.start_date]
     earliest = min(of_tasks, key=lambda date: utc(date, default_zone), default=None)
+    start_date = dag.start_date or earliest
+    # With no date to count from, Airflow 2's implicit schedule never starts a run.
+    never = not start_date and dag.catchup and dag.schedule is IMPLICIT_SCHEDULE
     resolved = resolve_schedule(
-        dag.schedule,
+        None if never else dag.schedule,
         timezone=settings.timezone,
         semantics=settings.schedule_semantics,
-        start_date=dag.start_date or earliest,
+        start_date=start_date,
         end_date=dag.end_date,
-        catchup=dag.catchup,
+        catchup=dag.catchup and bool(start_date or "catchup" not in dag.defaulted),
         catchup_from=settings.catchup_from,
     )
     _check_active_runs(dag, resolved)
     if resolved.timetable and resolved.time and resolved.time.timetable == CUSTOM:
         first_question = Due(watermark=Watermark(active_since=now), now=now, limit=1)
         answer(resolved.timetable, resolved.time, first_question)
+    if settings.schedule_semantics == "airflow2" and resolved.batch is None:
+        # There a run takes all the events that have come.
+        resolved = replace(resolved, batch=True)
     return Schedule(resolved) if resolved.assets is None else _on_assets(resolved, catalog)
 
 

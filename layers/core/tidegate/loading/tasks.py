@@ -161,7 +161,7 @@ def task_specs(
             max_active_per_dag=task.max_active_tis_per_dag,
             max_active_per_run=task.max_active_tis_per_dagrun,
             execution_timeout=task.execution_timeout,
-            has_callbacks=bool(task.on_failure_callback or task.on_retry_callback),
+            has_callbacks=bool(task.on_failure_callback or task.on_retry_callback or task.mails_on),
             group=task.task_group.group_id if task.task_group else None,
             display_name=None
             if task.task_display_name == task.task_id

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tidegate.errors import Invalid
-from tidegate.sdk.context import KEYS, UNSUPPORTED_KEYS, Context
+from tidegate.sdk.configuration.options import is_airflow2
+from tidegate.sdk.context import AIRFLOW2_KEYS, KEYS, UNSUPPORTED_KEYS, Context, removed
 from tidegate.sdk.definitions import refuse
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.templating.placeholders import Placeholder
@@ -77,7 +78,12 @@ def check_call(
             continue
         if name in UNSUPPORTED_KEYS and parameter.default in (None, parameter.empty):
             refuse(not_supported(name, f"The context value {name}"))
-        elif parameter.default is parameter.empty:
+        elif parameter.default is not parameter.empty:
+            continue
+        elif name in AIRFLOW2_KEYS:
+            if not is_airflow2():
+                refuse(f"Task {task_id} asks for {removed(name)}")
+        else:
             refuse(f"Task {task_id} needs a value for {name}, which is not in the context.")
 
 

@@ -51,13 +51,34 @@ KEYS = frozenset(
         "var",
     }
 )
+# A project for Airflow 2 has these too. Each comes with what takes its place in Airflow 3.
+AIRFLOW2_KEYS = {
+    "execution_date": "logical_date",
+    "next_execution_date": "data_interval_end",
+    "next_ds": "data_interval_end | ds",
+    "next_ds_nodash": "data_interval_end | ds_nodash",
+    "prev_execution_date": "prev_data_interval_start_success, or arithmetic on logical_date",
+    "prev_execution_date_success": "prev_data_interval_start_success",
+    **dict.fromkeys(("prev_ds", "prev_ds_nodash"), "macros.ds_add, or arithmetic on logical_date"),
+    **dict.fromkeys(("yesterday_ds", "yesterday_ds_nodash"), "macros.ds_add(ds, -1)"),
+    **dict.fromkeys(("tomorrow_ds", "tomorrow_ds_nodash"), "macros.ds_add(ds, 1)"),
+    "triggering_dataset_events": "triggering_asset_events",
+    "test_mode": "a variable of your own",
+}
+
+
+def removed(key: str) -> str:
+    return (
+        f"{key}, which Airflow 3 has removed. Use {AIRFLOW2_KEYS[key]}, or set "
+        'schedule_semantics = "airflow2" in tidegate.toml.'
+    )
 
 
 class Context(dict[str, Any]):
     def __missing__(self, key: str) -> Any:
         if key in UNSUPPORTED_KEYS:
             raise KeyError(not_supported(key, f"The context value {key}"))
-        raise KeyError(key)
+        raise KeyError(f"The task reads {removed(key)}" if key in AIRFLOW2_KEYS else key)
 
 
 class ParsingContext(NamedTuple):

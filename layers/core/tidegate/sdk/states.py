@@ -1,6 +1,6 @@
 """Airflow's enumerations. Each member equals its text."""
 
-from enum import StrEnum, auto
+from enum import StrEnum, auto, nonmember
 
 
 class TriggerRule(StrEnum):
@@ -17,6 +17,9 @@ class TriggerRule(StrEnum):
     NONE_FAILED_MIN_ONE_SUCCESS = auto()
     NONE_SKIPPED = auto()
     ALWAYS = auto()
+    # Airflow 2's names.
+    DUMMY = ALWAYS
+    NONE_FAILED_OR_SKIPPED = NONE_FAILED_MIN_ONE_SUCCESS
 
 
 class WeightRule(StrEnum):
@@ -55,6 +58,18 @@ class TaskInstanceState(StrEnum):
     UPSTREAM_FAILED = auto()
     SKIPPED = auto()
     DEFERRED = auto()
+
+    # These belong to `State`.
+    NONE = nonmember(None)
+    success_states = nonmember(frozenset({"success", "skipped"}))
+    failed_states = nonmember(frozenset({"failed", "upstream_failed"}))
+    finished = nonmember(frozenset({"success", "skipped", "failed", "upstream_failed", "removed"}))
+    unfinished = nonmember(
+        frozenset({None, "scheduled", "queued", "running", "restarting", "deferred"})
+        | {"up_for_retry", "up_for_reschedule"}
+    )
+    finished_dr_states = nonmember(frozenset({"success", "failed"}))
+    unfinished_dr_states = nonmember(frozenset({"queued", "running"}))
 
 
 # The older name. A run's states are among them, and equal as text.

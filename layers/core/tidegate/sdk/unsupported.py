@@ -1,17 +1,19 @@
 """What Airflow has and Tidegate refuses, each with what to do instead."""
 
 import difflib
+import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from tidegate.errors import Invalid
-from tidegate.sdk.definitions import Location, refuse
+from tidegate.sdk.configuration.options import is_airflow2
+from tidegate.sdk.definitions import Location, caller, collected, refuse
 
+Constructor = TypeVar("Constructor", bound=Callable[..., None])
+
+_OR_AIRFLOW2 = 'or set schedule_semantics = "airflow2" in tidegate.toml.'
 _ADVICE = {
-    "Send the message from on_failure_callback, or subscribe to the stack's alert topic.": (
-        "email smtp EmailOperator"
-    ),
     "Set dagrun_timeout or execution_timeout, with an on_failure_callback.": (
         "sla sla_miss_callback deadline DeadlineAlert DeadlineReference BaseDeadlineReference "
         "deadline_reference AsyncCallback SyncCallback"
@@ -19,17 +21,22 @@ _ADVICE = {
     "Use 'downstream', 'upstream' or 'absolute', with priority_weight.": (
         "weight_rule priority_strategy"
     ),
-    "Use max_active_tis_per_dag=.": "task_concurrency",
+    f"Use max_active_tis_per_dag=, {_OR_AIRFLOW2}": "task_concurrency",
     "Use depends_on_past=True, with max_active_runs=1.": (
         "wait_for_downstream wait_for_past_depends_before_skipping ignore_first_depends_on_past"
     ),
     "Remove it, and choose a profile with executor=.": "resources run_as_user",
     "Grant access with IAM policies.": ("access_control AssetAccessControl allowed_run_types"),
-    "Use schedule=.": "schedule_interval timetable",
-    "Use max_active_tasks=.": "concurrency",
-    "Use fail_fast=.": "fail_stop",
-    "Remove it: a task gets the context values that it names.": "provide_context",
-    "Use a TaskGroup.": "subdag subdag_operator SubDagOperator",
+    f"Use schedule=, {_OR_AIRFLOW2}": "schedule_interval timetable",
+    f"Use max_active_tasks=, {_OR_AIRFLOW2}": "concurrency",
+    f"Use fail_fast=, {_OR_AIRFLOW2}": "fail_stop",
+    f"Use logical_date=, {_OR_AIRFLOW2}": "execution_date",
+    f"Use skip_on_exit_code=, {_OR_AIRFLOW2}": "skip_exit_code",
+    f"Use use_task_logical_date=, {_OR_AIRFLOW2}": (
+        "use_task_execution_date use_task_execution_day"
+    ),
+    f"Remove it, {_OR_AIRFLOW2}": "provide_context full_filepath",
+    "Put the sub-DAG's tasks in a TaskGroup.": "subdag subdag_operator SubDagOperator",
     "Use @task, and list the packages in requirements.txt.": (
         "virtualenv external_python docker kubernetes kubernetes_cmd PythonVirtualenvOperator "
         "ExternalPythonOperator"
@@ -41,9 +48,14 @@ _ADVICE = {
     "Split the DAG there, and schedule the rest on an asset that the person posts to.": "hitl",
     "Use @task.sensor, or for a job in AWS tidegate.sensors.AwsSensor.": ("sensors triggers"),
     "Use the callbacks of the DAG and its tasks.": "listeners",
-    "Read it from a Variable, or from the environment.": "configuration conf settings",
+    "Read the option with airflow.configuration.conf.": "configuration settings",
+    "Airflow's web server and command line do not run here. Use the console or the HTTP API.": (
+        "www api api_connexion api_fastapi auth cli security"
+    ),
     "There is no Airflow database. Use the task's context, or the HTTP API.": (
-        "session db DagBag DagModel XCom Pool dagbag"
+        "session Session db engine models DagModel XCom Pool clear create_dagrun get_active_runs "
+        "get_dagrun get_is_paused get_last_dagrun get_latest_execution_date get_num_active_runs "
+        "get_task_instances sync_to_db"
     ),
     "Remove it: large values go through S3 by themselves.": "BaseXCom",
     "Keep the value in S3 from one run to the next.": (
@@ -55,11 +67,14 @@ _ADVICE = {
 _INSTEAD = {name: advice for advice, names in _ADVICE.items() for name in names.split()}
 
 
-def not_supported(name: str, shown: str | None = None) -> str:
-    """The refusal of a plain or dotted name. Its most specific part chooses the advice."""
+def advice_on(name: str) -> str:
+    """The most specific part of a dotted name chooses it."""
     advice = (_INSTEAD[part] for part in reversed(name.split(".")) if part in _INSTEAD)
-    fallback = "Remove it, or do the same in plain Python inside a @task."
-    return f"{shown or name} is not supported. {next(advice, fallback)}"
+    return next(advice, "Remove it, or do the same in plain Python inside a @task.")
+
+
+def not_supported(name: str, shown: str | None = None) -> str:
+    return f"{shown or name} is not supported. {advice_on(name)}"
 
 
 def refused_method(name: str) -> Callable[..., NoReturn]:
@@ -77,9 +92,28 @@ class OtherArguments:
     cosmetic: Collection[str]
     # These are accepted while they are empty, or have the value given here, which asks for nothing.
     refused: Mapping[str, object]
+    # These change no run's result, but a team may count on them, so each is a warning.
+    ignored: Collection[str] = ()
+    # These are accepted in a project for Airflow 2. They are renamed, or do nothing there either.
+    of_airflow2: Collection[str] = ()
 
     def __contains__(self, name: str) -> bool:
-        return name in self.cosmetic or name in self.refused
+        return self._accepts(name) or name in self.refused or name in self.ignored
+
+    def _accepts(self, name: str) -> bool:
+        return name in self.cosmetic or (name in self.of_airflow2 and is_airflow2())
+
+    def shown_by(self, init: Constructor) -> Constructor:
+        """DAG generators pass on only what a signature names, and drop the rest without a word."""
+        signature = inspect.signature(init)
+        *own, rest = signature.parameters.values()
+        names = dict.fromkeys([*self.cosmetic, *self.refused, *self.ignored, *self.of_airflow2])
+        others = (rest.replace(name=name, kind=rest.KEYWORD_ONLY, default=None) for name in names)
+        vars(init).update(
+            as_written=inspect.unwrap(init),
+            __signature__=signature.replace(parameters=[*own, *others, rest]),
+        )
+        return init
 
     def check(
         self,
@@ -89,9 +123,13 @@ class OtherArguments:
         location: Location | None = None,
     ) -> None:
         for name, value in given.items():
-            if name in supported or name in self.cosmetic:
+            if name in supported or self._accepts(name):
                 continue
-            if name not in self.refused:
+            if name in self.ignored:
+                if value:
+                    message = f"The argument {name} has no effect. {advice_on(name)}"
+                    collected().warnings.append((location or caller(), message))
+            elif name not in self.refused:
                 nearest = difflib.get_close_matches(name, [*supported, *self.cosmetic], n=1)
                 hint = f"Did you mean {nearest[0]}?" if nearest else "Remove it."
                 refuse(

@@ -84,7 +84,9 @@ def keywords(function: Callable[..., object]) -> frozenset[str]:
     """The parameters that can be given by name."""
     return frozenset(
         name
-        for name, parameter in signature(function).parameters.items()
+        for name, parameter in signature(
+            getattr(function, "as_written", function)
+        ).parameters.items()
         if parameter.kind in (parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD)
         and name != "self"
     )

@@ -3,14 +3,17 @@
 import copy
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from tidegate.errors import NotFound
+from tidegate.runtime.context.airflow2 import airflow2_values, dates_of
 from tidegate.runtime.context.asset_events import OutletEvents, TriggeringAssetEvents
 from tidegate.runtime.context.history import History
 from tidegate.runtime.context.inlets import InletEvents
 from tidegate.runtime.context.instance import TaskInstanceView
 from tidegate.runtime.context.views import DagRunView
+from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.context import Context
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.params import NOTSET, ParamsDict
@@ -23,10 +26,13 @@ _DATE_FORMATS = {
     "ds_nodash": "YYYYMMDD",
     "ts_nodash": "YYYYMMDD[T]HHmmss",
 }
-_OF_PREVIOUS_SUCCESS = {
-    f"prev_{name}_success": name
-    for name in ("data_interval_start", "data_interval_end", "start_date", "end_date")
-}
+
+
+def _of_previous_success() -> dict[str, str]:
+    """The keys that tell of the last successful run, each with that run's attribute."""
+    names = ("data_interval_start", "data_interval_end", "start_date", "end_date")
+    keys = {f"prev_{name}_success": name for name in names}
+    return keys | ({"prev_execution_date_success": "logical_date"} if is_airflow2() else {})
 
 
 class RunContext(Context):
@@ -35,13 +41,13 @@ class RunContext(Context):
     history: History
 
     def __missing__(self, key: str) -> Any:
-        if key not in _OF_PREVIOUS_SUCCESS:
+        if key not in _of_previous_success():
             return super().__missing__(key)
         self._read_previous_success()
         return self[key]
 
     def __contains__(self, key: object) -> bool:
-        return key in _OF_PREVIOUS_SUCCESS or super().__contains__(key)
+        return key in _of_previous_success() or super().__contains__(key)
 
     def get(self, key: str, default: Any = None) -> Any:
         return self[key] if key in self else default  # noqa: SIM401
@@ -49,7 +55,7 @@ class RunContext(Context):
     def fill_for(self, function: Callable[..., Any]) -> None:
         """A function that takes the context as arguments cannot ask later."""
         if any(
-            parameter.kind is parameter.VAR_KEYWORD or name in _OF_PREVIOUS_SUCCESS
+            parameter.kind is parameter.VAR_KEYWORD or name in _of_previous_success()
             for name, parameter in inspect.signature(function).parameters.items()
         ):
             self._read_previous_success()
@@ -57,7 +63,9 @@ class RunContext(Context):
     def _read_previous_success(self) -> None:
         run = self.history.previous_success()
         view = DagRunView.of(run) if run else None
-        self.update({key: getattr(view, name, None) for key, name in _OF_PREVIOUS_SUCCESS.items()})
+        self.update(
+            {key: getattr(view, name, None) for key, name in _of_previous_success().items()}
+        )
 
 
 class _ByName:
@@ -90,6 +98,8 @@ class _ByName:
 def run_context(dag: DAG, history: History, events: TriggeringAssetEvents) -> RunContext:
     """The date keys of a run with no logical date are present, and None."""
     run = DagRunView.of(history.run)
+    if is_airflow2() and not run.logical_date:
+        run = replace(run, **dates_of(run, dag, events))
     date = run.logical_date
     timestamp = date.isoformat() if date else None
     context = RunContext(
@@ -114,6 +124,8 @@ def run_context(dag: DAG, history: History, events: TriggeringAssetEvents) -> Ru
         },
         conn=_ByName(Connection.get),
     )
+    if is_airflow2():
+        context.update(airflow2_values(run, dag, events))
     context.history = history
     return context
 

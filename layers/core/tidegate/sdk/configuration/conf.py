@@ -126,8 +126,10 @@ getsection, has_option, as_dict = conf.getsection, conf.has_option, conf.as_dict
 get_airflow_home = airflow_home
 
 
-def __getattr__(name: str) -> str:
+def __getattr__(name: str) -> Any:
     """The constants of `airflow.configuration` and `airflow.settings`, which follow the project."""
+    if name == "TIMEZONE":
+        return resolve_name("pendulum:timezone")(conf.get("core", "default_timezone"))
     if name not in ("AIRFLOW_HOME", "DAGS_FOLDER", "PLUGINS_FOLDER"):
         raise AttributeError(name)
     return airflow_home() if name == "AIRFLOW_HOME" else str(conf.get("core", name))

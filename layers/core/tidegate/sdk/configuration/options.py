@@ -76,20 +76,29 @@ def airflow_home() -> str:
     return _in_force[-1].get("core.airflow_home") or str(Path.cwd())
 
 
-def option(name: str) -> str | None:
-    names = (name, _OTHER_NAME[name]) if name in _OTHER_NAME else (name,)
+def given_option(name: str) -> str | None:
+    """What the environment or the project sets, with no default."""
+    names = _names_of(name)
     # A folder is where the code has been put, wherever the old installation had it.
     variables = () if name.endswith((".dags_folder", ".plugins_folder")) else map(_variable, names)
     given = (*map(os.environ.get, variables), *map(_in_force[-1].get, names))
-    if (value := next((each for each in given if each is not None), None)) is not None:
+    return next((each for each in given if each is not None), None)
+
+
+def option(name: str) -> str | None:
+    if (value := given_option(name)) is not None:
         return value
     defaults = _defaults(is_airflow2())
-    value = next((defaults[each] for each in names if each in defaults), None)
+    value = next((defaults[each] for each in _names_of(name) if each in defaults), None)
     return value and value.replace("{AIRFLOW_HOME}", airflow_home())
 
 
 def option_names() -> list[str]:
     return sorted({*_defaults(is_airflow2()), *_in_force[-1], *_among(os.environ)})
+
+
+def _names_of(name: str) -> tuple[str, ...]:
+    return (name, _OTHER_NAME[name]) if name in _OTHER_NAME else (name,)
 
 
 def _variable(name: str) -> str:

@@ -6,17 +6,21 @@ import functools
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 from tidegate.errors import Invalid, NotFound
+from tidegate.sdk.configuration.applied import dag_defaults, task_defaults
+from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.definitions import Location, caller, collected
+from tidegate.sdk.graph.airflow2 import IMPLICIT_SCHEDULE, Airflow2Dag, with_new_names
 from tidegate.sdk.graph.xcom_arg import DagParam
 from tidegate.sdk.params import Param, ParamsDict
-from tidegate.sdk.unsupported import OtherArguments
+from tidegate.sdk.unsupported import Constructor, OtherArguments
 from tidegate.sdk.values import (
     Callbacks,
     callback_list,
@@ -38,14 +42,14 @@ _TEST_RUNNER = "tidegate.testing.in_process:test_dag"
 _OTHER_ARGUMENTS = OtherArguments(
     cosmetic=("owner_links", "default_view", "orientation"),
     refused={
-        "access_control": None,
         "allowed_run_types": None,
         "deadline": None,
         "disable_bundle_versioning": False,
         "rerun_with_latest_version": False,
-        "sla_miss_callback": None,
         "task_group": None,
     },
+    ignored=("access_control", "sla_miss_callback"),
+    of_airflow2=("concurrency", "fail_stop", "full_filepath", "schedule_interval", "timetable"),
 )
 
 _open_dags: ContextVar[tuple[DAG, ...]] = ContextVar("open_dags", default=())
@@ -56,15 +60,33 @@ def current_dag() -> DAG | None:
     return next(reversed(_open_dags.get()), None)
 
 
-class DAG:
+def _taking_project_defaults(init: Constructor) -> Constructor:
+    @functools.wraps(init)
+    def construct(self: DAG, *args: Any, **kwargs: Any) -> None:
+        given = with_new_names(kwargs, keywords(init))
+        named = {*given, *("dag_id", "description", "schedule")[: len(args)]}
+        implied = {"schedule": IMPLICIT_SCHEDULE, "catchup": True} if is_airflow2() else {}
+        defaults = {k: value for k, value in (implied | dag_defaults()).items() if k not in named}
+        init(self, *args, **given, **defaults)
+        self.defaulted = frozenset(defaults)
+
+    return cast("Constructor", construct)
+
+
+class DAG(Airflow2Dag):
     """Tasks, their order, and when they run."""
 
+    # The arguments that it was not given, and that the project has a default for.
+    defaulted: frozenset[str] = frozenset()
+
+    @_OTHER_ARGUMENTS.shown_by
+    @_taking_project_defaults
     def __init__(
         self,
         dag_id: str,
-        *,
         description: str | None = None,
         schedule: Any = None,
+        *,
         start_date: datetime | None = None,
         end_date: datetime | None = None,
         catchup: bool = False,
@@ -95,7 +117,7 @@ class DAG:
         self.dag_id = identifier("dag_id", dag_id)
         self.description = description
         self.schedule = schedule
-        self.default_args = dict(default_args or {})
+        self.default_args = task_defaults() | _with_dates_parsed(default_args or {})
         self.start_date = start_date or self.default_args.get("start_date")
         self.end_date = end_date or self.default_args.get("end_date")
         self.catchup = catchup
@@ -233,6 +255,16 @@ class DAG:
         self._suffixes[stem] = max(self._suffixes[stem], number)
 
 
+def _with_dates_parsed(default_args: Mapping[str, Any]) -> dict[str, Any]:
+    """Here alone, Airflow takes a date as text."""
+    parsed = dict(default_args)
+    for name in ("start_date", "end_date"):
+        if isinstance(text := parsed.get(name), str):
+            with suppress(ValueError):
+                parsed[name] = datetime.fromisoformat(text.strip())
+    return parsed
+
+
 def _stem_and_number(name: str) -> tuple[str, int]:
     stem, separator, number = name.rpartition("__")
     return (stem, int(number)) if separator and number.isdecimal() else (name, 0)
@@ -252,6 +284,7 @@ def _dag_factory(
     function: Callable[..., Any], arguments: dict[str, Any], location: Location
 ) -> Callable[..., DAG]:
     supported = keywords(DAG.__init__)
+    arguments = with_new_names(arguments, supported)
     _OTHER_ARGUMENTS.check("DAG", arguments, supported, location)
     accepted = {name: value for name, value in arguments.items() if name in supported}
     accepted["dag_id"] = identifier("dag_id", accepted.get("dag_id") or function.__name__)

@@ -16,11 +16,13 @@ from tidegate.sdk.assets.assets import named_assets
 from tidegate.sdk.context import Context
 from tidegate.sdk.definitions import Location, caller, collected
 from tidegate.sdk.exceptions import TaskDeferred
+from tidegate.sdk.graph.airflow2 import with_new_names
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.expansion import Expansion
 from tidegate.sdk.graph.groups import TaskGroup, placement
 from tidegate.sdk.graph.scopes import Scoping, current_scope
 from tidegate.sdk.graph.task_arguments import (
+    OTHER_ARGUMENTS,
     backoff_factor,
     check_other_arguments,
     default_args_for,
@@ -61,9 +63,9 @@ def _taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
     def construct(self: BaseOperator, *args: Any, **kwargs: Any) -> None:
         if args:
             raise Invalid(f"{type(self).__name__} takes its arguments by name, as in task_id=...")
-        defaults = default_args_for(kwargs)
+        defaults = with_new_names(default_args_for(kwargs), keywords(init))
         own = {name: defaults[name] for name in keywords(init) & defaults.keys()}
-        init(self, **own | kwargs)
+        init(self, **own | with_new_names(kwargs, keywords(init)))
         if type(self).__init__ is construct and not building_instance.get():
             self.set_upstream(sources_in(list(self.template_values())))
 
@@ -90,6 +92,7 @@ class BaseOperator(Scoping):
         if owner is cls or not issubclass(owner, BaseOperator):
             cls.__init__ = _taking_default_args(cls.__init__)  # type: ignore[method-assign]
 
+    @OTHER_ARGUMENTS.shown_by
     @_taking_default_args
     def __init__(
         self,
@@ -98,6 +101,9 @@ class BaseOperator(Scoping):
         dag: DAG | None = None,
         task_group: TaskGroup | None = None,
         owner: str = "airflow",
+        email: str | Sequence[str] | None = None,
+        email_on_failure: bool = True,
+        email_on_retry: bool = True,
         task_display_name: str | None = None,
         retries: int | None = 0,
         retry_delay: timedelta | float = timedelta(minutes=5),
@@ -141,6 +147,8 @@ class BaseOperator(Scoping):
             "task_id", self.task_group.child_id(task_id) if self.task_group else task_id
         )
         self.owner = owner
+        self.email = email
+        self.email_on_failure, self.email_on_retry = email_on_failure, email_on_retry
         self.task_display_name = task_display_name or self.task_id
         self.retries = whole_number("retries", retries or 0, least=0)
         self.retry_delay = duration("retry_delay", retry_delay)
@@ -227,6 +235,12 @@ class BaseOperator(Scoping):
     def operator_name(self) -> str:
         named = getattr(self, "custom_operator_name", None)
         return str(named or getattr(self.operator_class, "custom_operator_name", self.task_type))
+
+    @property
+    def mails_on(self) -> set[str]:
+        """The states, at the end of a try, that its `email` addresses are told of."""
+        wanted = {"failed": self.email_on_failure, "up_for_retry": self.email_on_retry}
+        return {state for state, is_wanted in wanted.items() if is_wanted and self.email}
 
     @property
     def dag_id(self) -> str | None:

@@ -4,7 +4,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from tidegate.errors import Invalid
+from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.definitions import refuse
+from tidegate.sdk.graph.airflow2 import old_names
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.groups import placement
 from tidegate.sdk.states import TriggerRule, WeightRule
@@ -21,20 +23,17 @@ OTHER_ARGUMENTS = OtherArguments(
         "doc_yaml",
         "logger_name",
         "show_return_value_in_logs",
-        # These only qualify an argument that is refused.
-        "email_on_failure",
-        "email_on_retry",
     ),
     refused={
-        "email": None,
         "ignore_first_depends_on_past": False,
-        "resources": None,
         "run_as_user": None,
-        "sla": None,
         "wait_for_downstream": False,
         "wait_for_past_depends_before_skipping": False,
     },
+    ignored=("resources", "sla"),
+    of_airflow2=("ignore_first_depends_on_past", "provide_context", "task_concurrency"),
 )
+_RENAMED_RULES = {"dummy": "always", "none_failed_or_skipped": "none_failed_min_one_success"}
 
 
 def default_args_for(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,7 +46,8 @@ def default_args_for(arguments: Mapping[str, Any]) -> dict[str, Any]:
 def parameters_of(operator: type) -> frozenset[str]:
     """What its constructors take between them."""
     constructors = (vars(base).get("__init__") for base in operator.__mro__[:-1])
-    return frozenset(name for each in constructors if each for name in keywords(each))
+    names = frozenset(name for each in constructors if each for name in keywords(each))
+    return names | {old for old in old_names(names) if old not in OTHER_ARGUMENTS}
 
 
 def check_other_arguments(
@@ -58,8 +58,6 @@ def check_other_arguments(
 ) -> None:
     # A default that no operator knows may be meant for a subclass.
     given = {name: defaults[name] for name in defaults if name in OTHER_ARGUMENTS} | dict(explicit)
-    if not given.get("email_on_failure", True) and not given.get("email_on_retry", True):
-        given.pop("email", None)
     inherited = {name: given.pop(name) for name in sorted(given.keys() - explicit.keys())}
     OTHER_ARGUMENTS.check("default_args", inherited, supported, dag.location if dag else None)
     OTHER_ARGUMENTS.check("a task", given, supported)
@@ -74,7 +72,7 @@ def backoff_factor(factor: object) -> float:
 
 def known_trigger_rule(rule: str) -> TriggerRule:
     try:
-        return TriggerRule(rule)
+        return TriggerRule(_RENAMED_RULES.get(rule, rule) if is_airflow2() else rule)
     except ValueError:
         raise Invalid(f"trigger_rule {rule!r} is not one of {', '.join(TriggerRule)}.") from None
 

@@ -13,6 +13,8 @@ from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import missing
 
 from tidegate.errors import Invalid
+from tidegate.sdk.configuration.options import is_airflow2
+from tidegate.sdk.context import AIRFLOW2_KEYS, removed
 from tidegate.sdk.templating.templates import is_native, names_file
 
 _TASK_CONTEXT = "__task_context__"
@@ -20,17 +22,6 @@ _DATE_KEYS = (
     *("logical_date", "data_interval_start", "data_interval_end"),
     *("ds", "ds_nodash", "ts", "ts_nodash", "ts_nodash_with_tz"),
 )
-_REMOVED = {
-    "execution_date": "logical_date",
-    "next_execution_date": "data_interval_end",
-    "next_ds": "data_interval_end | ds",
-    "next_ds_nodash": "data_interval_end | ds_nodash",
-    "prev_execution_date": "prev_data_interval_start_success, or arithmetic on logical_date",
-    "prev_execution_date_success": "prev_data_interval_start_success",
-    **dict.fromkeys(("prev_ds", "prev_ds_nodash"), "macros.ds_add, or arithmetic on logical_date"),
-    **dict.fromkeys(("yesterday_ds", "yesterday_ds_nodash"), "macros.ds_add(ds, -1)"),
-    **dict.fromkeys(("tomorrow_ds", "tomorrow_ds_nodash"), "macros.ds_add(ds, 1)"),
-}
 
 
 def _formatting(pattern: str) -> Callable[[datetime | None], str | None]:
@@ -101,15 +92,12 @@ def source_of(text: str, task: Any) -> str:
 def check(text: str, task: Any) -> None:
     _compiled(text, task)
     source = source_of(text, task)
-    if not any(name in source for name in _REMOVED):
+    if is_airflow2() or not any(name in source for name in AIRFLOW2_KEYS):
         return
     environment = _environment(task)
     used = find_undeclared_variables(environment.parse(source)) - environment.globals.keys()
-    if removed := sorted(used & _REMOVED.keys()):
-        raise Invalid(
-            f"The template {_shown(text)} uses {removed[0]}, which Airflow 3 has removed. "
-            f"Use {_REMOVED[removed[0]]}."
-        )
+    if keys := sorted(used & AIRFLOW2_KEYS.keys()):
+        raise Invalid(f"The template {_shown(text)} uses {removed(keys[0])}")
 
 
 def rendered(text: str, context: Mapping[str, Any], task: Any) -> Any:

@@ -1,0 +1,123 @@
+"""The arguments and methods that Airflow 2 has and Airflow 3 has removed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tidegate.errors import Invalid
+from tidegate.sdk.configuration.conf import conf
+from tidegate.sdk.configuration.options import is_airflow2
+from tidegate.sdk.unsupported import refused_method
+
+if TYPE_CHECKING:
+    from tidegate.timetables.base import Timetable
+
+IMPLICIT_SCHEDULE = timedelta(days=1)
+
+# Each serves wherever a constructor has the new name and not the old one.
+_RENAMED_ARGUMENTS = {
+    "concurrency": "max_active_tasks",
+    "execution_date": "logical_date",
+    "fail_stop": "fail_fast",
+    "schedule_interval": "schedule",
+    "skip_exit_code": "skip_on_exit_code",
+    "task_concurrency": "max_active_tis_per_dag",
+    "timetable": "schedule",
+    "use_task_execution_date": "use_task_logical_date",
+    "use_task_execution_day": "use_task_logical_date",
+}
+
+
+def old_names(parameters: Collection[str]) -> dict[str, str]:
+    """What Airflow 2 called these parameters. Empty unless the project is written for it."""
+    renamed = _RENAMED_ARGUMENTS.items() if is_airflow2() else ()
+    return {old: new for old, new in renamed if new in parameters and old not in parameters}
+
+
+def with_new_names(arguments: Mapping[str, Any], parameters: Collection[str]) -> dict[str, Any]:
+    result = dict(arguments)
+    for old, new in old_names(parameters).items():
+        if old not in result:
+            continue
+        value = result.pop(old)
+        if value is not None and new == "schedule" and result.get(new) is not None:
+            raise Invalid("Give only one of schedule, schedule_interval and timetable.")
+        # To the others, None means that they are not given.
+        if value is not None:
+            result[new] = value
+        elif old == "schedule_interval":
+            result.setdefault(new, None)
+    return result
+
+
+class Airflow2Dag:
+    """What templates, helpers and DAG generators read of a DAG in Airflow 2."""
+
+    dag_id: str
+    schedule: Any
+    start_date: datetime | None
+    max_active_tasks: int
+    is_subdag = False
+    parent_dag = None
+
+    if TYPE_CHECKING:
+
+        @property
+        def fileloc(self) -> str: ...
+
+    @property
+    def schedule_interval(self) -> Any:
+        return getattr(self.schedule, "summary", self.schedule)
+
+    @schedule_interval.setter
+    def schedule_interval(self, schedule: Any) -> None:
+        self.schedule = schedule
+
+    @property
+    def concurrency(self) -> int:
+        return self.max_active_tasks
+
+    @property
+    def safe_dag_id(self) -> str:
+        return self.dag_id.replace(".", "__dot__")
+
+    @property
+    def full_filepath(self) -> str:
+        return self.fileloc
+
+    @property
+    def filepath(self) -> str:
+        path, folder = Path(self.fileloc), conf.get("core", "dags_folder")
+        return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+    def following_schedule(self, dttm: datetime) -> datetime | None:
+        step = getattr(self.timed_by(), "_get_next", None)
+        return step(dttm) if step else None
+
+    def previous_schedule(self, dttm: datetime) -> datetime | None:
+        step = getattr(self.timed_by(), "_get_prev", None)
+        return step(dttm) if step else None
+
+    def timed_by(self) -> Timetable | None:
+        from tidegate.timetables.resolve import resolve_schedule  # Slow to import.
+
+        return resolve_schedule(
+            self.schedule,
+            timezone=conf.get("core", "default_timezone"),
+            semantics="airflow2",
+            start_date=self.start_date,
+        ).timetable
+
+    clear = refused_method("clear")
+    create_dagrun = refused_method("create_dagrun")
+    get_active_runs = refused_method("get_active_runs")
+    get_dagrun = refused_method("get_dagrun")
+    get_is_paused = refused_method("get_is_paused")
+    get_last_dagrun = refused_method("get_last_dagrun")
+    get_latest_execution_date = refused_method("get_latest_execution_date")
+    get_num_active_runs = refused_method("get_num_active_runs")
+    get_task_instances = refused_method("get_task_instances")
+    sync_to_db = refused_method("sync_to_db")
