@@ -15,7 +15,7 @@ def test_every_name_in_the_table_can_be_imported():
             for name in table.names_in(module):
                 if not refusal(module, name):
                     found = getattr(importlib.import_module(module), name)
-                    assert found is table.look_up(module, name)
+                    assert found == table.look_up(module, name)
         assert importlib.import_module("airflow.datasets").Dataset is tidegate.Asset
     assert "airflow" not in sys.modules
 

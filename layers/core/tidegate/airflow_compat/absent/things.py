@@ -28,7 +28,7 @@ class Absent:
     def __call__(self, *args: Any, **kwargs: Any) -> Callable[..., NoReturn]:
         if len(args) == 1 and not kwargs and inspect.isfunction(args[0]) and is_importing():
             return functools.wraps(args[0])(lambda *_args, **_kwargs: self.__fail())
-        self.__fail()
+        return self.__fail()
 
     def __mro_entries__(self, _bases: object) -> tuple[type, ...]:
         return (type(self.__name__, (), {"__new__": self.__fail}),)

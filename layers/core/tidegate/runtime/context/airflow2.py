@@ -42,7 +42,9 @@ def _covered(event: Any) -> tuple[datetime, ...]:
 def airflow2_values(run: DagRunView, dag: DAG, events: TriggeringAssetEvents) -> dict[str, Any]:
     date = run.logical_date
     assert date is not None
-    by_hand = run.run_type in _STARTED_BY_HAND
+    # A run that covers the interval which starts at its date is that tick's, whoever started it.
+    is_tick = run.data_interval_start == date != run.data_interval_end
+    by_hand = run.run_type in _STARTED_BY_HAND and not is_tick
     before = date if by_hand else _unless_past_the_ends(_previous_date, run, dag)
     after = date if by_hand else _unless_past_the_ends(_next_date, run, dag)
     days = {
