@@ -101,7 +101,7 @@ class _ByUri(Mapping[str, list[Any]]):
 
     @cached_property
     def _lists(self) -> dict[str, list[Any]]:
-        lists = defaultdict(list)
+        lists: dict[str, list[Any]] = defaultdict(list)
         for key, events in self._events.items():
             if isinstance(key, Asset):
                 lists[key.uri] += events
