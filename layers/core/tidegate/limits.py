@@ -72,6 +72,8 @@ EVENT_BYTES = 300 * KIB
 TOPICS_PER_WAIT = 10
 # How long a signal is kept for a task that has yet to wait for it.
 SIGNAL_DAYS = 30
+# How often a worker reads whether the try that it runs has been cancelled. Each look is 3 reads.
+CANCEL_LOOK_SECONDS = 5
 # How long a worker runs an async trigger at a time. It is paid for while the trigger idles.
 TRIGGER_SLICE_SECONDS = 10
 # A wait that names no timeout. It is Airflow's default for sensors.

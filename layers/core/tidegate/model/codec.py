@@ -13,6 +13,12 @@ T = TypeVar("T")
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
+def prepare(*kinds: type) -> None:
+    """Do now the work that the first use of each would."""
+    for kind in kinds:
+        _adapter(kind)
+
+
 def encode(value: object) -> bytes:
     return _adapter(type(value)).dump_json(value)
 

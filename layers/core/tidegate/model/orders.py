@@ -12,6 +12,8 @@ from tidegate.model.topics import Topic
 
 UNMAPPED = -1
 
+Exhausted = Literal["time", "memory"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class XCom:
@@ -48,6 +50,11 @@ class WorkOrder:
     def folder(self) -> str:
         """Where this attempt's objects lie, under `logs/`, `xcoms/` and `outcomes/`."""
         return f"{self.dag_id}/{self.run_id}/{self.task_id}/{self.map_index}/{self.try_number}"
+
+    @property
+    def name(self) -> str:
+        """No other order has it: each look of a try that waits is an order too."""
+        return f"{self.folder}/{self.deferrals}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,8 +119,10 @@ MEMORY_NAME = "@memory"
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """Untrusted: user code can write anything here. It names no task, and the runner checks it."""
+    """Untrusted: user code can write anything here. The runner checks it."""
 
+    # The `name` of its order. A worker from before an upgrade gives none.
+    answers: str | None = None
     state: Literal["success", "skipped", "failed", "deferred"]
     deferral: WaitRequest | None = None
     # One line for people. The traceback is in the log.
@@ -123,7 +132,9 @@ class Outcome:
     # In place of the task's own delay, from a retry policy.
     retry_delay: timedelta | None = None
     # What the worker, and not the task's own limit, ran out of.
-    exhausted: Literal["time", "memory"] | None = None
+    exhausted: Exhausted | None = None
+    # The try's process ended first, so that it called no callback. The worker says this for it.
+    died: bool = False
     xcoms: dict[str, XCom] = field(default_factory=dict)
     # On success, each declared outlet that is not listed here gets an event too.
     events: tuple[OutletEvent, ...] = ()

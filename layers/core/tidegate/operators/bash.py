@@ -76,7 +76,7 @@ class BashOperator(BaseOperator):
             env=environment,
             encoding=self.output_encoding,
             errors="backslashreplace",
-            start_new_session=True,
+            process_group=0,
         ) as process:
             self._process_group = process.pid
             try:

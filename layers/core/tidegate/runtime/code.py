@@ -1,4 +1,4 @@
-"""Keeps the last few versions of the DAG code unpacked and imported, and apart from each other."""
+"""Keeps the last few versions of the DAG code unpacked, and imports its files."""
 
 import importlib
 import io
@@ -8,7 +8,9 @@ import sys
 import weakref
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cache, partial
+from pathlib import Path
 from types import ModuleType
 from typing import Protocol
 
@@ -24,7 +26,8 @@ from tidegate.model.orders import (
 )
 from tidegate.model.release import code_key
 from tidegate.ports import Blobs
-from tidegate.runtime.process.isolation import own_folder, remove_abandoned_folders
+from tidegate.runtime import spawned
+from tidegate.runtime.process.folders import own_folder, remove_abandoned_folders
 from tidegate.sdk.assets.assets import Asset
 from tidegate.sdk.definitions import Definitions, collecting
 from tidegate.sdk.files.dag_files import defined_dags
@@ -39,7 +42,6 @@ AssetOrder = CheckOrder | PollOrder
 
 # Runs that began before a deploy overlap with those that began after it.
 _VERSIONS_KEPT = 3
-_FILES_KEPT = 64
 
 
 class DagSource(Protocol):
@@ -86,18 +88,24 @@ class DagFile:
         # What importing it did to the process, which each of its tasks must find again.
         self._environment: dict[str, str] = {}
         self._path: list[str] | None = None
+        self._entered = False
 
     @contextmanager
     def importable(self) -> Iterator[None]:
         """Its modules are in `sys.modules` only inside, so no other file can come by them."""
+        if self._entered:  # As a try finds it, which was forked inside.
+            yield
+            return
         before = set(sys.modules)
         with self._home.entered(), airflow_names():
             sys.path[:] = self._path or sys.path
             sys.modules.update(self._modules)
             os.environ.update(self._environment)
+            self._entered = True
             try:
                 yield
             finally:
+                self._entered = False
                 new = sys.modules.keys() - before
                 own = [name for name in new if self._home.holds_module(sys.modules[name])]
                 modules = {name: sys.modules.pop(name) for name in own}
@@ -123,30 +131,47 @@ class DagFile:
         environment, definitions = dict(os.environ), Definitions()
         with collecting(definitions):
             start_plugins(self._home)
-            import_file(self._home, path)
+            module = import_file(self._home, path)
+        spawned.lead_to(self._home, path, module)
         self._environment = dict(os.environ.items() - environment.items())
         self._path = list(sys.path)
         return {dag.dag_id: dag for _, dag in defined_dags({str(path)}, definitions)}
 
 
 class _Version:
-    def __init__(self, archive: bytes) -> None:
-        self._root = own_folder()
-        self.remove = weakref.finalize(self, shutil.rmtree, self._root, ignore_errors=True)
-        with zipfile.ZipFile(io.BytesIO(archive)) as files:
-            files.extractall(self._root)
-        self._home = Home.unpacked_in(self._root)
-        for name in self._home.executables:
-            (self._root / name).chmod(0o755)
-        # The most recently used comes last.
-        self._files: dict[str, DagFile] = {}
+    def __init__(self, read_archive: Callable[[], bytes]) -> None:
+        self.root = own_folder()
+        self.remove = weakref.finalize(self, shutil.rmtree, self.root, ignore_errors=True)
+        self._read_archive = read_archive
+        self._names = self._extract()
+        self._home = Home.unpacked_in(self.root)
+        self._folders = {
+            self.root / folder for name in self._names for folder in Path(name).parents
+        }
+        self._settle()
+        self.file = cache(partial(DagFile, self._home))
 
-    def file(self, name: str) -> DagFile:
-        known = self._files.pop(name, None)
-        self._files[name] = known or DagFile(self._home, name)
-        if len(self._files) > _FILES_KEPT:
-            del self._files[next(iter(self._files))]
-        return self._files[name]
+    def restore(self) -> None:
+        """Put back the files that a task has removed, as one does that clears `/tmp`."""
+        if self._changed_at() != self._settled_at:
+            if not all((self.root / name).exists() for name in self._names):
+                self._extract()
+            self._settle()
+
+    def _extract(self) -> list[str]:
+        with zipfile.ZipFile(io.BytesIO(self._read_archive())) as files:
+            files.extractall(self.root)
+            return files.namelist()
+
+    def _settle(self) -> None:
+        for name in self._home.executables:
+            (self.root / name).chmod(0o755)
+        self._settled_at = self._changed_at()
+
+    def _changed_at(self) -> list[int] | None:
+        with suppress(OSError):
+            return [folder.stat().st_mtime_ns for folder in self._folders]
+        return None
 
 
 class CodeCache:
@@ -168,13 +193,21 @@ class CodeCache:
         with file.importable():
             yield file.assets
 
+    def unpack(self, code: str) -> Path:
+        """The folder that holds all of that version."""
+        version = self._version(code)
+        version.restore()
+        return version.root
+
     def _file(self, order: Order | AssetOrder) -> DagFile:
-        version = self._versions.pop(order.code, None) or self._fetch(order.code)
-        self._versions[order.code] = version
-        return version.file(order.file)
+        return self._version(order.code).file(order.file)
+
+    def _version(self, code: str) -> _Version:
+        version = self._versions.pop(code, None) or self._fetch(code)
+        return self._versions.setdefault(code, version)
 
     def _fetch(self, digest: str) -> _Version:
         if len(self._versions) >= _VERSIONS_KEPT:
             self._versions.pop(next(iter(self._versions))).remove()
         importlib.invalidate_caches()
-        return _Version(self._blobs.get(code_key(digest)))
+        return _Version(partial(self._blobs.get, code_key(digest)))

@@ -1,4 +1,4 @@
-"""What surrounds any user code that runs for a run: its process state, its log and its time."""
+"""What surrounds any user code that runs for a run: its context, its log and its time."""
 
 import bdb
 import logging
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TextIO
+from typing import Any
 
 from tidegate.errors import NotFound
 from tidegate.model.orders import CallbackOrder, WorkOrder
@@ -18,17 +18,15 @@ from tidegate.runtime.context.building import RunContext, add_instance, run_cont
 from tidegate.runtime.context.history import History
 from tidegate.runtime.context.instance import TaskInstanceView
 from tidegate.runtime.context.xcoms import XComs
-from tidegate.runtime.process.isolation import isolated
-from tidegate.runtime.process.log import captured_log
-from tidegate.runtime.process.time_limits import TimeLimits
+from tidegate.runtime.process.time_limits import Cancelled, TimeLimits
 from tidegate.runtime.process.tracebacks import user_traceback
 from tidegate.sdk.context import Context
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.operator import BaseOperator
-from tidegate.sdk.secrets.lookup import Vault, reading_from
+from tidegate.sdk.secrets.lookup import Vault
 
-# A person at the terminal wants the whole run to stop, and not this task to fail.
-INTERRUPTIONS = (KeyboardInterrupt, bdb.BdbQuit)
+# A person wants the work to stop, and not this task to fail.
+INTERRUPTIONS = (KeyboardInterrupt, bdb.BdbQuit, Cancelled)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +36,8 @@ class Surroundings:
     clock: Clock
     dags: DagSource
     vault: Vault | None
-    terminal: TextIO | None
+    log: logging.Logger
+    limits: TimeLimits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,19 +79,13 @@ class Session:
 
 
 @contextmanager
-def open_session(
-    around: Surroundings, order: WorkOrder | CallbackOrder, folder: str, deadline: datetime | None
-) -> Iterator[Session]:
-    """Raises if the run or its code cannot be read. The log goes to `folder`."""
-    limits = TimeLimits(around.clock, deadline)
+def open_session(around: Surroundings, order: WorkOrder | CallbackOrder) -> Iterator[Session]:
+    """Raises if the run or its code cannot be read."""
     run = around.store.get(Run.at(order.dag_id, order.run_id))
     if run is None:
         raise NotFound(f"DAG {order.dag_id} has no run {order.run_id}.")
-    with (
-        captured_log(around.blobs, folder, around.clock, around.terminal) as log,
-        isolated(),
-        around.dags.open(order) as load_dag,
-        reading_from(around.vault),
-    ):
+    with around.dags.open(order) as load_dag:
         history = History(run, around.store, around.blobs)
-        yield Session(around=around, history=history, load_dag=load_dag, log=log, limits=limits)
+        yield Session(
+            around=around, history=history, load_dag=load_dag, log=around.log, limits=around.limits
+        )

@@ -1,36 +1,46 @@
 """Work orders in, outcomes out, both as plain JSON values."""
 
+import json
+import os
+import sys
+import tempfile
+import time
+import weakref
+from collections.abc import Callable
+from contextlib import chdir
 from datetime import datetime
+from functools import cache
+from pathlib import Path
 from typing import Any, TextIO
+
+import pendulum
 
 from tidegate import limits
 from tidegate.model import codec
-from tidegate.model.orders import (
-    STORED_OUTCOME,
-    CallbackOrder,
-    CheckOrder,
-    MapperOrder,
-    PollOrder,
-    TimetableOrder,
-    WorkOrder,
-    outcome_key,
-)
+from tidegate.model.manifest import Graph
+from tidegate.model.orders import STORED_OUTCOME, Outcome, WorkOrder, outcome_key
+from tidegate.model.runs import DateClaim, Progress, Run, TaskInstance
 from tidegate.ports import Blobs, Clock, Reader
-from tidegate.runtime.calls.asset_code import ask_mapper, run_checks
-from tidegate.runtime.calls.callbacks import run_callbacks
-from tidegate.runtime.calls.polls import poll
-from tidegate.runtime.calls.timetables import ask_timetable
 from tidegate.runtime.code import CodeCache, DagSource
+from tidegate.runtime.orders import AnyOrder, Json, carry_out, log_folder_of, order_in, reply_after
+from tidegate.runtime.parent import Birth
+from tidegate.runtime.process.deaths import Death
+from tidegate.runtime.process.folders import fresh_folder
+from tidegate.runtime.process.log import Spool, output_to
+from tidegate.runtime.process.remote import Ports
+from tidegate.runtime.process.time_limits import TimeLimits
 from tidegate.runtime.session import Surroundings
-from tidegate.runtime.tasks.attempt import run_attempt
+from tidegate.runtime.supervisor import Parents, Supervision
+from tidegate.runtime.tasks.standing import is_awaited
 from tidegate.sdk.secrets.lookup import Vault
 
 
 class Worker:
-    """Keep one for the life of a process, which must run one attempt at a time.
+    """Keep one for the life of a process. It carries out one order at a time.
 
     DAGs come from the bucket unless `dags` is given. Without a `vault`, variables and connections
-    come from the environment alone. A `terminal` shows output as it comes, so debuggers work.
+    come from the environment alone. A `terminal` shows the output. With one, user code runs in
+    this very process, so that debuggers work, unless `isolate` is set.
     """
 
     def __init__(
@@ -42,40 +52,119 @@ class Worker:
         dags: DagSource | None = None,
         vault: Vault | None = None,
         terminal: TextIO | None = None,
+        isolate: bool = False,
+        look_seconds: float = limits.CANCEL_LOOK_SECONDS,
     ) -> None:
-        self._around = Surroundings(
-            store=store,
-            blobs=blobs,
-            clock=clock,
-            dags=dags or CodeCache(blobs),
-            vault=vault,
-            terminal=terminal,
+        self._store, self._blobs, self._clock, self._vault = store, blobs, clock, vault
+        self._dags = dags or CodeCache(blobs)
+        self._terminal = terminal
+        self._isolates = isolate or terminal is None
+        self._look_seconds = look_seconds
+        with tempfile.TemporaryFile("a+b") as file:
+            self._log = os.dup(file.fileno())
+        self._parents = Parents(self._log)
+        # Ends its processes. That also happens when the worker is dropped, or this process ends.
+        self.close = weakref.finalize(self, _close, self._parents, self._log)
+
+    def handle(
+        self,
+        payload: dict[str, Any],
+        deadline: datetime | None = None,
+        wanted: Callable[[], bool] = lambda: True,
+    ) -> dict[str, Any]:
+        """`deadline` is when this process will be killed. User code is stopped just before.
+
+        It is also stopped once `wanted` is false, or the table shows that its try is over.
+        """
+        order = order_in(payload)
+        echo = self._terminal if self._isolates else None
+        spool = Spool(self._log, self._blobs, log_folder_of(order), self._clock, echo)
+        with fresh_folder() as folder:
+            try:
+                if self._isolates:
+                    reply = self._in_a_fork(order, deadline, folder, spool, wanted)
+                else:
+                    reply = self._in_this_process(order, deadline, folder)
+            finally:
+                spool.finish()
+        return self._outcome(order, reply) if isinstance(order, WorkOrder) else reply
+
+    def _outcome(self, order: WorkOrder, reply: Json) -> Json:
+        reply["answers"] = order.name
+        encoded = json.dumps(reply, separators=(",", ":")).encode()
+        if len(encoded) <= limits.INLINE_OUTCOME_BYTES:
+            return reply
+        self._blobs.put(outcome_key(order), encoded)
+        return dict(STORED_OUTCOME)
+
+    def _in_a_fork(
+        self,
+        order: AnyOrder,
+        deadline: datetime | None,
+        folder: Path,
+        spool: Spool,
+        wanted: Callable[[], bool],
+    ) -> Json:
+        _warm_up()
+        code = self._dags.unpack(order.code) if isinstance(self._dags, CodeCache) else order.code
+        birth = Birth(
+            order=order,
+            file=f"{code}/{order.file}",
+            deadline=deadline,
+            folder=str(folder),
+            dags=self._dags,
+            clock=self._clock,
+            has_vault=self._vault is not None,
+            imports=True,
         )
+        ports = Ports(self._store, self._blobs, self._clock, self._vault)
+        awaited = self._looking_now_and_then(order)
+        supervision = Supervision(
+            self._parents, birth, ports, spool, lambda: wanted() and awaited()
+        )
+        reply = supervision.run(codec.to_plain(order))
+        return reply_after(reply, order) if isinstance(reply, Death) else reply
 
-    def handle(self, payload: dict[str, Any], deadline: datetime | None = None) -> dict[str, Any]:
-        """`deadline` is when this process will be killed. User code is stopped just before."""
-        if reply := self._answer(payload, deadline):
-            return dict(codec.to_plain(reply))
-        if payload.get("kind") == "callback":
-            run_callbacks(codec.from_plain(CallbackOrder, payload), self._around, deadline)
-            return {}
-        order = codec.from_plain(WorkOrder, payload)
-        outcome = run_attempt(order, self._around, deadline)
-        encoded = codec.encode(outcome)
-        if len(encoded) > limits.INLINE_OUTCOME_BYTES:
-            self._around.blobs.put(outcome_key(order), encoded)
-            return dict(STORED_OUTCOME)
-        return dict(codec.to_plain(outcome))
+    def _looking_now_and_then(self, order: AnyOrder) -> Callable[[], bool]:
+        look_at = time.monotonic() + self._look_seconds
 
-    def _answer(self, payload: dict[str, Any], deadline: datetime | None) -> object:
-        """The reply to an order that belongs to no run, and None for any other."""
-        match payload.get("kind"):
-            case "timetable":
-                return ask_timetable(codec.from_plain(TimetableOrder, payload), self._around.dags)
-            case "mapper":
-                return ask_mapper(codec.from_plain(MapperOrder, payload), self._around)
-            case "check":
-                return run_checks(codec.from_plain(CheckOrder, payload), self._around, deadline)
-            case "poll":
-                return poll(codec.from_plain(PollOrder, payload), self._around, deadline)
-        return None
+        def awaited() -> bool:
+            nonlocal look_at
+            if time.monotonic() < look_at or not isinstance(order, WorkOrder):
+                return True
+            look_at = time.monotonic() + self._look_seconds
+            return is_awaited(order, self._store, self._blobs)
+
+        return awaited
+
+    def _in_this_process(self, order: AnyOrder, deadline: datetime | None, folder: Path) -> Json:
+        environment, path = dict(os.environ), list(sys.path)
+        try:
+            with chdir(folder), output_to(self._log, self._clock, self._terminal) as log:
+                around = Surroundings(
+                    store=self._store,
+                    blobs=self._blobs,
+                    clock=self._clock,
+                    dags=self._dags,
+                    vault=self._vault,
+                    log=log,
+                    limits=TimeLimits(self._clock, deadline),
+                )
+                return carry_out(order, around)
+        finally:
+            for name in os.environ.keys() - environment.keys():
+                del os.environ[name]
+            os.environ.update(environment.items() - os.environ.items())
+            sys.path[:] = path
+
+
+def _close(parents: Parents, log: int) -> None:
+    parents.end()
+    os.close(log)
+
+
+@cache
+def _warm_up() -> None:
+    """What is made on first use, and which each try would otherwise make again."""
+    codec.prepare(Outcome, Run, TaskInstance, Progress, DateClaim, Graph)
+    pendulum.now("UTC").format("YYYY-MM-DD")

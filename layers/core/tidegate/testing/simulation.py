@@ -25,6 +25,7 @@ from tidegate.sdk.values import json_extra
 from tidegate.testing.deployment import Folder, of_dags, of_project, unknown
 from tidegate.testing.results import Event, RunResult, event_of, results_of
 from tidegate.testing.stack import Moment, WorkingStack, moment_in
+from tidegate.testing.watching import is_watched
 
 
 class Simulation:
@@ -33,6 +34,9 @@ class Simulation:
     Each call returns once all that follows from it has happened. Tasks succeed without running,
     unless `run_tasks` is set, and each try takes `task_duration`. An asset's checks do run, unless
     `run_checks` is off. No watcher is polled.
+
+    Each try has a process of its own, as in a stack, unless the test seems to watch its tasks from
+    the inside, with a mock or a variable that they share. `isolate` decides that instead.
     """
 
     def __init__(
@@ -43,18 +47,26 @@ class Simulation:
         run_tasks: bool = False,
         run_checks: bool = True,
         task_duration: timedelta = timedelta(),
+        isolate: bool | None = None,
     ) -> None:
+        given: list[DAG] = []
         if isinstance(dags, str | os.PathLike):
             self._deployment = of_project(dags)
         else:
-            self._deployment = of_dags([dags] if isinstance(dags, DAG) else dags)
+            given = [dags] if isinstance(dags, DAG) else list(dags)
+            self._deployment = of_dags(given)
         self._run_tasks = run_tasks
         self._numbers = count(1)
         # For each task, the outcome that it has been told to have, and for how many more tries.
         self._forced: dict[tuple[str, str], tuple[Outcome, int | None]] = {}
         clock = VirtualClock(self._moment(now or datetime.now(UTC)))
         self._stack = WorkingStack(
-            self._deployment, clock, self._stand_in, callbacks=run_tasks, checks=run_checks
+            self._deployment,
+            clock,
+            self._stand_in,
+            callbacks=run_tasks,
+            checks=run_checks,
+            isolate=(lambda: not is_watched(given)) if isolate is None else lambda: isolate,
         )
         self._stack.machine.work_takes = task_duration
 

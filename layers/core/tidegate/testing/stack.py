@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import closing
 from datetime import date, datetime
 from typing import Any
 
@@ -31,12 +32,14 @@ class WorkingStack(MemoryStack):
         *,
         callbacks: bool = True,
         checks: bool = True,
+        isolate: Callable[[], bool] = lambda: False,
     ) -> None:
         super().__init__(clock, self._work)
         self._deployment = deployment
         self._stand_in = stand_in
         self._callbacks = callbacks
         self._checks = checks
+        self._isolate = isolate
         register(self.services, deployment.release)
 
     def all(self, kind: type[R]) -> list[R]:
@@ -62,8 +65,18 @@ class WorkingStack(MemoryStack):
                 return codec.to_plain(outcome)
         deployment, blobs = self._deployment, self.services.blobs
         # Made anew, since pytest gives each test another `sys.stdout`.
-        worker = Worker(self.store, blobs, self.clock, dags=deployment.source, terminal=sys.stdout)
-        with environment(deployment.settings.profiles[DEFAULT_PROFILE].environment):
+        worker = Worker(
+            self.store,
+            blobs,
+            self.clock,
+            dags=deployment.source,
+            terminal=sys.stdout,
+            isolate=payload["kind"] == "task" and self._isolate(),
+        )
+        with (
+            closing(worker),
+            environment(deployment.settings.profiles[DEFAULT_PROFILE].environment),
+        ):
             return worker.handle(payload)
 
 

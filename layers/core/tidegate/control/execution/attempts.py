@@ -147,9 +147,10 @@ class Attempt:
         self._leases.end_turn()
         if report.result:
             blobs, graph = self._tx.services.blobs, self._board.graph
-            return self._conclude(
-                outcomes.checked_outcome(blobs, graph, self._order, report.result)
-            )
+            outcome = outcomes.checked_outcome(blobs, graph, self._order, report.result)
+            if outcome is None:
+                return self._try_again("The worker answered another order.")
+            return self._conclude(outcome, by_worker=not outcome.died)
         if report.crash is None:
             return self._try_again("Its Step Functions execution ended before it did.")
         outcome = outcomes.outcome_of_crash(report.crash)

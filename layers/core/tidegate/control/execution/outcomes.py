@@ -55,13 +55,15 @@ def back_off(tx: Transaction, fault: Fault, times_before: int) -> Instruction:
     return Instruction(do="sleep", until=timers.whole_second(tx.now + pause))
 
 
-def checked_outcome(blobs: Blobs, graph: Graph, order: WorkOrder, result: Result) -> Outcome:
-    """The worker's outcome, or a failure that says what is wrong with it."""
+def checked_outcome(blobs: Blobs, graph: Graph, order: WorkOrder, result: Result) -> Outcome | None:
+    """The worker's outcome, or a failure that says what is wrong with it. None for another's."""
     try:
         if result.payload == STORED_OUTCOME:
             outcome = codec.decode(Outcome, blobs.get(outcome_key(order)))
         else:
             outcome = codec.from_plain(Outcome, result.payload)
+        if outcome.answers not in (None, order.name):
+            return None
         _check(outcome, order)
         if outcome.state == "success":
             _check_against_graph(outcome, graph, graph.task(order.task_id))

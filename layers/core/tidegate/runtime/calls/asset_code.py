@@ -1,42 +1,34 @@
 """The user code that belongs to assets: checks, polled triggers and partition mappers."""
 
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import datetime
-from logging import Logger
 
 from tidegate.errors import NotFound
 from tidegate.model.events import AssetEvent, KnownAsset
 from tidegate.model.manifest import AssetRef, alias_id, asset_id
-from tidegate.model.orders import CheckOrder, CheckReply, MapperOrder, MapperReply, check_log_folder
+from tidegate.model.orders import CheckOrder, CheckReply, MapperOrder, MapperReply
 from tidegate.partitions.resolve import route_with
 from tidegate.runtime.context.event_reader import AssetEventView, EventReader
-from tidegate.runtime.process.isolation import isolated, loggers_kept
-from tidegate.runtime.process.log import captured_log
-from tidegate.runtime.process.time_limits import TimeLimits
 from tidegate.runtime.process.tracebacks import one_line, user_traceback
 from tidegate.runtime.session import INTERRUPTIONS, Surroundings
 from tidegate.sdk.assets.assets import Asset, AssetAlias, AssetReference, Check
-from tidegate.sdk.secrets.lookup import reading_from
 from tidegate.timetables.resolve import resolve_schedule
 
 
-def run_checks(order: CheckOrder, around: Surroundings, deadline: datetime | None) -> CheckReply:
+def run_checks(order: CheckOrder, around: Surroundings) -> CheckReply:
     """In their order, until one fails: a later check may rely on an earlier one."""
-    limits = TimeLimits(around.clock, deadline)
+    limits, log = around.limits, around.log
     event = around.store.get(AssetEvent.at(order.event_id))
     if event is None:
         raise NotFound(f"There is no asset event {order.event_id}.")
     view = AssetEventView(event, EventReader(around.store))
     step = "Loading the checks"
-    with _checking(order, around) as (log, load_assets):
+    with around.dags.open_assets(order) as load_assets:
         try:
             with limits.for_task():
                 checks = _checks_of(event.asset, load_assets(), order.file)
             for check in checks:
                 step = f"The check {_name(check)}"
-                with loggers_kept(), limits.for_task():
+                with limits.for_task():
                     result = _result(check, view)
                     passed = result is None or bool(result)
                 if not passed:
@@ -49,20 +41,6 @@ def run_checks(order: CheckOrder, around: Surroundings, deadline: datetime | Non
             log.error("%s failed\n%s", step, user_traceback(error))
             return CheckReply(failure=f"{step} failed: {one_line(error)}")
     return CheckReply(failure=None)
-
-
-@contextmanager
-def _checking(
-    order: CheckOrder, around: Surroundings
-) -> Iterator[tuple[Logger, Callable[[], list[Asset]]]]:
-    folder = check_log_folder(order.event_id)
-    with (
-        captured_log(around.blobs, folder, around.clock, around.terminal) as log,
-        isolated(),
-        around.dags.open_assets(order) as load_assets,
-        reading_from(around.vault),
-    ):
-        yield log, load_assets
 
 
 def _checks_of(ref: AssetRef, declared: list[Asset], file: str) -> list[Check]:
@@ -99,7 +77,7 @@ def ask_mapper(order: MapperOrder, around: Surroundings) -> MapperReply:
             return known is not None and named.means(known.ref.name, known.ref.uri)
         return isinstance(named, Asset) and asset_id(named.uri) == order.asset_id
 
-    with isolated(), around.dags.open(order) as load_dag, reading_from(around.vault):
+    with around.dags.open(order) as load_dag:
         try:
             mappers = resolve_schedule(load_dag().schedule).partitioned
             if mappers is None:

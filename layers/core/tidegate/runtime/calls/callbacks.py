@@ -1,13 +1,10 @@
 """A task's callbacks, and those that the control plane orders once a run or a worker has ended."""
 
-from datetime import datetime
-
-from tidegate.model.orders import CallbackOrder, WorkOrder, callback_log_folder, log_folder
+from tidegate.model.orders import CallbackOrder, WorkOrder
 from tidegate.model.runs import TaskInstance
 from tidegate.runtime.context.building import RunContext
 from tidegate.runtime.context.instance import TaskInstanceView
 from tidegate.runtime.context.views import in_utc
-from tidegate.runtime.process.isolation import loggers_kept
 from tidegate.runtime.session import Session, Surroundings, open_session
 from tidegate.sdk.context import Context, running_in
 from tidegate.sdk.exceptions import AirflowException
@@ -29,16 +26,15 @@ def end_instance(session: Session, context: Context, state: str) -> None:
     session.call_each(_NAMES[state], getattr(instance.task, _NAMES[state]), context)
 
 
-def run_callbacks(order: CallbackOrder, around: Surroundings, deadline: datetime | None) -> None:
+def run_callbacks(order: CallbackOrder, around: Surroundings) -> None:
     attempt, name = order.attempt, _NAMES[order.state]
-    folder = log_folder(attempt) if attempt else callback_log_folder(order.dag_id, order.run_id)
-    with open_session(around, order, folder, deadline) as session, session.errors_logged(name):
+    with open_session(around, order) as session, session.errors_logged(name):
         session.log.info("Calling %s: %s", name, order.reason)
         with session.limits.for_callback():
             dag = session.load_dag()
         context = session.context(dag)
         context["reason"] = order.reason
-        with loggers_kept(), running_in(context):
+        with running_in(context):
             if attempt:
                 record = around.store.get(
                     TaskInstance.at(order.dag_id, order.run_id, attempt.task_id, attempt.map_index)

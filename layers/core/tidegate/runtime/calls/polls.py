@@ -2,32 +2,28 @@
 
 import json
 from collections.abc import AsyncIterator
-from datetime import datetime
 from typing import Any
 
 from tidegate import limits
 from tidegate.errors import Invalid, NotFound
 from tidegate.model.orders import PollOrder, PollReply
-from tidegate.runtime.process.isolation import isolated, loggers_kept
-from tidegate.runtime.process.time_limits import TimeLimits
 from tidegate.runtime.process.tracebacks import one_line
 from tidegate.runtime.session import INTERRUPTIONS, Surroundings
 from tidegate.scheduling.secrets import refuse_secrets
 from tidegate.sdk.assets.assets import Asset
-from tidegate.sdk.secrets.lookup import reading_from
 from tidegate.sdk.waits.trigger import BaseEventTrigger, BaseTrigger, TriggerEvent
 
 # A turn ends once its payloads add up to this, so that the one which passes it still fits.
 _PAYLOAD_BYTES = limits.INLINE_OUTCOME_BYTES // 2
 
 
-def poll(order: PollOrder, around: Surroundings, deadline: datetime | None) -> PollReply:
+def poll(order: PollOrder, around: Surroundings) -> PollReply:
     from tidegate.runtime.waits.slices import run_slice  # Its asyncio is slow to import.
 
     payloads: list[Any] = []
-    with isolated(), around.dags.open_assets(order) as load_assets, reading_from(around.vault):
+    with around.dags.open_assets(order) as load_assets:
         try:
-            with loggers_kept(), TimeLimits(around.clock, deadline).for_task():
+            with around.limits.for_task():
                 trigger = _trigger_of(order, load_assets())
                 first = run_slice(_Recording(trigger, payloads))
                 if first.sleep and not payloads:

@@ -2,15 +2,14 @@
 
 from tidegate.errors import Invalid
 from tidegate.model.orders import TimetableOrder, TimetableReply
-from tidegate.runtime.code import DagSource
-from tidegate.runtime.process.isolation import isolated
 from tidegate.runtime.process.tracebacks import one_line
+from tidegate.runtime.session import Surroundings
 from tidegate.scheduling.ticks import answer
 from tidegate.timetables.resolve import resolve_schedule
 
 
-def ask_timetable(order: TimetableOrder, dags: DagSource) -> TimetableReply:
-    with isolated(), dags.open(order) as load_dag:
+def ask_timetable(order: TimetableOrder, around: Surroundings) -> TimetableReply:
+    with around.dags.open(order) as load_dag:
         try:
             timetable = resolve_schedule(load_dag().schedule).timetable
             if timetable is None:

@@ -1,68 +1,78 @@
-"""Ends the processes that a task leaves running. It finds them through Linux's /proc."""
+"""Finds and ends the processes that a try leaves running."""
 
+import ctypes
 import os
-import resource
 import signal
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
 
-# A process whose parent has ended, as after `command &`, is known only by this.
-_MARK_VARIABLE = "TIDEGATE_ATTEMPT"
+_PR_SET_CHILD_SUBREAPER = 36
+# One that forks as fast as it is killed is given up on.
+_ROUNDS = 20
 
 
-@contextmanager
-def children_ended() -> Iterator[None]:
-    if not Path("/proc/self/stat").exists():
-        yield
-        return
-    own = os.getpid()
-    earlier = {pid for pid, parent in _parents().items() if parent == own} if _any_child() else ()
-    finished = resource.getrusage(resource.RUSAGE_CHILDREN)
-    mark = os.environ[_MARK_VARIABLE] = uuid.uuid4().hex
-    try:
-        yield
-    finally:
-        # Most tasks start no process, and are spared the search.
-        if _any_child() or resource.getrusage(resource.RUSAGE_CHILDREN) != finished:
-            parents = _parents()
-            started = [
-                pid
-                for pid, parent in parents.items()
-                if pid not in earlier and (parent == own or _is_marked(pid, mark))
-            ]
-            _end(started, parents)
+def adopt_orphans() -> bool:
+    """Have a process whose parent ends, as after `command &`, become this one's child."""
+    return sys.platform == "linux" and not ctypes.CDLL(None).prctl(
+        _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0
+    )
 
 
-def _end(processes: list[int], parents: dict[int, int]) -> None:
-    for pid in processes:  # The list grows by the children of each.
-        processes += [c for c, parent in parents.items() if parent == pid and c not in processes]
-        with suppress(ProcessLookupError, PermissionError, ChildProcessError):
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
+def has_children() -> bool:
+    """It reaps those that have ended."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+        return True
+    return False
 
 
-def _any_child() -> bool:
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return False
-    return True
+def in_session(session: int) -> bool:
+    return any(_session_of(pid) == session for pid in _process_ids())
+
+
+def end_descendants(ancestor: int, session: int | None) -> None:
+    """A try leads a session, which is how its orphans are known where none can be adopted."""
+    for _ in range(_ROUNDS):
+        parents = _parents()
+        doomed = [
+            pid
+            for pid, parent in parents.items()
+            if parent == ancestor or (session and _session_of(pid) == session)
+        ]
+        if not doomed:
+            return
+        for pid in doomed:  # The list grows by the children of each.
+            doomed += [c for c, parent in parents.items() if parent == pid and c not in doomed]
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL)
+
+
+def _session_of(pid: int) -> int | None:
+    with suppress(OSError):
+        return os.getsid(pid)
+    return None
+
+
+def _process_ids() -> list[int]:
+    if sys.platform != "linux":
+        return list(_parents())
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]  # noqa: PTH208
 
 
 def _parents() -> dict[int, int]:
+    """Of each process that has not ended."""
+    if sys.platform != "linux":
+        with subprocess.Popen(["ps", "-Ao", "pid=,stat=,ppid="], stdout=subprocess.PIPE) as ps:
+            rows = [line.split() for line in ps.communicate()[0].splitlines()]
+        return {int(p): int(q) for p, state, q in rows if state[:1] != b"Z" and int(p) != ps.pid}
     parents = {}
-    for folder in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, IndexError):
+    for pid in _process_ids():
+        with suppress(OSError, ValueError):
             # After the name, which may hold anything, come the state and the parent.
-            fields = (folder / "stat").read_bytes().rpartition(b")")[2].split()
-            parents[int(folder.name)] = int(fields[1])
+            state, parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[:2]
+            if state != b"Z":
+                parents[pid] = int(parent)
     return parents
-
-
-def _is_marked(pid: int, mark: str) -> bool:
-    try:
-        return f"{_MARK_VARIABLE}={mark}".encode() in Path(f"/proc/{pid}/environ").read_bytes()
-    except OSError:
-        return False

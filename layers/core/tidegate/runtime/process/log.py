@@ -4,12 +4,10 @@ import io
 import logging
 import os
 import sys
-import tempfile
-import threading
+import time
 import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
-from itertools import count
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO
 
 from tidegate import limits
@@ -17,34 +15,46 @@ from tidegate.ports import Blobs, Clock
 from tidegate.sdk.secrets.lookup import masked
 
 _CHUNK_BYTES = limits.MIB
-# The size is checked often, or a task could fill the disk. New lines are stored on fewer checks.
-_CHECK_SECONDS = 0.25
-_CHECKS_PER_STORE = 8
+_STORE_SECONDS = 2
 
 
-class _Spool:
-    """Copies a growing file to numbered objects. Past the limit it keeps only the file's end."""
+class Spool:
+    """Copies a growing file to numbered objects. Past the limit it keeps only the file's end.
 
-    def __init__(self, descriptor: int, blobs: Blobs, prefix: str) -> None:
-        self._file = descriptor
+    With no `folder` the file is only kept within the limit.
+    """
+
+    def __init__(
+        self, file: int, blobs: Blobs, folder: str | None, clock: Clock, echo: TextIO | None = None
+    ) -> None:
+        os.ftruncate(file, 0)
+        self._file = file
         self._blobs = blobs
-        self._prefix = prefix
+        self._clock = clock
+        self._echo = echo
+        # A try that is run again after a crash adds to its log, and does not overwrite it.
+        self._prefix = folder and f"{folder}{clock.now():%Y%m%dT%H%M%S%f}-"
+        self._store_at = time.monotonic() + _STORE_SECONDS
         self._objects = 0
         self._stored = 0
         self._excess = 0
         self._tail = b""
 
-    def follow(self, stop: threading.Event) -> None:
-        for check in count(1):
-            if stop.wait(_CHECK_SECONDS):
-                return
-            self._trim()
-            if check % _CHECKS_PER_STORE == 0:
-                self._store_lines(to_the_end=False)
+    def note(self, level: int, text: str) -> None:
+        """A line of the worker's own."""
+        record = logging.makeLogRecord({"levelname": logging.getLevelName(level), "msg": text})
+        with suppress(OSError):
+            os.write(self._file, f"{_Formatter(self._clock).format(record)}\n".encode())
+
+    def follow(self) -> None:
+        """Call it often, or a task could fill the disk."""
+        self._trim()
+        if time.monotonic() >= self._store_at:
+            self.store_lines()
 
     def finish(self) -> None:
         self._trim()
-        self._store_lines(to_the_end=self._excess <= limits.LOG_TAIL_BYTES)
+        self.store_lines(to_the_end=self._excess <= limits.LOG_TAIL_BYTES)
         if self._excess > limits.LOG_TAIL_BYTES:
             note = (
                 f"[A log holds {limits.LOG_BYTES // limits.MIB} MiB. About "
@@ -61,8 +71,9 @@ class _Spool:
             self._excess += size - limits.LOG_BYTES
             os.ftruncate(self._file, limits.LOG_BYTES)
 
-    def _store_lines(self, *, to_the_end: bool) -> None:
+    def store_lines(self, *, to_the_end: bool = False) -> None:
         """Whole lines, so that neither a character nor a secret is cut in two."""
+        self._store_at = time.monotonic() + _STORE_SECONDS
         while True:
             wanted = min(_CHUNK_BYTES, limits.LOG_BYTES - self._stored)
             content = os.pread(self._file, wanted, self._stored)
@@ -75,15 +86,17 @@ class _Spool:
             self._stored += whole
 
     def _put(self, content: bytes) -> bool:
+        text = masked(content.decode(errors="backslashreplace"))
         try:
-            if content:
-                text = masked(content.decode(errors="backslashreplace"))
+            if text and self._prefix:
                 self._blobs.put(f"{self._prefix}{self._objects + 1:06}.log", text.encode())
                 self._objects += 1
         except Exception:
             # To fail here would run a task again that has done its work.
             traceback.print_exc(file=sys.__stderr__)
             return False
+        if self._echo:
+            self._echo.write(text)
         return True
 
 
@@ -137,64 +150,21 @@ class _OwnLogger(logging.Logger):
 
 
 @contextmanager
-def captured_log(
-    blobs: Blobs, folder: str, clock: Clock, terminal: TextIO | None = None
-) -> Iterator[logging.Logger]:
-    """With a terminal, output is shown there too, and that of child processes only there."""
-    with ExitStack() as stack:
-        file = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0)).fileno()
-        # A try that is run again after a crash adds to its log, and does not overwrite it.
-        spool = _Spool(file, blobs, f"{folder}{clock.now():%Y%m%dT%H%M%S%f}-")
-        stack.callback(spool.finish)
-        stop = threading.Event()
-        follower = threading.Thread(target=spool.follow, args=[stop], daemon=True)
-        follower.start()
-        stack.callback(follower.join)
-        stack.callback(stop.set)
-        if terminal is None:
-            stack.enter_context(_descriptors_led_to(file))
-        stack.callback(vars(_output).clear)
-        _output.descriptor, _output.terminal = file, terminal
-        stack.enter_context(redirect_stdout(_stream()))
-        stack.enter_context(redirect_stderr(_stream()))
-        yield stack.enter_context(_logging_to(_stream(), clock))
-
-
-@contextmanager
-def _descriptors_led_to(file: int) -> Iterator[None]:
-    """Child processes and C libraries write to these, and know nothing of `sys.stdout`."""
-    _flush_real_streams()
-    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    try:
-        for descriptor in saved:
-            os.dup2(file, descriptor)
-        yield
-    finally:
-        _flush_real_streams()
-        for descriptor, original in saved.items():
-            os.dup2(original, descriptor)
-            os.close(original)
-
-
-def _flush_real_streams() -> None:
-    for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
-        with suppress(OSError, ValueError):
-            stream.flush()
-
-
-@contextmanager
-def _logging_to(stream: TextIO, clock: Clock) -> Iterator[logging.Logger]:
-    handler = logging.StreamHandler(stream)
+def output_to(file: int, clock: Clock, terminal: TextIO | None = None) -> Iterator[logging.Logger]:
+    """What Python prints and logs goes to the file, and to the terminal if there is one."""
+    handler = logging.StreamHandler(_stream())
     handler.setFormatter(_Formatter(clock))
-    root = logging.getLogger()
+    own, root = _OwnLogger("tidegate.task"), logging.getLogger()
+    own.addHandler(handler)
     handlers, level = root.handlers, root.level
     # In place of Lambda's own handler, which would send secrets to CloudWatch unmasked.
     root.handlers = [handler]
     root.setLevel(logging.INFO)
-    own = _OwnLogger("tidegate.task")
-    own.addHandler(handler)
+    _output.descriptor, _output.terminal = file, terminal
     try:
-        yield own
+        with redirect_stdout(_stream()), redirect_stderr(_stream()):
+            yield own
     finally:
+        vars(_output).clear()
         root.handlers = handlers
         root.setLevel(level)

@@ -3,15 +3,14 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
 
 from tidegate.errors import Invalid
-from tidegate.model.orders import Outcome, WaitRequest, WorkOrder, log_folder
+from tidegate.model.orders import Exhausted, Outcome, WaitRequest, WorkOrder
 from tidegate.runtime.calls.callbacks import end_instance
 from tidegate.runtime.context.building import RunContext
 from tidegate.runtime.context.inlets import with_assets_resolved
 from tidegate.runtime.context.instance import TaskInstanceView
-from tidegate.runtime.process.isolation import loggers_kept
+from tidegate.runtime.process.time_limits import Cancelled, OutOfTime
 from tidegate.runtime.process.tracebacks import one_line, user_traceback
 from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
 from tidegate.runtime.tasks.s3_hints import add_s3_hint
@@ -24,9 +23,9 @@ from tidegate.sdk.graph.xcom_arg import RETURN_KEY
 from tidegate.sdk.values import duration
 
 
-def run_attempt(order: WorkOrder, around: Surroundings, deadline: datetime | None) -> Outcome:
+def run_attempt(order: WorkOrder, around: Surroundings) -> Outcome:
     """Whatever user code does comes back as an outcome. It raises if the run cannot be read."""
-    with open_session(around, order, log_folder(order), deadline) as session:
+    with open_session(around, order) as session:
         return _Attempt(order, session).run()
 
 
@@ -52,7 +51,7 @@ class _Attempt:
         except BaseException as error:
             outcome = self._failure(error)
         else:
-            with loggers_kept(), running_in(context):
+            with running_in(context):
                 outcome = self._outcome(context)
                 again = outcome.retry and order.try_number < order.max_tries
                 retried = outcome.state == "failed" and again
@@ -81,6 +80,9 @@ class _Attempt:
         except AirflowSkipException as skip:
             self._log.info("The task was skipped: %s", str(skip) or "it gave no reason")
             return Outcome(state="skipped")
+        except Cancelled:
+            self._session.call_each("on_kill", [instance.task.on_kill])
+            raise
         except INTERRUPTIONS:
             raise
         except BaseException as error:
@@ -116,7 +118,7 @@ class _Attempt:
         add_s3_hint(error)
         self._log.error("The task failed\n%s", user_traceback(error))
         retry = not isinstance(error, AirflowFailException)
-        return Outcome(state="failed", error=one_line(error), retry=retry)
+        return Outcome(state="failed", error=one_line(error), retry=retry, exhausted=_spent(error))
 
     def _after_policy(self, failure: Outcome, error: BaseException, context: Context) -> Outcome:
         instance: TaskInstanceView = context["ti"]
@@ -146,6 +148,12 @@ class _Attempt:
                 raise Invalid(f"multiple_outputs needs a dict, not {type(result).__name__}.")
             for key, value in result.items():
                 self._xcoms.push(key, value)
+
+
+def _spent(error: BaseException) -> Exhausted | None:
+    if isinstance(error, OutOfTime):
+        return "time"
+    return "memory" if isinstance(error, MemoryError) else None
 
 
 def _context_variables(context: Context) -> dict[str, str]:

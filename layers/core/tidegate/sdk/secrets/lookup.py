@@ -35,8 +35,14 @@ class Vault(Protocol):
 
 # Not context variables, so that the threads which a task starts see them too.
 _finders: list[Callable[[Kind, str], Stored | None] | None] = [None]
-# Kept for the life of the process, since a module may keep a secret from one task to the next.
+# Kept for the life of the process, since a DAG file may keep a secret for all of its tasks.
 _hidden: set[str] = set()
+_listeners: list[Callable[[str], object]] = []
+
+
+def tell_of_secrets(listener: Callable[[str], object]) -> None:
+    """For a log that another process stores. It hears of each before the task can print it."""
+    _listeners.append(listener)
 
 
 @contextmanager
@@ -89,7 +95,10 @@ def _hide(text: str) -> None:
     escaped = (repr(text)[1:-1], json.dumps(text)[1:-1], quote(raw, safe=""), quote_plus(raw))
     if len(text) >= _SHORTEST_SECRET:
         forms = (form.strip() for form in (*text.splitlines(), *escaped))
-        _hidden.update(form for form in forms if len(form) >= _SHORTEST_SECRET)
+        if new := {form for form in forms if len(form) >= _SHORTEST_SECRET} - _hidden:
+            _hidden.update(new)
+            for listener in _listeners:
+                listener(text)
 
 
 def masked(text: str) -> str:
