@@ -80,7 +80,7 @@ class LastWeek(Timetable):
     def infer_manual_data_interval(self, *, run_after):
         return DataInterval(run_after.subtract(days=7), run_after)
     def next_dagrun_info(self, *, last_automated_data_interval, restriction):
-        if "TIDEGATE_ATTEMPT" in os.environ:  # Only in the worker, or it would not load.
+        if "TIDEGATE_DAG_FILE" in os.environ:  # Only in the worker, or it would not load.
             raise ValueError("no calendar")
 DAG("custom", schedule=LastWeek())
 
