@@ -24,7 +24,6 @@ REFUSED = {
     "example_task_state_store_async": "task_state_store",
     "example_task_state_store_mapped": "task_state_store",
     "example_workday_timetable": "plugins.workday",
-    "tutorial_objectstorage": "ObjectStoragePath",
     "tutorial_taskflow_api_virtualenv": "@task.virtualenv",
 }
 

@@ -23,7 +23,7 @@ FILES = {
         from tidegate import DAG, Asset, bucket, task
         from producers import a, b
         try:
-            from airflow.sdk import ObjectStoragePath
+            from airflow.listeners import hookimpl
         except ImportError:
             pass
         landed = Asset(f"s3://{bucket('sales')}/in/", watch=True)

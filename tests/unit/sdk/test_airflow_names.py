@@ -21,8 +21,8 @@ def test_every_name_in_the_table_can_be_imported():
 
 
 def test_an_unsupported_name_is_an_import_error_that_says_what_to_do():
-    with airflow_names(), pytest.raises(ImportError, match="with boto3"):
-        from airflow.sdk import ObjectStoragePath  # noqa: F401
+    with airflow_names(), pytest.raises(ImportError, match="Use the callbacks"):
+        from airflow.listeners import hookimpl  # noqa: F401
 
 
 def test_an_installed_airflow_is_set_aside_and_put_back(tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ from tidegate.errors import Invalid
 from tidegate.operators.bash import BashDecoratedOperator
 from tidegate.operators.branch import BranchPythonOperator, ShortCircuitOperator
 from tidegate.operators.python import PythonOperator, check_call
+from tidegate.sdk import providers
 from tidegate.sdk.context import KEYS, Context
 from tidegate.sdk.definitions import refuse
 from tidegate.sdk.exceptions import AirflowSkipException
@@ -27,6 +28,10 @@ from tidegate.sdk.unsupported import not_supported
 from tidegate.sdk.values import identifier
 
 _Condition = Callable[[Context], object]
+_OF_PROVIDERS = (
+    *("analytics", "docker", "kubernetes", "kubernetes_cmd"),
+    *("pyspark", "sftp_sensor", "snowpark", "sql"),
+)
 
 
 class DecoratedOperator(PythonOperator):
@@ -135,7 +140,7 @@ class TaskFunction:
     __lshift__ = __rrshift__ = __rlshift__ = __rshift__
 
 
-def _decorator_of(operator: type[BaseOperator]) -> Callable[..., Any]:
+def decorator_of(operator: type[BaseOperator]) -> Callable[..., Any]:
     def decorator(python_callable: Callable[..., Any] | None = None, **arguments: Any) -> Any:
         accepted = _accepted(operator, arguments)
         decorate = functools.partial(TaskFunction, operator=operator, arguments=accepted)
@@ -147,17 +152,17 @@ def _decorator_of(operator: type[BaseOperator]) -> Callable[..., Any]:
 class TaskDecorators:
     """`@task` and its kinds. Each takes the arguments of its operator."""
 
-    python = __call__ = staticmethod(_decorator_of(DecoratedOperator))
-    bash = staticmethod(_decorator_of(BashDecoratedOperator))
-    branch = staticmethod(_decorator_of(BranchDecoratedOperator))
-    short_circuit = staticmethod(_decorator_of(ShortCircuitDecoratedOperator))
+    python = __call__ = staticmethod(decorator_of(DecoratedOperator))
+    bash = staticmethod(decorator_of(BashDecoratedOperator))
+    branch = staticmethod(decorator_of(BranchDecoratedOperator))
+    short_circuit = staticmethod(decorator_of(ShortCircuitDecoratedOperator))
 
     @property
     def sensor(self) -> Callable[..., Any]:
         # The sensors bring pydantic, which is slow.
         from tidegate.sensors.polled import SensorDecoratedOperator
 
-        return _decorator_of(SensorDecoratedOperator)
+        return decorator_of(SensorDecoratedOperator)
 
     def run_if(self, condition: _Condition, skip_message: str | None = None) -> Any:
         """Goes above `@task`. The condition gets the context, and may return a message too."""
@@ -169,9 +174,12 @@ class TaskDecorators:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if of_provider := providers.task_decorator(name):
+            return of_provider
 
         def refused(python_callable: Callable[..., Any] | None = None, **arguments: Any) -> Any:
-            refuse(not_supported(name, f"@task.{name}"))
+            missing = f"@task.{name} needs a provider package. {providers.add(name)}"
+            refuse(missing if name in _OF_PROVIDERS else not_supported(name, f"@task.{name}"))
             # The file carries on with a plain task, so that its other problems show too.
             return self.python(python_callable, task_id=arguments.get("task_id"))
 

@@ -95,6 +95,10 @@ def get_parsing_context() -> ParsingContext:
 _running: list[Context] = []
 
 
+def is_running() -> bool:
+    return bool(_running)
+
+
 def get_current_context() -> Context:
     if not _running:
         raise Refused("There is a context only while a task runs. Ask for it in one.")

@@ -38,8 +38,7 @@ _ADVICE = {
     f"Remove it, {_OR_AIRFLOW2}": "provide_context full_filepath",
     "Put the sub-DAG's tasks in a TaskGroup.": "subdag subdag_operator SubDagOperator",
     "Use @task, and list the packages in requirements.txt.": (
-        "virtualenv external_python docker kubernetes kubernetes_cmd PythonVirtualenvOperator "
-        "ExternalPythonOperator"
+        "virtualenv external_python PythonVirtualenvOperator ExternalPythonOperator"
     ),
     "Use @task.branch, and list the packages in requirements.txt.": (
         "branch_virtualenv branch_external_python BranchPythonVirtualenvOperator "
@@ -61,7 +60,6 @@ _ADVICE = {
     "Keep the value in S3 from one run to the next.": (
         "task_state_store asset_state_store NEVER_EXPIRE ResumableJobMixin"
     ),
-    "Read and write the objects with boto3.": "ObjectStoragePath io",
     "Do the work in a @task, with boto3 or the service's own client.": "providers hooks operators",
 }
 _INSTEAD = {name: advice for advice, names in _ADVICE.items() for name in names.split()}

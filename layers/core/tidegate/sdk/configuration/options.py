@@ -14,6 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tidegate.sdk.providers import default_option
+
 if TYPE_CHECKING:
     from tidegate.settings import Settings
 
@@ -90,6 +92,8 @@ def option(name: str) -> str | None:
         return value
     defaults = _defaults(is_airflow2())
     value = next((defaults[each] for each in _names_of(name) if each in defaults), None)
+    if value is None:
+        value = default_option(*name.rpartition(".")[::2])
     return value and value.replace("{AIRFLOW_HOME}", airflow_home())
 
 

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import copy
 import functools
-import logging
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from datetime import datetime, timedelta
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from tidegate.errors import Invalid
 from tidegate.sdk.assets.assets import named_assets
-from tidegate.sdk.context import Context
+from tidegate.sdk.context import Context, is_running
 from tidegate.sdk.definitions import Location, caller, collected
 from tidegate.sdk.exceptions import TaskDeferred
 from tidegate.sdk.graph.airflow2 import with_new_names
 from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.graph.deferring import defers_by_default, must_not_defer
 from tidegate.sdk.graph.expansion import Expansion
 from tidegate.sdk.graph.groups import TaskGroup, placement
 from tidegate.sdk.graph.scopes import Scoping, current_scope
@@ -31,10 +30,11 @@ from tidegate.sdk.graph.task_arguments import (
     parameters_of,
 )
 from tidegate.sdk.graph.xcom_arg import RETURN_KEY, XComArg, sources_in
+from tidegate.sdk.logs import Logs
 from tidegate.sdk.params import ParamsDict
 from tidegate.sdk.states import TriggerRule, WeightRule
-from tidegate.sdk.templating import templates
-from tidegate.sdk.templating.placeholders import Placeholder, contents, replace_contents
+from tidegate.sdk.templating.placeholders import contents
+from tidegate.sdk.templating.templater import Templater
 from tidegate.sdk.values import (
     Callbacks,
     callback_list,
@@ -47,6 +47,7 @@ from tidegate.sdk.values import (
 )
 
 if TYPE_CHECKING:
+    from tidegate.sdk.graph.links import BaseOperatorLink
     from tidegate.sdk.graph.mapped import PartialOperator
     from tidegate.sdk.waits.trigger import BaseTrigger, StartTriggerArgs
 
@@ -58,6 +59,7 @@ building_instance: ContextVar[bool] = ContextVar("building_instance", default=Fa
 
 def _taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
     """Each constructor fills its own parameters, and the outermost one then wires the task."""
+    may_defer = defers_by_default(init)
 
     @functools.wraps(init)
     def construct(self: BaseOperator, *args: Any, **kwargs: Any) -> None:
@@ -65,28 +67,33 @@ def _taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
             raise Invalid(f"{type(self).__name__} takes its arguments by name, as in task_id=...")
         defaults = with_new_names(default_args_for(kwargs), keywords(init))
         own = {name: defaults[name] for name in keywords(init) & defaults.keys()}
-        init(self, **own | with_new_names(kwargs, keywords(init)))
+        given = own | with_new_names(kwargs, keywords(init))
+        if may_defer and "deferrable" not in given:
+            # An operator that a running task makes has no task of its own to resume.
+            by_hand = is_running() and not building_instance.get()
+            given["deferrable"] = not (by_hand or must_not_defer(type(self), init, given))
+            self.defers_by_default = given["deferrable"]
+        init(self, **given)
         if type(self).__init__ is construct and not building_instance.get():
             self.set_upstream(sources_in(list(self.template_values())))
 
     return construct
 
 
-class BaseOperator(Scoping):
+class BaseOperator(Scoping, Templater, Logs):
     """One task of a DAG. A subclass does its work in `execute`."""
 
-    # The attributes that may hold templates, and the results of other tasks.
-    template_fields: Sequence[str] = ()
-    # A value with one of these endings names a file that holds the template.
-    template_ext: Sequence[str] = ()
+    operator_extra_links: Sequence[BaseOperatorLink] = ()
+    shallow_copy_attrs: Sequence[str] = ()
+    ui_color, ui_fgcolor = "#fff", "#000"
+    # Only `default_deferrable` made it defer, so its `execution_timeout` spans the wait.
+    defers_by_default = False
     # Together these make the task defer at once, in the place of `execute`.
     start_from_trigger = False
     start_trigger_args: StartTriggerArgs | None = None
-    # By id, the values that came from other tasks or from mapping: data, and never templates.
-    _data: Mapping[int, object] = MappingProxyType({})
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
         # The constructor may also be that of a mixin, which nothing has wrapped.
         owner = next(base for base in cls.__mro__ if "__init__" in vars(base))
         if owner is cls or not issubclass(owner, BaseOperator):
@@ -191,7 +198,9 @@ class BaseOperator(Scoping):
         self.expansion: Expansion | None = (
             self.mapped_group.expansion if self.mapped_group else None
         )
-        self.location: Location = caller()
+        # Not `location`, which is a region to many operators.
+        self.defined_at: Location = caller()
+        self.location = self.defined_at
         self.doc_md = other.get("doc_md")
         defaults = default_args_for(
             {"dag": dag, "task_group": task_group, "default_args": default_args}
@@ -247,8 +256,15 @@ class BaseOperator(Scoping):
         return self.dag.dag_id if self.dag else None
 
     @property
-    def log(self) -> logging.Logger:
-        return logging.getLogger("airflow.task")
+    def _dag(self) -> DAG | None:
+        """Providers read it under this name too."""
+        return self.dag
+
+    def get_dag(self) -> DAG | None:
+        return self.dag
+
+    def has_dag(self) -> bool:
+        return self.dag is not None
 
     @property
     def output(self) -> XComArg:
@@ -295,14 +311,12 @@ class BaseOperator(Scoping):
     def template_values(self) -> Iterator[object]:
         return contents([getattr(self, name, None) for name in self.template_names()])
 
-    def template_names(self) -> Sequence[str]:
-        names = self.template_fields
-        return [names] if isinstance(names, str) else names
-
     def prepared_for(self, context: Context) -> BaseOperator:
         """A copy with its templates and placeholders filled in. This one serves later attempts."""
         prepared = copy.copy(self)
         prepared._attach_hooks()
+        if type(self).prepare_template is not Templater.prepare_template:
+            prepared.resolve_template_files()
         prepared.render_template_fields(context)
         return prepared
 
@@ -312,18 +326,6 @@ class BaseOperator(Scoping):
             if hook := getattr(self, f"_{name}_hook"):
                 setattr(self, name, functools.partial(_call_both, hook, getattr(self, name)))
                 setattr(self, f"_{name}_hook", None)
-
-    def render_template_fields(self, context: Context, jinja_env: object = None) -> None:
-        for name in self.template_names():
-            setattr(self, name, self.render_template(getattr(self, name), context))
-
-    def render_template(self, content: Any, context: Context, jinja_env: object = None) -> Any:
-        def fill(value: object) -> object:
-            if isinstance(value, Placeholder):
-                return value.resolve(context)
-            return value if id(value) in self._data else templates.render(value, context, self)
-
-        return replace_contents(content, fill)
 
     def xcom_push(self, context: Context, key: str, value: Any) -> None:
         context["ti"].xcom_push(key, value)
@@ -343,6 +345,14 @@ class BaseOperator(Scoping):
 
     def on_kill(self) -> None:
         """Stop what `execute` has started."""
+
+    def resume_execution(
+        self, next_method: str, next_kwargs: dict[str, Any] | None, context: Context
+    ) -> Any:
+        """Goes on after a deferral."""
+        if not callable(method := getattr(self, next_method, None)):
+            raise Invalid(f"{self.operator_name} has no method {next_method} to resume.")
+        return method(context, **next_kwargs or {})
 
     def defer(
         self,

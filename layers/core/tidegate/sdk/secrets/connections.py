@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import json
-import logging
 from dataclasses import InitVar, asdict, dataclass, field, fields
-from typing import Any, NoReturn
+from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from tidegate.errors import Invalid, NotFound, Refused
+from tidegate.sdk import providers
+from tidegate.sdk.exceptions import AirflowNotFoundException
+from tidegate.sdk.logs import Logs
 from tidegate.sdk.secrets.lookup import environment_name, look_up, mask_secret
 from tidegate.sdk.secrets.variables import is_importing
 
 # In a URI, this holds an extra that is more than a flat dict of text.
 _WHOLE_EXTRA = "__extra__"
+
+
+class ConnectionNotFound(NotFound, AirflowNotFoundException):
+    """Providers catch Airflow's exception, to fall back on the role that they run with."""
 
 
 @dataclass
@@ -47,13 +53,17 @@ class Connection:
             )
         text = look_up("connections", conn_id)
         if text is None:
-            raise NotFound(
+            raise ConnectionNotFound(
                 f"There is no connection {conn_id!r}. Store it with `tidegate connections`, "
                 f"or set {environment_name('connections', conn_id)}."
             )
         return cls.parse(text, conn_id)
 
     get_connection_from_secrets = get
+
+    @classmethod
+    async def async_get(cls, conn_id: str) -> Connection:
+        return cls.get(conn_id)
 
     @classmethod
     def parse(cls, text: str, conn_id: str) -> Connection:
@@ -95,6 +105,12 @@ class Connection:
     def get_extra_dejson(self) -> dict[str, Any]:
         return self.extra_dejson
 
+    async def aextra_dejson(self) -> dict[str, Any]:
+        return self.extra_dejson
+
+    async def aget_uri(self) -> str:
+        return self.get_uri()
+
     def get_uri(self) -> str:
         protocol, separator, host = (self.host or "").rpartition("://")
         user = quote(self.login or "", safe="")
@@ -121,8 +137,12 @@ class Connection:
         parts = self.to_dict().items()
         return json.dumps({name: value for name, value in parts if value and name != "conn_id"})
 
-    def get_hook(self, **_kwargs: Any) -> NoReturn:
-        raise Refused("Providers' hooks are not supported. Give the fields to the system's client.")
+    def get_hook(self, *, hook_params: dict[str, Any] | None = None) -> Any:
+        """That of the installed provider which knows this type of connection."""
+        if not self.conn_type:
+            raise Invalid(f"The connection {self.conn_id!r} needs a conn_type to choose its hook.")
+        kind = providers.hook_class(self.conn_type)
+        return kind(**{kind.conn_name_attr: self.conn_id}, **hook_params or {})
 
 
 def _type_name(scheme: str) -> str | None:
@@ -150,23 +170,38 @@ def _uri_parts(uri: str) -> dict[str, Any]:
     }
 
 
-class BaseHook:
-    """The base of a user's own hook."""
+class BaseHook(Logs):
+    """The base of providers' hooks, and of a team's own."""
+
+    _logger_name: str | None = "airflow.task.hooks"
 
     def __init__(self, logger_name: str | None = None) -> None:
+        super().__init__()
         self._logger_name = logger_name
-
-    @property
-    def log(self) -> logging.Logger:
-        return logging.getLogger(getattr(self, "_logger_name", None) or "airflow.task.hooks")
 
     @classmethod
     def get_connection(cls, conn_id: str) -> Connection:
         return Connection.get(conn_id)
 
     @classmethod
-    def get_hook(cls, conn_id: str, hook_params: dict[str, Any] | None = None) -> NoReturn:
-        Connection(conn_id).get_hook()
+    async def aget_connection(cls, conn_id: str) -> Connection:
+        return Connection.get(conn_id)
+
+    @classmethod
+    def get_hook(cls, conn_id: str, hook_params: dict[str, Any] | None = None) -> Any:
+        return cls.get_connection(conn_id).get_hook(hook_params=hook_params)
+
+    @classmethod
+    async def aget_hook(cls, conn_id: str, hook_params: dict[str, Any] | None = None) -> Any:
+        return cls.get_hook(conn_id, hook_params)
+
+    @classmethod
+    def get_connection_form_widgets(cls) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def get_ui_field_behaviour(cls) -> dict[str, Any]:
+        return {}
 
     def get_conn(self) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define get_conn(self).")

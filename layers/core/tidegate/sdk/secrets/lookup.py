@@ -70,9 +70,13 @@ def look_up(kind: Kind, key: str) -> str | None:
     return stored.text if stored else None
 
 
+def is_sensitive(name: str | None) -> bool:
+    return bool(name and _SENSITIVE_NAME.search(re.sub(r"\W", "_", name.lower())))
+
+
 def mask_secret(secret: object, name: str | None = None) -> None:
     """Hide a value in logs. With a name, only if that name or a key inside it is sensitive."""
-    sensitive = name is None or bool(_SENSITIVE_NAME.search(re.sub(r"\W", "_", name.lower())))
+    sensitive = name is None or is_sensitive(name)
     if isinstance(secret, Mapping):
         for key, value in secret.items():
             mask_secret(value, None if sensitive and name else str(key))

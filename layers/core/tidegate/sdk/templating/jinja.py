@@ -62,8 +62,8 @@ class _Native(NativeEnvironment, _Text):
     template_class = NativeTemplate
 
 
-def _compiled(text: str, task: Any) -> jinja2.Template:
-    environment = _environment(task)
+def _compiled(text: str, task: Any, given: jinja2.Environment | None = None) -> jinja2.Template:
+    environment = given or environment_of(task)
     try:
         if names_file(text, task):
             return environment.get_template(text)
@@ -85,7 +85,7 @@ def source_of(text: str, task: Any) -> str:
     """The template itself, or that of the file which it names."""
     if not names_file(text, task):
         return text
-    environment = _environment(task)
+    environment = environment_of(task)
     return environment.loader.get_source(environment, text)[0] if environment.loader else text
 
 
@@ -94,16 +94,19 @@ def check(text: str, task: Any) -> None:
     source = source_of(text, task)
     if is_airflow2() or not any(name in source for name in AIRFLOW2_KEYS):
         return
-    environment = _environment(task)
+    environment = environment_of(task)
     used = find_undeclared_variables(environment.parse(source)) - environment.globals.keys()
     if keys := sorted(used & AIRFLOW2_KEYS.keys()):
         raise Invalid(f"The template {_shown(text)} uses {removed(keys[0])}")
 
 
-def rendered(text: str, context: Mapping[str, Any], task: Any) -> Any:
+def rendered(
+    text: str, context: Mapping[str, Any], task: Any, environment: jinja2.Environment | None = None
+) -> Any:
     absent = {key: _no_date(key) for key in _DATE_KEYS if context.get(key, missing) is None}
     try:
-        result = _compiled(text, task).render({**context, **absent, _TASK_CONTEXT: context})
+        template = _compiled(text, task, environment)
+        result = template.render({**context, **absent, _TASK_CONTEXT: context})
         # A native template hands back what is undefined, where any other would fail on it.
         return str(result) if isinstance(result, jinja2.Undefined) else result
     except jinja2.TemplateError as error:
@@ -117,7 +120,7 @@ def _no_date(key: str) -> _NoDate:
     )
 
 
-def _environment(task: Any) -> jinja2.Environment:
+def environment_of(task: Any) -> jinja2.Environment:
     dag = task.dag
     home = Path(dag.location.file).parent if dag else Path()
     folders = getattr(dag, "template_searchpath", None) or ()

@@ -1,12 +1,9 @@
 """Jinja templates in a task's arguments. Jinja is imported only once there is one."""
 
-import copy
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-
-from tidegate.sdk.templating.placeholders import Placeholder, replace_contents
 
 _MARKS = ("{{", "{%", "{#")
 
@@ -21,34 +18,15 @@ def literal(value: Any) -> LiteralValue:
     return LiteralValue(value)
 
 
-def render(value: Any, context: Mapping[str, Any], task: Any) -> Any:
-    """One value that is no container. `task` gives the `dag` and the `template_ext`."""
+def render(value: Any, context: Mapping[str, Any], task: Any, environment: Any = None) -> Any:
+    """One value that holds no others. `task` gives the `dag` and the `template_ext`."""
     if isinstance(value, LiteralValue):
         return value.value
-    if isinstance(value, str):
-        if not _is_template(value, task):
-            return value
-        from tidegate.sdk.templating.jinja import rendered
+    if not isinstance(value, str) or not _is_template(value, task):
+        return value
+    from tidegate.sdk.templating.jinja import rendered
 
-        return rendered(value, context, task)
-    if not isinstance(value, type) and hasattr(type(value), "template_fields"):
-        return with_fields_rendered(value, context, task)
-    return value
-
-
-def with_fields_rendered(owner: Any, context: Any, task: Any) -> Any:
-    """A copy of an object that names its own `template_fields`."""
-
-    def fill(value: Any) -> Any:
-        if isinstance(value, Placeholder):
-            return value.resolve(context)
-        return value if value is owner else render(value, context, task)
-
-    rendered = copy.copy(owner)
-    names = owner.template_fields
-    for name in [names] if isinstance(names, str) else names:
-        setattr(rendered, name, replace_contents(getattr(owner, name), fill))
-    return rendered
+    return rendered(value, context, task, environment)
 
 
 def check_template(text: str, task: Any) -> None:

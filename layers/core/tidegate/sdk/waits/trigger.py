@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
+
+from tidegate.sdk.logs import Logs
 
 
 @dataclass
@@ -46,18 +47,16 @@ class StartTriggerArgs:
     timeout: timedelta | None = None
 
 
-class BaseTrigger(ABC):
+class BaseTrigger(ABC, Logs):
     """It is built anew for each slice, so `run` starts from its top each time."""
 
     # The context's `ti`, while a task waits for it.
     task_instance: Any = None
+    # Tells apart the deferrals of one try.
+    trigger_id: int | None = None
 
-    def __init__(self, **kwargs: Any) -> None:  # noqa: B027
+    def __init__(self, **kwargs: Any) -> None:
         """Subclasses pass on what they do not take, as they may in Airflow."""
-
-    @property
-    def log(self) -> logging.Logger:
-        return logging.getLogger("airflow.task")
 
     @abstractmethod
     def serialize(self) -> tuple[str, dict[str, Any]]:
@@ -67,9 +66,14 @@ class BaseTrigger(ABC):
     def run(self) -> AsyncIterator[TriggerEvent]:
         """An async generator. Its first event resumes the task."""
 
-    async def cleanup(self) -> None:  # noqa: B027
+    async def cleanup(self) -> None:
         """Called at the end of each slice."""
+
+    async def on_kill(self) -> None:
+        """Stop the outside job: the task was cancelled or cleared, or has timed out."""
 
 
 class BaseEventTrigger(BaseTrigger):
     """A trigger that an `AssetWatcher` may use."""
+
+    asset_state_store: Any = None

@@ -1,0 +1,60 @@
+"""Where `default_deferrable` must not apply, because deferring would change what a task does."""
+
+from collections.abc import Callable, Mapping
+from inspect import signature
+from typing import Any
+
+_NEVER_BY_DEFAULT = {
+    # One request is no wait. Deferred, the sensor asks without pause after any error but a 404.
+    "HttpOperator",
+    "HttpSensor",
+    # These wait for their job only when they defer.
+    "BatchCreateComputeEnvironmentOperator",
+    "EmrTerminateJobFlowOperator",
+    "StepFunctionStartExecutionOperator",
+}
+# Many operators wait when they defer, even if one of these tells them not to.
+_DOES_NOT_WAIT = {
+    "asynchronous": True,
+    "wait": False,
+    "wait_for_completion": False,
+    "wait_for_termination": False,
+    "wait_until_complete": False,
+    "wait_until_job_complete": False,
+}
+
+
+def defers_by_default(init: Callable[..., None]) -> bool:
+    """Whether this is a provider's constructor whose `deferrable` is true unless it is given."""
+    if not init.__module__.startswith("airflow.providers."):
+        return False
+    parameter = signature(init).parameters.get("deferrable")
+    return bool(parameter and parameter.default is True)
+
+
+def must_not_defer(kind: type, init: Callable[..., None], given: Mapping[str, Any]) -> bool:
+    """For an operator that was not told whether to."""
+    defaults = {name: each.default for name, each in signature(init).parameters.items()}
+    arguments = defaults | dict(given)
+    return (
+        _continues_after_execute(kind)
+        or _has_own_poke(kind)
+        or getattr(kind, "keeps_state", False)
+        or any(base.__name__ in _NEVER_BY_DEFAULT for base in kind.__mro__)
+        or any(arguments.get(name) is value for name, value in _DOES_NOT_WAIT.items())
+    )
+
+
+def _continues_after_execute(kind: Any) -> bool:
+    """What follows `super().execute(context)` in a team's subclass would never run."""
+    resumes = getattr(kind, "execute_complete", None)
+    return not _is_providers(kind.execute) and (resumes is None or _is_providers(resumes))
+
+
+def _has_own_poke(kind: Any) -> bool:
+    """The provider's trigger would not ask it."""
+    return hasattr(kind, "poke") and not _is_providers(kind.poke)
+
+
+def _is_providers(function: Callable[..., object]) -> bool:
+    return function.__module__.startswith(("airflow.providers.", "tidegate."))

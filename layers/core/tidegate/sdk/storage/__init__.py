@@ -1,0 +1,1 @@
+"""`ObjectStoragePath`: files in any store that fsspec or a provider can reach."""
