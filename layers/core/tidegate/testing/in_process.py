@@ -19,7 +19,7 @@ from tidegate.model.dags import NEVER
 from tidegate.model.manifest import DagSpec
 from tidegate.model.orders import Outcome, WorkOrder
 from tidegate.model.runs import Run, TaskInstance, WaitingRun
-from tidegate.model.ticks import LastComplete
+from tidegate.model.ticks import Between, LastComplete, TickQuestion
 from tidegate.scheduling.timers import whole_second
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.secrets.lookup import Kind, environment_name
@@ -30,6 +30,7 @@ from tidegate.testing.stack import Moment, WorkingStack, moment_in
 Pattern = re.Pattern[str] | str
 
 _LONGEST_SLEEP = timedelta(minutes=1)
+_LONGEST_INTERVAL = timedelta(days=10 * 366)
 
 
 def run_dag(
@@ -160,14 +161,24 @@ def _unscheduled(deployment: Deployment) -> Deployment:
 
 
 def _dated(stack: WorkingStack, spec: DagSpec, request: runs.RunRequest) -> runs.RunRequest:
-    """The last complete interval comes from the DAG's real schedule, which the stack lacks."""
-    if request.last_interval and spec.time and not request.logical_date:
+    """The interval comes from the DAG's real schedule, which the stack lacks."""
+    if request.last_interval and (question := _tick_wanted(spec, request, stack.clock.now())):
         dag = replace(read_dag(Transaction(stack.services), spec.dag_id), spec=spec)
-        question = LastComplete(now=request.run_after or stack.clock.now())
         for tick in timetables.ask(stack.services, dag, question).ticks:
             interval = (tick.interval_start, tick.interval_end)
             request = replace(request, logical_date=tick.logical_date, data_interval=interval)
     return replace(request, last_interval=False)
+
+
+def _tick_wanted(spec: DagSpec, request: runs.RunRequest, now: datetime) -> TickQuestion | None:
+    if not spec.time:
+        return None
+    if not (date := request.logical_date):
+        return LastComplete(now=request.run_after or now)
+    # In Airflow 2, a run by hand would cover the interval before the one that this date stands for.
+    if spec.time.semantics == "airflow2" and spec.time.periodic:
+        return Between(start=date, end=date, now=max(now, date) + _LONGEST_INTERVAL, limit=1)
+    return None
 
 
 def _next_wait(stack: WorkingStack) -> tuple[datetime | None, str]:
