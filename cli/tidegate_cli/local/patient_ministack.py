@@ -13,6 +13,8 @@ from ministack import app
 from ministack.core.lambda_runtime import acquire_worker, release_worker
 from ministack.services import lambda_svc
 
+from tidegate_cli.local import renewed_tokens
+
 _STARTED_WITHOUT_WAITING = 2
 # Much less than a start takes, so that parallel tasks still run side by side.
 _PATIENCE_SECONDS = 0.25
@@ -43,4 +45,5 @@ def _release(process: Any) -> None:
 
 if __name__ == "__main__":
     lambda_svc.acquire_worker, lambda_svc.release_worker = _acquire, _release
+    renewed_tokens.install()
     app.main()
