@@ -1,6 +1,5 @@
 """XCom entries."""
 
-import json
 from base64 import b64encode
 from datetime import datetime
 from math import ceil
@@ -17,6 +16,7 @@ from tidegate.control.views.instances import InstanceScope, get_instance
 from tidegate.control.views.outputs import XComView
 from tidegate.control.views.runs import RunScope
 from tidegate.errors import NotFound, Refused
+from tidegate.model import xcom_text
 from tidegate.model.orders import UNMAPPED
 from tidegate.model.strands import Instance
 from tidegate_functions.api.filters import RunDates, Span, fits, zone_of
@@ -154,5 +154,5 @@ def _whole(content: bytes, parts: int, stringify: bool) -> Any:
             f"This XCom is {len(content):,} bytes, which is too large for one reply. "
             f"Read it with part=0 to part={parts - 1}."
         )
-    value = json.loads(content)
+    value = xcom_text.shown(content)
     return str(value) if stringify else value

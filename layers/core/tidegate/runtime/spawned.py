@@ -19,8 +19,7 @@ _VARIABLE = "TIDEGATE_DAG_FILE"
 
 
 def become_main() -> None:
-    main = sys.modules["__main__"] = ModuleType("__main__")
-    main.__spec__ = ModuleSpec(__name__, None)
+    sys.modules["__main__"].__spec__ = ModuleSpec(__name__, None)
 
 
 def lead_to(home: Home, path: Path, module: ModuleType) -> None:

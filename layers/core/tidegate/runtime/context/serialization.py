@@ -1,101 +1,81 @@
-"""XCom values as JSON. What JSON lacks is an object that names its type, from a closed list."""
+"""XCom values as JSON. What JSON lacks is an object that names its format, from a closed list."""
 
-import base64
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
-from pathlib import Path
-from typing import Any, NamedTuple
-from uuid import UUID
-from zoneinfo import ZoneInfo
-
-import pendulum
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from enum import Enum
+from typing import Any
 
 from tidegate.errors import Invalid
+from tidegate.model.xcom_text import FORMAT_TAG
+from tidegate.runtime.context.formats import arrays, objects, standard
 
-_TAG = "__type__"
-
-
-class _Format(NamedTuple):
-    kind: type
-    write: Callable[[Any], Any]
-    read: Callable[[Any], Any]
-
-
-def _write_datetime(moment: datetime) -> list[str | None]:
-    zone = moment.tzinfo
-    return [moment.isoformat(), zone.key if isinstance(zone, ZoneInfo) else None]
-
-
-def _read_datetime(stored: list[str]) -> datetime:
-    text, zone = stored
-    moment = datetime.fromisoformat(text)
-    return moment.astimezone(ZoneInfo(zone)) if zone else moment
-
-
-def _write_timedelta(span: timedelta) -> list[int]:
-    # Pendulum's durations give these attributes other meanings.
-    plain = timedelta(seconds=span.total_seconds()) if type(span) is not timedelta else span
-    return [plain.days, plain.seconds, plain.microseconds]
-
-
-def _items(values: Any) -> list[Any]:
-    return [_plain(value) for value in values]
-
-
-# The first that fits is used, so a subclass comes before its base.
-_FORMATS = {
-    "pendulum": _Format(
-        pendulum.DateTime, _write_datetime, lambda v: pendulum.instance(_read_datetime(v), tz=None)
-    ),
-    "datetime": _Format(datetime, _write_datetime, _read_datetime),
-    "date": _Format(date, date.isoformat, date.fromisoformat),
-    "time": _Format(time, time.isoformat, time.fromisoformat),
-    "timedelta": _Format(timedelta, _write_timedelta, lambda v: timedelta(*v)),
-    "decimal": _Format(Decimal, str, Decimal),
-    "float": _Format(float, lambda v: str(float(v)), float),
-    "uuid": _Format(UUID, str, UUID),
-    "path": _Format(Path, str, Path),
-    "bytes": _Format(bytes, lambda v: base64.b64encode(v).decode(), base64.b64decode),
-    "tuple": _Format(tuple, _items, tuple),
-    "set": _Format(set, _items, set),
-    "frozenset": _Format(frozenset, _items, frozenset),
-    "dict": _Format(Mapping, lambda v: [_items(pair) for pair in v.items()], dict),
-}
+# The first that fits is used. Some of numpy's and pandas' classes extend the standard library's.
+_BEFORE_JSON = {**arrays.FORMATS, "asset": standard.FORMATS["asset"], **objects.FORMATS}
+_FORMATS = _BEFORE_JSON | standard.FORMATS
 
 
 def dumps(value: object) -> str:
+    """Raises `Invalid` for a value that `loads` could not give back."""
     try:
-        return json.dumps(_plain(value), separators=(",", ":"))
+        text = json.dumps(_plain(value), separators=(",", ":"))
+        if FORMAT_TAG in text:
+            loads(text)
     except RecursionError:
         raise Invalid("it contains itself, or is nested too deeply") from None
+    except (Invalid, MemoryError):
+        raise
+    except Exception as error:  # A class's own code has a part in this.
+        raise Invalid(f"it could not be read back: {type(error).__name__}: {error}") from error
+    return text
 
 
 def loads(text: str | bytes) -> Any:
     return json.loads(text, object_hook=_revived)
 
 
-def _plain(value: object) -> Any:
-    if value is None or isinstance(value, str | int):
+def _plain(value: Any, in_object: bool = False) -> Any:
+    kind = type(value)
+    if value is None or kind in (str, int, bool) or (kind is float and math.isfinite(value)):
         return value
-    if isinstance(value, float) and math.isfinite(value):
+    # As in Airflow, a member that is also text or a number is only that. A field keeps its type.
+    if isinstance(value, Enum) and isinstance(value, str | int | float) and not in_object:
+        return _plain(value.value)
+    special = kind not in (list, dict) and _format_of(value, _BEFORE_JSON)
+    if special:
+        return _tagged(special, value, in_object or special in objects.FORMATS)
+    if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
-    if isinstance(value, list):
-        return _items(value)
-    if isinstance(value, Mapping) and all(isinstance(key, str) and key != _TAG for key in value):
-        return {key: _plain(item) for key, item in value.items()}
-    for name, format in _FORMATS.items():
-        if isinstance(value, format.kind):
-            return {_TAG: name, "value": format.write(value)}
-    if isinstance(value, Sequence):  # Such as the values of a mapped task.
-        return _items(value)
+    if isinstance(value, Mapping) and all(_is_plain_key(key, in_object) for key in value):
+        return {key: _plain(item, in_object) for key, item in value.items()}
+    if name := kind is not list and _format_of(value, standard.FORMATS):
+        return _tagged(name, value, in_object)
+    if isinstance(value, Sequence):  # A list, or such as the values of a mapped task.
+        return [_plain(item, in_object) for item in value]
     raise Invalid(
-        f"a value of type {type(value).__name__} cannot be stored as JSON. "
-        "Use plain values, or write the data to S3 and pass on its key"
+        f"a value of type {kind.__name__} cannot be stored as JSON. Use plain values or a "
+        "dataclass, or write the data to S3 and pass on its key"
     )
 
 
+def _is_plain_key(key: object, in_object: bool) -> bool:
+    return isinstance(key, str) and key != FORMAT_TAG and not (in_object and isinstance(key, Enum))
+
+
+def _format_of(value: object, formats: Mapping[str, Any]) -> str | None:
+    return next((name for name, each in formats.items() if each.fits(value)), None)
+
+
+def _tagged(name: str, value: object, in_object: bool) -> dict[str, Any]:
+    try:
+        return {FORMAT_TAG: name, "value": _plain(_FORMATS[name].write(value), in_object)}
+    except Invalid:
+        with suppress(ValueError):
+            if written := objects.as_its_own_json(value):
+                return {FORMAT_TAG: name, "value": _plain(written)}
+        raise
+
+
 def _revived(stored: dict[str, Any]) -> Any:
-    return _FORMATS[stored[_TAG]].read(stored["value"]) if _TAG in stored else stored
+    return _FORMATS[stored[FORMAT_TAG]].read(stored["value"]) if FORMAT_TAG in stored else stored
