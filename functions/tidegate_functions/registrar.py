@@ -1,33 +1,38 @@
-"""The last step of a deploy, as a CloudFormation custom resource. Local reloads invoke it too."""
+"""The stack's custom resources, of which registration comes last. Local reloads invoke it too."""
 
-import json
+import os
 from typing import Any
-from urllib.request import Request, urlopen
 
 from tidegate.aws.bucket import S3Blobs
 from tidegate.aws.clients import client
+from tidegate.clock import SystemClock
+from tidegate.control.jobs.closing import close
 from tidegate.control.jobs.registration import register
 from tidegate.model.release import Release
+from tidegate_functions.custom_resources import answer
 from tidegate_functions.environment import logger, services
-
-# Were this to change, CloudFormation would delete the old resource after each update.
-_PHYSICAL_ID = "tidegate-release"
-# CloudFormation takes a response of 4 KB.
-_REASON_CHARS = 1_000
+from tidegate_functions.lifecycle import Lifecycle
 
 
 def handler(event: dict[str, Any], context: object) -> None:
-    if "RequestType" not in event:
-        _register(event)
-        return
-    try:
-        if event["RequestType"] != "Delete":
-            _register(event["ResourceProperties"])
-    except Exception as error:
-        logger.exception("The release was not registered")
-        _respond(event, "FAILED", repr(error)[:_REASON_CHARS])
+    if "RequestType" in event:
+        answer(event, _act)
     else:
-        _respond(event, "SUCCESS", "")
+        _register(event)
+
+
+def _act(request: dict[str, Any]) -> None:
+    lifecycle = Lifecycle(client, SystemClock(), os.environ)
+    match request.get("ResourceType"), request["RequestType"]:
+        case "Custom::TidegateNotifications", _:
+            lifecycle.watch_buckets(request)
+        case "Custom::TidegateBucketRemoval", _:
+            lifecycle.remove_bucket(request)
+        case _, "Delete":
+            lifecycle.wind_down(request, lambda: close(services()))
+        case _:
+            _register(request["ResourceProperties"])
+    logger.info(request["RequestType"], resource=request["LogicalResourceId"])
 
 
 def _register(location: dict[str, str]) -> None:
@@ -35,14 +40,3 @@ def _register(location: dict[str, str]) -> None:
     account = client("lambda").get_account_settings()["AccountLimit"]
     register(services(), release, account["UnreservedConcurrentExecutions"])
     logger.info("registered", dags=len(release.manifest.dags), code=release.manifest.code)
-
-
-def _respond(request: dict[str, Any], status: str, reason: str) -> None:
-    echoed = {name: request[name] for name in ("StackId", "RequestId", "LogicalResourceId")}
-    body = {**echoed, "Status": status, "Reason": reason, "PhysicalResourceId": _PHYSICAL_ID}
-    # The URL is signed for an empty content type.
-    response = Request(
-        request["ResponseURL"], json.dumps(body).encode(), {"Content-Type": ""}, method="PUT"
-    )
-    with urlopen(response, timeout=30):
-        pass

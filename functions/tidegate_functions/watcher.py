@@ -37,9 +37,14 @@ def _take_message(record: SQSRecord) -> None:
         "Body": record.body,
     }
     if attributes := record.get("messageAttributes"):
-        message["MessageAttributes"] = attributes
+        message["MessageAttributes"] = {name: _as_sqs(each) for name, each in attributes.items()}
     events = message_received(services(), record.event_source_arn, message)
     logger.info("message", queue=record.event_source_arn, events=[e.id for e in events])
+
+
+def _as_sqs(attribute: dict[str, Any]) -> dict[str, Any]:
+    """Lambda writes `stringValue` for SQS's `StringValue`, and adds empty fields."""
+    return {name[0].upper() + name[1:]: value for name, value in attribute.items() if value}
 
 
 def _written_object(event: EventBridgeEvent) -> WrittenObject:

@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
-from aws_cdk import CfnOutput, CustomResource, Duration
+from aws_cdk import CfnOutput
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
-from tidegate import limits
+from tidegate.aws.containers import cluster_name
 from tidegate_infra.access import Access
 from tidegate_infra.alarms import Alarms
 from tidegate_infra.console import Console
@@ -17,6 +17,7 @@ from tidegate_infra.containers import Containers
 from tidegate_infra.control import Control
 from tidegate_infra.functions import Functions
 from tidegate_infra.gateway import Gateway
+from tidegate_infra.lifecycle import Lifecycle
 from tidegate_infra.names import Names
 from tidegate_infra.outputs import DESCRIPTION_PREFIX
 from tidegate_infra.plan import Plan, make_plan
@@ -55,7 +56,7 @@ class Deployment(Construct):
         gateway = Gateway(self, "Gateway", names, control.api)
         access = Access(self, "Access", gateway)
         hosting = console.serve(plan, functions, control.api) if console else {}
-        self._register(plan, control)
+        lifecycle = Lifecycle(self, "Lifecycle", plan.shape, names, storage, control.registrar)
 
         self.api_url: str = gateway.url
         self.buckets: dict[str, s3.IBucket] = dict(storage.data_buckets)
@@ -76,11 +77,18 @@ class Deployment(Construct):
             **remote,
             **hosting,
         }
+        attachable = [arn for key, arn in outputs.items() if key.endswith("PolicyArn")]
+        self._register(plan, names, control, lifecycle, attachable)
         for key, value in outputs.items():
             CfnOutput(self, key, value=value, description=DESCRIPTION_PREFIX + key)
 
-    def _register(self, plan: Plan, control: Control) -> None:
-        """Last of all, so that no DAG runs before everything it needs is in place."""
+    def _register(
+        self, plan: Plan, names: Names, control: Control, lifecycle: Lifecycle, policies: list[str]
+    ) -> None:
+        """Last of all, so that no DAG runs before everything it needs is in place.
+
+        That also makes it the first to be deleted, which is when the stack winds down.
+        """
         everything_else = self.node.children
         release = assets.Asset(self, "Release", path=str(plan.release))
         # Not only this release: a rollback registers the one before it again.
@@ -89,14 +97,16 @@ class Deployment(Construct):
                 actions=["s3:GetObject"], resources=[release.bucket.arn_for_objects("*")]
             )
         )
-        registration = CustomResource(
+        cluster = cluster_name(names.worker_prefix) if plan.shape.profiles_on("container") else None
+        lifecycle.allow_winding_down(policies, cluster)
+        registration = lifecycle.step(
             self,
             "Registration",
-            resource_type="Custom::TidegateRelease",
-            service_token=control.registrar.function_arn,
-            # If the registrar dies without an answer, CloudFormation would wait for an hour.
-            service_timeout=Duration.seconds(limits.LAMBDA_SECONDS + 60),
-            properties={"Bucket": release.s3_bucket_name, "Key": release.s3_object_key},
+            "Release",
+            Bucket=release.s3_bucket_name,
+            Key=release.s3_object_key,
+            Policies=policies,
+            **({"Cluster": cluster} if cluster else {}),
         )
         registration.node.add_dependency(*everything_else)
 

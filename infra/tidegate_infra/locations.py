@@ -17,6 +17,8 @@ Patterns = dict[str, tuple[str, ...]]
 _BUCKET_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
 # Where a glob or a template starts. IAM and CloudFormation would give these a meaning too.
 _NOT_LITERAL = re.compile(r"[*?\[{$]")
+# A policy holds nothing past U+00FF.
+NOT_IN_POLICIES = re.compile(r"[^\x20-\xff]")
 # The characters that read the same whether or not a notification URL-encodes the key.
 _NEVER_ENCODED = re.compile(r"[A-Za-z0-9/_.-]*")
 
@@ -84,7 +86,7 @@ def policy_patterns(
     """
     found: dict[str, set[str]] = {bucket: {"*"} for bucket in created}
     for bucket, pattern in places:
-        found.setdefault(bucket, set()).add(pattern)
+        found.setdefault(bucket, set()).add(NOT_IN_POLICIES.sub(_any_one, pattern))
     patterns = {bucket: _without_covered(found[bucket]) for bucket in sorted(found)}
 
     def cost(bucket: str) -> int:
@@ -104,6 +106,11 @@ def policy_patterns(
         patterns[largest] = _one_level_up(patterns[largest])
         widened.add(largest)
     return patterns, sorted(widened)
+
+
+def _any_one(character: re.Match[str]) -> str:
+    # IAM does not say whether it counts a character past U+FFFF as one or as two.
+    return "?" if ord(character[0]) <= 0xFFFF else "?*"
 
 
 def _one_level_up(patterns: Collection[str]) -> tuple[str, ...]:

@@ -69,6 +69,17 @@ class Shape:
         """The watched buckets that must be there before the stack is deployed."""
         return [bucket for bucket in self.watched if bucket not in self.settings.buckets]
 
+    @property
+    def warnings(self) -> list[str]:
+        """About `tidegate.toml`: what only some accounts would refuse."""
+        return [
+            f"profiles.{name}.memory: a new AWS account allows a function "
+            f"{limits.NEW_ACCOUNT_LAMBDA_MEMORY:,} MB, and would refuse to deploy "
+            f"{profile.memory:,}. `tidegate doctor` looks at yours."
+            for name, profile in self.settings.functions.items()
+            if profile.memory > limits.NEW_ACCOUNT_LAMBDA_MEMORY
+        ]
+
     def profiles_on(self, executor: Executor) -> list[str]:
         return [profile for kind, profile in self.remote if kind == executor]
 
@@ -84,6 +95,7 @@ class Shape:
 
 def shape_of(project: Path, settings: Settings, release: Release) -> Shape:
     _check_environments(settings)
+    _check_statements(settings)
     manifest = release.manifest
     watchers = [watcher for asset in manifest.assets for watcher in asset.watchers]
     # Sensors poll any other bucket: the stack changes no bucket's notifications for their sake.
@@ -148,6 +160,16 @@ def _check_networks(settings: Settings, names: list[str]) -> None:
             f"Lambda's {limits.LAMBDA_ENVIRONMENT_BYTES:,} bytes of variables. Use fewer "
             "profiles, and size tasks with executor_config."
         )
+
+
+def _check_statements(settings: Settings) -> None:
+    for name, profile in settings.profiles.items():
+        text = "".join(statement.model_dump_json() for statement in profile.statements)
+        if found := locations.NOT_IN_POLICIES.search(text):
+            raise Invalid(
+                f"{FILE_NAME}: profiles.{name}.statements has {found[0]!r}, and IAM takes no "
+                "character past U+00FF. Write ? for each, which matches any one character."
+            )
 
 
 def _check_environments(settings: Settings) -> None:

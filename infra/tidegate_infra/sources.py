@@ -1,6 +1,7 @@
 """The EventBridge patterns and SQS queues that the stack listens to, held to AWS's quotas."""
 
 import json
+import re
 from collections import Counter
 
 from tidegate import limits
@@ -23,7 +24,7 @@ def event_patterns(manifest: Manifest, bucket_rules: int) -> tuple[EventPattern,
             "Let several assets share one wider pattern."
         )
     for each in patterns:
-        if len(each.pattern) > limits.EVENT_PATTERN_CHARS:
+        if len(rule_text(each)) > limits.EVENT_PATTERN_CHARS:
             raise Invalid(
                 f"The EventBridge pattern {each.pattern[:60]}… is longer than the "
                 f"{limits.EVENT_PATTERN_CHARS:,} characters that a rule holds."
@@ -36,6 +37,21 @@ def event_patterns(manifest: Manifest, bucket_rules: int) -> tuple[EventPattern,
                 f"{limits.WILDCARD_RULES_PER_BUS} such rules on a bus. Use `prefix` or `suffix`."
             )
     return tuple(patterns)
+
+
+def rule_text(pattern: EventPattern) -> str:
+    """The pattern as JSON that nothing on its way to EventBridge alters.
+
+    As an object it would lose its nulls, and a field named `Ref` would be evaluated. As text it
+    must be ASCII, with no `${` or `{{`, which the CDK and CloudFormation fill in.
+    """
+    text = json.dumps(json.loads(pattern.pattern), separators=(",", ":"))
+    return re.sub(r"(?<=[${])\{", r"\\u007b", text)
+
+
+def input_template(pattern_id: str) -> str:
+    """What a pattern's rule passes to the watcher."""
+    return f'{{"pattern_id": "{pattern_id}", "event": <aws.events.event.json>}}'
 
 
 def _has_wildcard(value: object) -> bool:

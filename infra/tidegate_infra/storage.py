@@ -15,7 +15,8 @@ _INDEXES = ("gsi1", "gsi2", "gsi3", "gsi4")
 
 
 def removal_policy(settings: Settings) -> RemovalPolicy:
-    return RemovalPolicy.RETAIN if settings.keep_data else RemovalPolicy.DESTROY
+    """Whatever the setting, a first deploy that fails leaves nothing behind."""
+    return RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE if settings.keep_data else RemovalPolicy.DESTROY
 
 
 def tls_only(action: str, *resources: str) -> iam.PolicyStatement:
@@ -119,7 +120,6 @@ def _bucket(scope: Construct, id: str, settings: Settings) -> s3.Bucket:
             s3.LifecycleRule(abort_incomplete_multipart_upload_after=Duration.days(7))
         ],
         removal_policy=removal_policy(settings),
-        auto_delete_objects=not settings.keep_data,
     )
     bucket.add_to_resource_policy(tls_only("s3:*", bucket.bucket_arn, bucket.arn_for_objects("*")))
     return bucket

@@ -1,6 +1,7 @@
 """What calls the scheduler and the watcher. Whatever cannot be delivered is a dead letter."""
 
 import json
+from collections import Counter
 from typing import Any
 
 from aws_cdk import Duration
@@ -8,15 +9,16 @@ from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_lambda_event_sources as sources
-from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_scheduler as scheduler
 from constructs import Construct
 
+from tidegate.aws.wake_ups import SWEEP
 from tidegate.model.watchers import EventPattern
 from tidegate_infra.cache import fingerprint
 from tidegate_infra.control import SWEEP_ALIAS, Control
 from tidegate_infra.names import Names
 from tidegate_infra.shape import Shape
+from tidegate_infra.sources import input_template, queue_name, rule_text
 from tidegate_infra.storage import Storage
 
 _NEW_JOBS = {
@@ -44,10 +46,6 @@ class Triggers(Construct):
         uploads = self._permit("UploadsPermission", control.watcher, names.rule_arn("s3-*"))
         for bucket, prefixes in shape.watched.items():
             self._uploads(bucket, prefixes, uploads)
-        for bucket in shape.existing_buckets:
-            # For a bucket that it does not own, CDK adds to the notifications that are there.
-            existing = s3.Bucket.from_bucket_name(self, f"Existing-{bucket}", bucket)
-            existing.enable_event_bridge_notification()
         if shape.patterns:
             rules = names.rule_arn_on_any_bus("event-*")
             matches = self._permit("EventsPermission", control.watcher, rules)
@@ -85,7 +83,7 @@ class Triggers(Construct):
         sweep = scheduler.CfnSchedule(
             self,
             "Sweep",
-            name="sweep",
+            name=SWEEP,
             group_name=control.schedule_group.ref,
             schedule_expression="rate(5 minutes)",
             flexible_time_window=scheduler.CfnSchedule.FlexibleTimeWindowProperty(mode="OFF"),
@@ -130,10 +128,10 @@ class Triggers(Construct):
         self._rule(
             f"Events-{pattern.id}",
             f"event-{pattern.id}",
-            json.loads(pattern.pattern),
+            rule_text(pattern),
             permission,
             bus=None if pattern.bus == "default" else pattern.bus,
-            template=f'{{"pattern_id": "{pattern.id}", "event": <aws.events.event.json>}}',
+            template=input_template(pattern.id),
         )
 
     def _messages(self, queues: tuple[str, ...]) -> None:
@@ -144,11 +142,24 @@ class Triggers(Construct):
                 resources=[self._names.queue_arn(queue) for queue in queues],
             )
         )
+        alias = lambda_.CfnAlias(
+            self,
+            "MessagesAlias",
+            name="messages",
+            function_name=watcher.function_name,
+            function_version="$LATEST",
+        )
+        namesakes = Counter(map(queue_name, queues))
         for queue in queues:
+            # CloudFormation makes a mapping before it deletes the old one, and Lambda refuses two
+            # from one queue to one target. So the id comes from the queue's name, however that is
+            # written. A mapping whose id comes from an ARN, as namesakes' do and the first
+            # release's did, has another target, so that either kind can give way to the other.
+            by_name = namesakes[queue_name(queue)] == 1
             lambda_.CfnEventSourceMapping(
                 self,
-                f"Messages-{fingerprint(queue)[:16]}",
-                function_name=watcher.function_name,
+                f"Messages-{fingerprint(queue_name(queue) if by_name else queue)[:16]}",
+                function_name=alias.ref if by_name else watcher.function_name,
                 event_source_arn=self._names.queue_arn(queue),
                 batch_size=10,
             )
@@ -167,7 +178,7 @@ class Triggers(Construct):
         self,
         id: str,
         suffix: str,
-        pattern: dict[str, Any],
+        pattern: dict[str, Any] | str,
         permission: lambda_.CfnPermission,
         bus: str | None = None,
         template: str | None = None,
@@ -181,7 +192,6 @@ class Triggers(Construct):
             name=self._names.rule(suffix),
             state="ENABLED",
             event_bus_name=bus,
-            event_pattern=pattern,
             targets=[
                 events.CfnRule.TargetProperty(
                     id="function",
@@ -193,5 +203,7 @@ class Triggers(Construct):
                 )
             ],
         )
+        # Set on the resource itself: CloudFormation takes a pattern as text too, and CDK does not.
+        rule.add_property_override("EventPattern", pattern)
         # EventBridge does not retry a target that it may not call.
         rule.node.add_dependency(permission, self._control.dead_letters)

@@ -40,8 +40,7 @@ def deployed_to_account(project, account, endpoint_url):
         pytest.exit(f"The credentials are for the account {actual}, not {account}.")
     name = f"tidegate-e2e-{secrets.token_hex(4)}"
     settings = project / "tidegate.toml"
-    # ministack cannot run the CDK's function that empties a bucket.
-    own = f'stack = "{name}"\nkeep_data = {"true" if endpoint_url else "false"}'
+    own = f'stack = "{name}"\nkeep_data = false'
     settings.write_text(re.sub(r"(?m)^stack = .*$", own, settings.read_text(), count=1))
     share_bundles(project)
     assembly = project / "cdk.out"

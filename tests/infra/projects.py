@@ -1,5 +1,6 @@
 """Projects and wheels for the tests to build."""
 
+import json
 import textwrap
 import zipfile
 from dataclasses import replace
@@ -55,12 +56,22 @@ subnets = "subnet-0123abcd"
 security_groups = "sg-0123abcd"
 """
 FULL_SOURCE = """
-from tidegate import DAG, task
+from tidegate import DAG, Asset, task
 
 with DAG("everywhere"):
     for executor in ("container", "huge", "gpu"):
         task(lambda: None, task_id=executor, executor=executor)()
+    places = [Asset("s3://tokyo/売上/"), Asset("s3://tokyo/été/📦/")]
+    task(lambda: None, task_id="abroad", outlets=places)()
 """
+# All that the CDK or CloudFormation would drop, round or fill in.
+AWKWARD_PATTERN = {
+    "detail": {
+        "owner": [None, "{{resolve:ssm:a}}", "売上"],
+        "id": [2**53 + 1],
+        "of": {"Ref": ["a"]},
+    }
+}
 
 
 def dag_source(number=0):
@@ -108,5 +119,6 @@ def full_plan(shop):
         write_project(shop)
     erp = '{"source": ["erp"]}'
     patterns = (EventPattern(pattern=erp), EventPattern(pattern=erp, bus="crm"))
+    patterns += (EventPattern(pattern=json.dumps(AWKWARD_PATTERN), bus="awkward"),)
     queues = ("uploads", "arn:aws:sqs:eu-west-1:210987654321:orders")
     return replace(plan, shape=replace(plan.shape, patterns=patterns, queues=queues))

@@ -15,7 +15,8 @@ REPOSITORY = Path(__file__).parents[2]
 # The findings of cdk-nag that stand, as patterns over "<rule> <construct path>", and why.
 ACCEPTED = {
     r"S1 .*/Storage/": "Access logs need one more bucket, which would grow with every task.",
-    r"IAM4\[.*BasicExecutionRole\] .*/BucketNotificationsHandler": "CDK's own function.",
+    r"IAM5\[Resource::<StorageBucket\w+\.Arn>/\*\] .*/Registrar/": "It empties the bucket.",
+    r"IAM5\[Resource::\*\] .*/WindDown/": "Conditions confine all but ListSchedules.",
     r"IAM5\[Resource::<Storage(Table|Bucket)\w+\.Arn>/\w+/\*\]": "One folder, or the indexes.",
     r"IAM5\[Resource::.*:s3:::.*\*\] .*/Workers/": "The places that the DAGs name.",
     r"IAM5\[Resource::\*\] .*/\[gpu\]/": "The test project's own statement.",

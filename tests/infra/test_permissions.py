@@ -80,6 +80,28 @@ def test_a_control_function_may_do_only_what_it_needs(stack, function):
             "s3:GetObject": own("releases") | s3("cdk-hnb659fds-assets-123456789012-eu-west-1/*"),
             "s3:PutObject": own("releases"),
             "lambda:GetAccountSettings": {"*"},
+            "cloudformation:DescribeStacks": {"<AWS::StackId>"},
+            **{
+                f"s3:{n}": s3("finance-rates")
+                for n in ("GetBucketLocation", "GetBucketNotification", "PutBucketNotification")
+            },
+            **{
+                f"s3:{n}": {"<StorageBucket>", "<StorageBucket>/*"}
+                for n in (
+                    "ListBucketVersions",
+                    "DeleteObject",
+                    "DeleteObjectVersion",
+                    "DeleteBucket",
+                )
+            },
+            **stop,
+            "states:ListExecutions": {stack.outputs["MachineArn"]},
+            "scheduler:ListSchedules": {"*"},
+            "scheduler:DeleteSchedule": arn(stack, "scheduler", "schedule/{}/*"),
+            "iam:ListEntitiesForPolicy": {
+                f"<Access{n}>" for n in ("ReadOnly", "Publisher", "Operator")
+            },
+            **{f"iam:Detach{n}Policy": {"*"} for n in ("Role", "User", "Group")},
         },
     }
     assert grants(stack, function) == {

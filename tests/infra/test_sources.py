@@ -81,6 +81,13 @@ def test_what_aws_would_refuse_is_refused_by_name(shape, watchers, message):
         shape(asset(**watchers))
 
 
+def test_a_statement_that_iam_could_not_hold_is_refused_with_the_way_to_write_it(tmp_path):
+    statement = {"actions": "s3:GetObject", "resources": "arn:aws:s3:::lake/売上/*"}
+    settings = Settings(profiles={"default": {"statements": [statement]}})
+    with pytest.raises(Invalid, match=r"profiles.default.statements has '売'.*Write \?"):
+        shape_of(tmp_path, settings, release())
+
+
 def test_local_mode_watches_its_own_queue_of_the_same_name():
     [local] = with_local_queues(release(asset(queues=[THEIR_QUEUE]))).manifest.assets
     assert [watcher.queue for watcher in local.queue_watchers] == ["orders"]
@@ -90,7 +97,7 @@ def test_a_pattern_has_a_rule_on_its_bus_that_passes_its_id_and_the_event(full_s
     rules = {
         rule.get("EventBusName", "default"): rule["Targets"][0]
         for rule in full_stack.all("Events::Rule").values()
-        if rule["EventPattern"] == {"source": ["erp"]}
+        if rule["EventPattern"] == '{"source":["erp"]}'
     }
     assert set(rules) == {"default", "crm"}
     for bus, target in rules.items():
@@ -103,9 +110,9 @@ def test_a_pattern_has_a_rule_on_its_bus_that_passes_its_id_and_the_event(full_s
 def test_a_queue_is_mapped_to_a_watcher_that_fits_the_default_visibility(full_stack):
     queues = {THEIR_QUEUE} | arn(full_stack, "sqs", "uploads")
     mappings = full_stack.all("Lambda::EventSourceMapping").values()
-    assert {
-        m["EventSourceArn"] for m in mappings if m["FunctionName"] == "<ControlWatcher>"
-    } == queues
+    alias = "<TriggersMessagesAlias>"
+    assert {m["EventSourceArn"] for m in mappings if m["FunctionName"] == alias} == queues
+    assert full_stack.all("Lambda::Alias")[alias]["FunctionName"] == "<ControlWatcher>"
     for action in ("ReceiveMessage", "DeleteMessage", "GetQueueAttributes"):
         assert grants(full_stack, "watcher")[f"sqs:{action}"] == queues
     assert full_stack.functions["watcher"]["Timeout"] <= 30

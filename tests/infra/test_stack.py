@@ -43,9 +43,9 @@ def upload_rules(template):
 
 def test_data_is_retained_under_logical_ids_that_never_change(stack):
     assert stateful(stack) == {
-        "StorageTableB43FDCE7": ("Retain", "Retain"),
-        "StorageBucket5CB7C8EA": ("Retain", "Retain"),
-        "StorageDatasales619C5C3E": ("Retain", "Retain"),
+        "StorageTableB43FDCE7": ("RetainExceptOnCreate", "Retain"),
+        "StorageBucket5CB7C8EA": ("RetainExceptOnCreate", "Retain"),
+        "StorageDatasales619C5C3E": ("RetainExceptOnCreate", "Retain"),
     }
 
 
@@ -74,7 +74,17 @@ def test_resources_with_fixed_names_keep_their_logical_ids_and_names(stack):
 
 def test_a_stage_can_have_its_data_deleted_with_the_stack(scratch_stack):
     assert set(stateful(scratch_stack).values()) == {("Delete", "Delete")}
-    assert len(scratch_stack.all("Custom::S3AutoDeleteObjects")) == 2
+    removals = scratch_stack.all("Custom::TidegateBucketRemoval")
+    assert [each["Keep"] for each in removals.values()] == [False, False]
+
+
+def test_what_empties_a_bucket_keeps_its_logical_id_and_spares_kept_data(stack):
+    # Under a new id, the old one would be deleted in an update, and take its bucket along.
+    assert {
+        logical_id: resource["Properties"]["Keep"]
+        for logical_id, resource in stack.resources.items()
+        if resource["Type"] == "Custom::TidegateBucketRemoval"
+    } == {"LifecycleRemoval66C5E841": True, "LifecycleRemovalsales79340BDE": True}
 
 
 def test_the_table_has_its_keys_indexes_stream_and_recovery(stack):
@@ -204,13 +214,10 @@ def test_a_watched_bucket_has_one_rule_for_its_prefixes(stack):
     assert all(rule["detail-type"] == ["Object Created"] for rule in rules.values())
 
 
-def test_an_existing_bucket_gets_eventbridge_and_keeps_its_other_notifications(stack):
+def test_an_existing_bucket_is_told_to_notify_eventbridge_as_a_created_one_is(stack):
     created = stack.all("S3::Bucket")["<StorageDatasales>"]["NotificationConfiguration"]
     assert created == {"EventBridgeConfiguration": {"EventBridgeEnabled": True}}
-    existing = stack.one("Custom::S3BucketNotifications")
-    assert existing["BucketName"] == "finance-rates"
-    assert existing["NotificationConfiguration"] == {"EventBridgeConfiguration": {}}
-    assert existing["Managed"] is False
+    assert stack.one("Custom::TidegateNotifications")["Buckets"] == ["finance-rates"]
 
 
 def test_the_api_is_one_route_that_requires_iam(stack):
@@ -225,8 +232,7 @@ def test_the_api_is_one_route_that_requires_iam(stack):
 def test_registration_comes_after_everything_else(stack):
     last = stack.resources["Registration"]
     others = set(stack.resources) - {"Registration"}
-    # CDK's own function for bucket notifications comes before the resources that use it.
-    assert set(last["DependsOn"]) == {name for name in others if not name.startswith("BucketNoti")}
+    assert set(last["DependsOn"]) == others
     assert stack.one("Custom::TidegateRelease")["ServiceToken"] == "<ControlRegistrar>"
 
 

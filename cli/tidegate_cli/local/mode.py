@@ -45,11 +45,8 @@ class _Version:
     def read(cls, project: Path, known: tuple[Problem, ...] = ()) -> "_Version":
         settings, loaded = load(project)
         # The user's own topic and identity provider are not in the emulator.
-        # Nor can the emulator run the CDK's function that empties buckets.
         console = settings.console.model_copy(update={"identity_provider": None})
-        settings = settings.model_copy(
-            update={"alert_topic": None, "keep_data": True, "console": console}
-        )
+        settings = settings.model_copy(update={"alert_topic": None, "console": console})
         show_problems(loaded, output.remark, known)
         if loaded.release is None:
             raise Invalid(f"The DAG files have {output.count(len(loaded.errors), 'error')}.")

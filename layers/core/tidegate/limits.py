@@ -139,9 +139,11 @@ WILDCARD_RULES_PER_BUS = 30
 WATCHED_QUEUES = 50
 # SQS hides a message for 12 hours at most, and a worker needs a little of that to report.
 QUEUE_TRY_SECONDS = 12 * 3600 - 600
-# Well within the year that an execution lasts.
+# Well within the year that an execution lasts. Fargate may retire a container much sooner.
 CONTAINER_TRY_DAYS = 300
 # The most memory of a Lambda function, in MiB.
 LAMBDA_MEMORY = 10_240
+# The same in a new account, until AWS raises it.
+NEW_ACCOUNT_LAMBDA_MEMORY = 3_008
 # ECS: the overrides of one task, as JSON.
 CONTAINER_OVERRIDES_CHARS = 8 * KIB

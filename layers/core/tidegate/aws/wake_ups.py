@@ -8,6 +8,9 @@ from typing import Any
 
 from tidegate.aws.clients import client
 
+# The one schedule in the group that is no wake-up.
+SWEEP = "sweep"
+
 
 @dataclass(frozen=True, kw_only=True)
 class EventBridgeScheduler:
