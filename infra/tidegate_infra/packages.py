@@ -1,5 +1,6 @@
 """Third-party packages: which ones the library needs, and fetching them with uv."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,17 @@ from tidegate_infra.targets import HOST, Target
 
 # Lambda's runtime has these. Leaving them out frees over 20 MB of a worker's 250.
 AWS_SDK = frozenset({"boto3", "botocore", "s3transfer"})
+# What is compiled on this machine would not load on Lambda, so only plain Python may build.
+_NO_COMPILERS = dict.fromkeys(("CC", "CXX", "FC", "CARGO", "RUSTC"), "false")
+# uv caches a build by its settings. This one keeps ours apart from those that had a compiler.
+_BUILDS_APART = ("--config-setting", "tidegate=pure")
+
+
+class UvFailed(Refused):
+    def __init__(self, target: Target, said: str) -> None:
+        where = f"Python {target.python} on {target.architecture}"
+        super().__init__(f"Packages could not be installed for {where}:\n{said}")
+        self.said = said
 
 
 def dependencies(name: str) -> list[Requirement]:
@@ -42,27 +54,24 @@ def pins(*, with_sdk: bool) -> list[str]:
     return [f"{name}=={version}" for name, version in installed_versions(with_sdk=with_sdk).items()]
 
 
-def install(lines: Iterable[str], folder: Path, target: Target, *, cwd: Path) -> None:
+def install(
+    lines: Iterable[str], folder: Path, target: Target, *, cwd: Path, fresh: bool = False
+) -> None:
     """Unpack exactly the packages in these lines of a requirements file."""
     with tempfile.TemporaryDirectory() as scratch:
         listing = Path(scratch, "pinned.txt")
         listing.write_text("\n".join(lines), encoding="utf-8")
-        uv_pip(
-            ["install", "--no-deps", "--target", str(folder), "--requirements", str(listing)],
-            target,
-            cwd=cwd,
-            failure="The functions' packages could not be installed",
-        )
+        arguments = ["install", "--no-deps", f"--target={folder}", f"--requirements={listing}"]
+        uv_pip([*arguments, *["--refresh"] * fresh], target, cwd)
 
 
-def uv_pip(arguments: list[str], target: Target, *, cwd: Path, failure: str) -> None:
-    # Wheels only: a package that was compiled on this machine would not load on Lambda.
-    options = ["--quiet", "--color=never", "--python", sys.executable, "--only-binary=:all:"]
+def uv_pip(arguments: list[str], target: Target, cwd: Path) -> None:
+    options = ["--quiet", "--color=never", "--python", sys.executable, *_BUILDS_APART]
     if target != HOST:
         options += ["--python-platform", target.platform, "--python-version", target.python]
     done = _uv(["pip", *arguments, *options], cwd)
     if done.returncode:
-        raise Refused(f"{failure} (Python {target.python}, {target.platform}):\n{done.stderr}")
+        raise UvFailed(target, done.stderr)
 
 
 def find_python(version: str) -> str | None:
@@ -74,5 +83,11 @@ def find_python(version: str) -> str | None:
 
 
 def _uv(arguments: list[str], cwd: Path) -> subprocess.CompletedProcess[str]:
-    command = [find_uv_bin(), *arguments]
-    return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", check=False)
+    return subprocess.run(
+        [find_uv_bin(), "--no-python-downloads", *arguments],
+        cwd=cwd,
+        env=os.environ | _NO_COMPILERS,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )

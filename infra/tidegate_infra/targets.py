@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
+from tidegate.settings import Architecture, Settings
+
 TargetName = Literal["lambda", "host"]
 
 
@@ -15,12 +17,23 @@ TargetName = Literal["lambda", "host"]
 class Target:
     name: TargetName
     python: str
-    architecture: Literal["arm64", "x86_64"]
+    architecture: Architecture
     platform: str
 
 
-# Lambda's Python 3.13 is on Amazon Linux 2023, whose glibc is 2.34.
-LAMBDA = Target("lambda", "3.13", "arm64", "aarch64-manylinux_2_34")
+def lambda_target(python: str, architecture: Architecture) -> Target:
+    # Lambda's Python 3.11 is on Amazon Linux 2, whose glibc is 2.26, and uv knows none between
+    # 2.17 and 2.28. Later ones are on Amazon Linux 2023.
+    glibc = "2_17" if python == "3.11" else "2_34"
+    machine = "aarch64" if architecture == "arm64" else "x86_64"
+    return Target("lambda", python, architecture, f"{machine}-manylinux_{glibc}")
+
+
+def target_of(name: TargetName, settings: Settings) -> Target:
+    return HOST if name == "host" else lambda_target(settings.python, settings.architecture)
+
+
+LAMBDA = target_of("lambda", Settings())
 
 HOST = Target(
     "host",
