@@ -3,7 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from tidegate.model import codec
@@ -15,7 +15,7 @@ def fingerprint(*inputs: object) -> str:
 
 def cached(project: Path, kind: str, key: str, build: Callable[[Path], None]) -> Path:
     """The folder that `build` filled for this key. Only the newest of each kind is kept."""
-    shelf = project.resolve() / ".tidegate" / "bundles" / kind
+    shelf = _cache(project) / kind
     folder = shelf / key
     if folder.is_dir():
         return folder
@@ -34,3 +34,14 @@ def cached(project: Path, kind: str, key: str, build: Callable[[Path], None]) ->
     for stale in set(shelf.iterdir()) - {folder}:
         shutil.rmtree(stale, ignore_errors=True)
     return folder
+
+
+def forget_others(project: Path, kinds: str, wanted: Collection[str]) -> None:
+    """Of the kinds that match a glob, only the wanted ones are kept."""
+    for shelf in _cache(project).glob(kinds):
+        if shelf.name not in wanted:
+            shutil.rmtree(shelf, ignore_errors=True)
+
+
+def _cache(project: Path) -> Path:
+    return project.resolve() / ".tidegate" / "bundles"

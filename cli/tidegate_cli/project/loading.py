@@ -7,7 +7,7 @@ from tidegate.loading import LoadResult, load_project
 from tidegate.loading.folder import require_folders
 from tidegate.loading.result import Problem
 from tidegate.settings import Settings, load_settings
-from tidegate_infra.requirements import host_requirements
+from tidegate_infra.requirements import host_path
 
 
 def require_project(project: Path) -> None:
@@ -17,8 +17,7 @@ def require_project(project: Path) -> None:
 def load(project: Path) -> tuple[Settings, LoadResult]:
     require_project(project)
     settings = load_settings(project)
-    requirements = host_requirements(project)
-    return settings, load_project(project, settings, [requirements] if requirements else [])
+    return settings, load_project(project, settings, host_path(project, settings))
 
 
 def show_problems(

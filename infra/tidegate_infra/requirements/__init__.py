@@ -5,10 +5,10 @@ from tidegate_infra.requirements.profiles import (
     Installed,
     host_path,
     host_requirements,
-    installed,
     installed_for,
     requirement_files,
     requirements_digest,
+    virtualenv_for,
 )
 
 __all__ = [
@@ -16,8 +16,8 @@ __all__ = [
     "UnmetRequirement",
     "host_path",
     "host_requirements",
-    "installed",
     "installed_for",
     "requirement_files",
     "requirements_digest",
+    "virtualenv_for",
 ]

@@ -11,6 +11,7 @@ from typing import get_args
 from tidegate.settings import FILE_NAME, Architecture, PythonVersion
 from tidegate_infra import packages
 from tidegate_infra.packages import UvFailed
+from tidegate_infra.pruning import prune
 from tidegate_infra.requirements import airflow
 from tidegate_infra.requirements.listing import Line, Listing, UnmetRequirement
 from tidegate_infra.targets import Target, lambda_target
@@ -110,6 +111,7 @@ class Installation:
         if "mysqlclient" in _names(self.pins):
             (folder / "MySQLdb.py").write_text(_MYSQLDB)
         _make_scripts_portable(folder / "bin")
+        prune(folder)
 
     def _without_compiler(self) -> Iterator[str]:
         """The two database drivers that have no wheel for Linux each have a twin that does."""

@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tidegate.model.virtualenvs import TaskVirtualenv
 from tidegate.settings import DEFAULT_PROFILE, FILE_NAME, Settings, load_settings
 from tidegate_infra import packages
 from tidegate_infra.cache import cached, fingerprint
+from tidegate_infra.pruning import size_of
 from tidegate_infra.requirements import airflow
 from tidegate_infra.requirements.installing import Installation
-from tidegate_infra.requirements.listing import Line, Listing, UnmetRequirement, read_listing
+from tidegate_infra.requirements.listing import Line, Listing, UnmetRequirement, listing_of, read_listing
 from tidegate_infra.targets import HOST, Target, target_of
 
 USUAL_FILE = "requirements.txt"
@@ -23,6 +25,9 @@ class Installed:
     file: str
     pins: list[str]
     notes: list[str]
+    size: int
+    # Whose it is, as a name for what is made from it.
+    kind: str
 
     @property
     def key(self) -> str:
@@ -55,11 +60,19 @@ def installed_for(
     installation = Installation(
         listing, target, project, airflow2=settings.schedule_semantics == "airflow2"
     )
-    found = installed(installation, f"profile-{owner}", target_of("lambda", settings))
+    found = _installed(installation, f"profile-{owner}", target_of("lambda", settings))
     return replace(found, file=settings.profiles[owner].requirements or USUAL_FILE)
 
 
-def installed(installation: Installation, kind: str, deployed: Target) -> Installed:
+def virtualenv_for(
+    project: Path, settings: Settings, virtualenv: TaskVirtualenv, target: Target
+) -> Installed:
+    lines = (Line(text, virtualenv.file, virtualenv.line) for text in virtualenv.requirements or ())
+    installation = Installation(listing_of(project, lines), target, project, beside_library=False)
+    return _installed(installation, f"virtualenv-{virtualenv.key}", target_of("lambda", settings))
+
+
+def _installed(installation: Installation, kind: str, deployed: Target) -> Installed:
     """`deployed` is the target that the pins were chosen for, which this machine may not be."""
     listing, target = installation.listing, installation.target
 
@@ -70,7 +83,7 @@ def installed(installation: Installation, kind: str, deployed: Target) -> Instal
         except UnmetRequirement:
             if target == deployed:
                 raise
-            there = installed(_anew(installation, listing, deployed), kind, deployed)
+            there = _installed(_anew(installation, listing, deployed), kind, deployed)
             done = replace(_anew(installation, listing.unpinned(), target), preferred=there.pins)
             done.run(folder / "packages")
             if others := sorted({*done.pins} - {*there.pins}):
@@ -78,7 +91,8 @@ def installed(installation: Installation, kind: str, deployed: Target) -> Instal
                     f"These pins cannot be met for this machine's Python {target.python}. Here, "
                     f"but not on AWS, DAG files and tasks get {', '.join(others)}."
                 )
-        (folder / "result.json").write_text(json.dumps({"pins": done.pins, "notes": done.notes}))
+        result = {"pins": done.pins, "notes": done.notes, "size": size_of(folder / "packages")}
+        (folder / "result.json").write_text(json.dumps(result))
 
     key = fingerprint(
         [listing.digest, installation.beside_library, packages.pins(with_sdk=True)],
@@ -87,7 +101,7 @@ def installed(installation: Installation, kind: str, deployed: Target) -> Instal
     )
     folder = cached(installation.project, f"{target.name}-{kind}", key, build)
     result = json.loads((folder / "result.json").read_bytes())
-    return Installed(folder / "packages", listing.lines[0].file, **result)
+    return Installed(folder / "packages", listing.lines[0].file, kind=kind, **result)
 
 
 def _anew(like: Installation, listing: Listing, target: Target) -> Installation:

@@ -4,8 +4,11 @@ The names that DAG files use are exported here. Each is imported on first use, s
 plane, which needs none of them, does not pay for them.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from tidegate.packages.private import REQUIREMENTS_VARIABLE, keep_libraries_private
 
 if TYPE_CHECKING:
     from tidegate.decorators.asset import asset as asset
@@ -178,6 +181,10 @@ _EXPORTS = {
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 __all__ = list(_HOMES)
+
+# Here, because it must come before any module of ours imports a library.
+if _requirements := os.environ.get(REQUIREMENTS_VARIABLE):
+    keep_libraries_private(_requirements.split(os.pathsep))
 
 
 def __getattr__(name: str) -> Any:

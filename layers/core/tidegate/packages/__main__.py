@@ -1,0 +1,9 @@
+"""Like `python -m MODULE`, in a process that is first given its worker bundle's packages."""
+
+import runpy
+import sys
+
+from tidegate.packages.startup import prepare_worker
+
+prepare_worker()
+runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
