@@ -11,9 +11,10 @@ from tidegate.model import codec
 from tidegate.settings import load_settings
 from tidegate_infra.bundles import Bundles, build_bundles
 from tidegate_infra.cache import cached
-from tidegate_infra.requirements import host_requirements
+from tidegate_infra.needs import needs_of, warnings_of
+from tidegate_infra.requirements import host_path
 from tidegate_infra.shape import Shape, shape_of
-from tidegate_infra.targets import Target
+from tidegate_infra.targets import Target, target_of
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,12 @@ class Plan:
 
 
 def make_plan(project: Path, stage: str | None, target: Target) -> Plan:
+    """The settings choose the Python and the architecture of a `target` that is Lambda."""
     project = project.expanduser().resolve()
     settings = load_settings(project, stage)
     require_folders(project, settings)
-    requirements = host_requirements(project)
-    loaded = load_project(project, settings, extra_path=[requirements] if requirements else [])
+    target = target_of(target.name, settings)
+    loaded = load_project(project, settings, extra_path=host_path(project, settings))
     for warning in loaded.warnings:
         _warn(str(warning))
     if loaded.release is None:
@@ -48,8 +50,16 @@ def make_plan(project: Path, stage: str | None, target: Target) -> Plan:
         (folder / "release.zip").write_bytes(packed)
 
     release = cached(project, f"release-{settings.stack}", codec.digest(packed), write)
-    bundles = build_bundles(project, target, containers=bool(shape.profiles_on("container")))
-    return Plan(shape, target, bundles, release / "release.zip")
+    return plan_for(project, shape, target, release / "release.zip")
+
+
+def plan_for(project: Path, shape: Shape, target: Target, release: Path) -> Plan:
+    containers = shape.profiles_on("container")
+    needs = needs_of(project, shape.settings, target, containers)
+    for warning in warnings_of(needs):
+        _warn(str(warning))
+    bundles = build_bundles(project, target, containers=bool(containers), needs=needs)
+    return Plan(shape, target, bundles, release)
 
 
 def _warn(message: str) -> None:

@@ -99,7 +99,7 @@ class Workers(Construct):
             f"[{name}]",
             name=function_name,
             handler="worker",
-            bundle=self._plan.bundles.worker,
+            bundle=self._plan.bundles.worker_of(name).code,
             memory=profile.memory,
             timeout=profile.timeout,
             environment=self.environment(name),

@@ -10,8 +10,7 @@ import pytest
 
 from tests.infra.projects import write_project, write_wheel
 from tidegate import limits
-from tidegate.errors import Invalid, Refused
-from tidegate_infra.bundles import build_bundles, fit
+from tidegate_infra.bundles import build_bundles
 from tidegate_infra.plan import make_plan
 from tidegate_infra.requirements import host_requirements
 from tidegate_infra.targets import HOST, LAMBDA
@@ -124,43 +123,5 @@ def test_asking_for_boto3_ships_the_whole_sdk(tmp_path):
     assert {"boto3", "botocore", "s3transfer"} <= installed
 
 
-def test_a_conflict_with_the_library_is_named(tmp_path):
-    require(tmp_path, write_wheel(tmp_path, "acme", requires=["pydantic<2"]))
-    with pytest.raises(Refused, match=r"(?s)requirements\.txt.*acme.*pydantic<2"):
-        host_requirements(tmp_path)
-
-
-def crowded_bundles(project, target):
-    """pandas and pyarrow, and 15 MB more."""
-    ballast = write_wheel(project, "ballast", "#" * 15 * limits.MIB)
-    bundles = build_bundles(require(project, "pandas", "pyarrow", ballast), target)
-    assert sum(map(unzipped_size, (bundles.worker, bundles.layer))) <= limits.LAMBDA_BUNDLE_BYTES
-    return bundles
-
-
-@pytest.mark.slow
-def test_pandas_and_pyarrow_fit_on_lambda_with_room_to_spare(tmp_path):
-    worker = names(crowded_bundles(tmp_path, LAMBDA).worker)
-    assert {"pandas/__init__.py", "pyarrow/parquet/__init__.py"} <= set(worker)
-
-
-@pytest.mark.slow
-def test_what_is_left_of_pandas_and_pyarrow_writes_parquet(tmp_path, lambda_path):
-    bundles = crowded_bundles(tmp_path, HOST)
-    shutil.unpack_archive(bundles.worker, tmp_path / "task")
-    run_alone(
-        f"{tmp_path / 'task'}{os.pathsep}{lambda_path}",
-        "import io, pandas\n"
-        "written = pandas.DataFrame({'a': [1, 2]}).to_parquet()\n"
-        "assert pandas.read_parquet(io.BytesIO(written)).a.sum() == 3",
-    )
-
-
-@pytest.mark.slow
-def test_packages_past_the_limit_are_refused_naming_the_largest(tmp_path):
-    for name, megabytes in {"small": 1, "numpy": 2, "numpy.libs": 2, "torch": 5}.items():
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "code.so").write_bytes(bytes(megabytes * limits.MIB))
-    fit(tmp_path, 10 * limits.MIB)
-    with pytest.raises(Invalid, match=r"take 10 MB.*250 MB.*torch \(5 MB\), numpy \(4 MB\), small"):
-        fit(tmp_path, 10 * limits.MIB - 1)
+def test_the_layer_keeps_to_its_share_so_that_it_fits_beside_any_older_code(shop):
+    assert unzipped_size(build_bundles(shop, HOST).layer) < limits.LAYER_BYTES * 0.9

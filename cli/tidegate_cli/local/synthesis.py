@@ -8,8 +8,7 @@ from pathlib import Path
 
 from tidegate.errors import TidegateError
 from tidegate.model import codec
-from tidegate_infra.bundles import build_bundles
-from tidegate_infra.plan import Plan
+from tidegate_infra.plan import plan_for
 from tidegate_infra.shape import Shape
 from tidegate_infra.synth import add_stack
 from tidegate_infra.targets import HOST
@@ -19,8 +18,7 @@ def _synthesize(project: Path, folder: Path) -> None:
     shape = codec.decode(Shape, (folder / "shape.json").read_bytes())
     stand_in = folder / "release.zip"
     stand_in.write_text(shape.digest)
-    bundles = build_bundles(project, HOST, containers=bool(shape.profiles_on("container")))
-    plan = Plan(shape, HOST, bundles, stand_in)
+    plan = plan_for(project, shape, HOST, stand_in)
     from aws_cdk import App
 
     app = App(outdir=str(folder / "cdk.out"), analytics_reporting=False)

@@ -45,7 +45,9 @@ class Line:
     @property
     def extras(self) -> list[str]:
         found = _NAME.match(self.text)
-        return [canonicalize_name(each) for each in re.findall(r"[\w.-]+", found and found[2] or "")]
+        return [
+            canonicalize_name(each) for each in re.findall(r"[\w.-]+", (found and found[2]) or "")
+        ]
 
     @property
     def hashes(self) -> list[str]:

@@ -12,7 +12,13 @@ from tidegate_infra.cache import cached, fingerprint
 from tidegate_infra.pruning import size_of
 from tidegate_infra.requirements import airflow
 from tidegate_infra.requirements.installing import Installation
-from tidegate_infra.requirements.listing import Line, Listing, UnmetRequirement, listing_of, read_listing
+from tidegate_infra.requirements.listing import (
+    Line,
+    Listing,
+    UnmetRequirement,
+    listing_of,
+    read_listing,
+)
 from tidegate_infra.targets import HOST, Target, target_of
 
 USUAL_FILE = "requirements.txt"
@@ -108,8 +114,9 @@ def _anew(like: Installation, listing: Listing, target: Target) -> Installation:
     return Installation(listing, target, like.project, like.airflow2, like.beside_library)
 
 
-def requirements_digest(project: Path, settings: Settings) -> str | None:
+def requirements_digest(project: Path, settings: Settings | None = None) -> str | None:
     """Changes whenever what is to be installed may have. None if no profile requires anything."""
+    settings = settings or load_settings(project)
     listings = [_listing(project, settings, name) for name in settings.profiles]
     if all(listing.is_empty for listing in listings):
         return None

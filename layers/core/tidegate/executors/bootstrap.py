@@ -85,7 +85,8 @@ def _start() -> None:
         _fetch_patiently(f"{os.environ['TIDEGATE_S3_URL']}/{bundle['object']}", root / str(number))
         path.append(str(root / str(number) / bundle["root"]))
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*path, os.getenv("PYTHONPATH")]))
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "tidegate.executors.container"])
+    module = ["-m", "tidegate.packages", "tidegate.executors.container"]
+    os.execv(sys.executable, [sys.executable, "-P", *module])
 
 
 if __name__ == "__main__":

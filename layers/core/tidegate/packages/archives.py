@@ -97,7 +97,9 @@ def _main(folder: str, *parts: str) -> None:
     import boto3
 
     s3, bucket = boto3.client("s3"), os.environ["TIDEGATE_BUCKET"]
-    unpack(parts, Path(folder), lambda name: s3.get_object(Bucket=bucket, Key=FOLDER + name)["Body"])
+    unpack(
+        parts, Path(folder), lambda name: s3.get_object(Bucket=bucket, Key=FOLDER + name)["Body"]
+    )
 
 
 if __name__ == "__main__":

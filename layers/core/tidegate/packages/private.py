@@ -83,7 +83,9 @@ def _acquaint_pydantic_with_its_core() -> None:
 
         field = core.core_schema.typed_dict_field(core.core_schema.int_schema())
         schema = core.core_schema.typed_dict_schema({"field": field})
-        core.SchemaSerializer(schema).to_json(core.SchemaValidator(schema).validate_python({"field": 1}))
+        core.SchemaSerializer(schema).to_json(
+            core.SchemaValidator(schema).validate_python({"field": 1})
+        )
     finally:
         del sys.modules["pydantic_core"]
         if theirs:
