@@ -1,4 +1,4 @@
-"""The packages that each profile's workers need, installed. `check` goes this far, as synth does."""
+"""The packages that each profile's workers need, installed. `check` goes this far too."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -71,7 +71,7 @@ def require_room(installed: list[Installed], room: int) -> None:
         max(installed, key=lambda each: each.size).file,
         1,
         f"One profile's packages take {_megabytes(size)}, and the limit is {_megabytes(room)}. "
-        f"The largest are {largest}. Spread them over profiles, or put them in a container's image.",
+        f"The largest are {largest}. Spread them over profiles, or put them in an image.",
     )
 
 

@@ -5,5 +5,6 @@ import sys
 
 from tidegate.packages.startup import prepare_worker
 
-prepare_worker()
-runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
+if __name__ == "__main__":
+    prepare_worker()
+    runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import IO
@@ -67,12 +68,11 @@ def unpack(parts: Sequence[str], folder: Path, read: Callable[[str], IO[bytes]])
     from concurrent.futures import ThreadPoolExecutor
 
     def one(name: str) -> None:
-        for tries_left in reversed(range(_TRIES)):
-            try:
+        for _ in range(_TRIES - 1):
+            # A download that breaks off raises whatever the HTTP library does.
+            with suppress(Exception):
                 return _unpack_part(name, folder, read)
-            except Exception:  # A download that breaks off raises whatever the HTTP library does.
-                if not tries_left:
-                    raise
+        return _unpack_part(name, folder, read)
 
     with ThreadPoolExecutor(_AT_ONCE) as threads:
         list(threads.map(one, parts))
