@@ -15,6 +15,7 @@ import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from io import BufferedIOBase
 from pathlib import Path
 from typing import IO
 
@@ -48,8 +49,8 @@ def find_bundle() -> tuple[Path | None, Index]:
     return None, Index()
 
 
-def part_name(part: IO[bytes]) -> str:
-    return f"{hashlib.file_digest(part, 'sha256').hexdigest()}.zip"  # type: ignore[arg-type]
+def part_name(part: BufferedIOBase) -> str:
+    return f"{hashlib.file_digest(part, 'sha256').hexdigest()}.zip"
 
 
 def fetched(parts: Sequence[str]) -> Path:
