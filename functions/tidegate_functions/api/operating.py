@@ -7,8 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field, model_validator
 
 from tidegate import limits
-from tidegate.control.runs import clearing
-from tidegate.control.runs.clearing import Selection
+from tidegate.control.runs import clearing, stopping
 from tidegate.control.views.dags import Dags
 from tidegate.control.views.instances import views_of
 from tidegate.control.views.runs import get_run
@@ -16,6 +15,7 @@ from tidegate.control.views.targets import find_targets, runs_around, runs_dated
 from tidegate.errors import AlreadyExists, Invalid, Refused
 from tidegate.model.runs import Run
 from tidegate.model.strands import Instance
+from tidegate.scheduling.selection import Selection
 from tidegate.scheduling.trigger_rules import Mark
 from tidegate_functions.api.dags import DAG
 from tidegate_functions.api.filters import Moment, in_utc, zone_of
@@ -126,7 +126,7 @@ def patch_run(
     if "state" in given and body.state:
         if body.state == "queued":
             raise Refused("A run cannot be marked queued. To run it again, POST to its /clear.")
-        run = clearing.mark_run(router.services, dag_id, dag_run_id, body.state)
+        run = stopping.mark_run(router.services, dag_id, dag_run_id, body.state)
     if "note" in given:
         run = clearing.set_note(router.services, dag_id, dag_run_id, body.note)
     return DagRun.of(run, Dags(router.services))

@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
-import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from math import prod
 from typing import Literal
 
+from tidegate import limits
+from tidegate.model import codec
 from tidegate.model.lengths import sources
 from tidegate.model.manifest import Graph, TaskSpec
 from tidegate.model.orders import UNMAPPED
 from tidegate.model.runs import TaskInstance
 from tidegate.model.strands import Instance
-from tidegate.scheduling.trigger_rules import Mark, teardown_verdict, verdict
+from tidegate.scheduling import lengths
+from tidegate.scheduling.trigger_rules import Mark, Tally, teardown_verdict, verdict
 
 _UNFINISHED = [mark for mark in Mark if not mark.final]
 # It comes before the marks of a mapped task's instances. Until then, the task has one mark.
 _EXPANDED = "*"
+# It comes before each number of a task's shape, after its marks.
+_SHAPE = "/"
+_BRIEF_CHARS = 16
+
+
+def brief(task_id: str) -> str:
+    """Short enough that a list of all of a DAG's tasks fits in one item."""
+    short = len(task_id) <= _BRIEF_CHARS
+    return task_id if short else f"#{codec.digest(task_id.encode())}"[:_BRIEF_CHARS]
 
 
 class Board:
@@ -26,12 +38,24 @@ class Board:
         self.graph = graph
         marks = text.split(",") if text else [Mark.PENDING.value] * len(graph.tasks)
         self._marks = dict(zip(graph.positions, marks, strict=True))
+        # How wide each mapped group around a task is, from the outside in. It is kept only where
+        # the marks do not tell: for groups within groups, and for a task that is too wide.
+        self._shapes: dict[str, Sequence[int]] = {}
+        for task in graph.mapped_tasks if _SHAPE in text else ():
+            self._marks[task.task_id], *shape = self._marks[task.task_id].split(_SHAPE)
+            self._shapes[task.task_id] = [int(width) for width in shape]
         # The tasks whose rule may now give another verdict.
         self._unsettled: set[str] = set() if text else set(graph.positions)
+        if not text:
+            self._expand_literals(graph.mapped_tasks)
 
     @property
     def text(self) -> str:
-        return ",".join(self._marks.values())
+        shaped = {
+            task_id: _SHAPE.join([self._marks[task_id], *map(str, shape)])
+            for task_id, shape in self._shapes.items()
+        }
+        return ",".join((self._marks | shaped).values())
 
     def __contains__(self, instance: Instance) -> bool:
         if instance.task_id not in self._marks or self._marks[instance.task_id] == Mark.LEFT_OUT:
@@ -46,12 +70,19 @@ class Board:
         self._replace(instance.task_id, marks[:position] + mark.value + marks[position + 1 :])
 
     def _replace(self, task_id: str, marks: str) -> None:
-        self._marks[task_id] = marks
-        self._unsettled.update(self.graph.dependents[task_id])
+        if marks != self._marks[task_id]:
+            self._marks[task_id] = marks
+            self._unsettled.update(self.graph.dependents[task_id])
+
+    def leave_out(self, task_id: str) -> None:
+        self._replace(task_id, Mark.LEFT_OUT.value)
+
+    def is_expanded(self, task_id: str) -> bool:
+        return self._marks[task_id][0] == _EXPANDED
 
     def indexes(self, task_id: str) -> range:
-        marks = self._marks[task_id]
-        return range(len(marks) - 1) if marks[0] == _EXPANDED else range(UNMAPPED, 0)
+        count = len(self._marks[task_id]) - 1
+        return range(count) if self.is_expanded(task_id) else range(UNMAPPED, 0)
 
     def marks_of(self, task_id: str) -> str:
         return self._marks[task_id].removeprefix(_EXPANDED).replace(Mark.LEFT_OUT, "")
@@ -77,82 +108,146 @@ class Board:
             return record.state == mark.name.lower()
         return record.state not in ("success", "failed", "skipped")
 
+    def partners(self, instance: Instance, other_id: str) -> range:
+        """The indexes of the other task that go with this instance.
+
+        Within a mapped group those are the ones for the same item. Anywhere else, all are.
+        """
+        indexes = self.indexes(other_id)
+        depth = instance.map_index != UNMAPPED and self._pairing(instance.task_id, other_id)
+        if not depth:
+            return indexes
+        own, other = (prod(self._shapes.get(t, ())[depth:]) for t in (instance.task_id, other_id))
+        first = instance.map_index // own * other
+        return indexes[first : first + other]
+
+    def _pairing(self, task_id: str, other_id: str) -> int:
+        """How many mapped groups the two are both in, once the other is expanded."""
+        own, other = (self.graph.task(each).mapped_groups for each in (task_id, other_id))
+        return len(set(own) & set(other)) if self.is_expanded(other_id) else 0
+
     def settle(self) -> list[TaskSpec]:
         """Apply the trigger rules, and follow skips and failures down the graph.
 
-        Returns the mapped tasks whose turn has come. `expand` each of them, and settle again.
+        It stops at mapped tasks whose turn has come. `expand` each of them, and settle again.
         """
-        positions = self.graph.positions
-        queue: list[int] = []
-        to_expand = {}
-        while self._unsettled or queue:
-            for task_id in self._unsettled:
-                heapq.heappush(queue, positions[task_id])
+        # As in Airflow, each round goes one edge further, and the first news to arrive decides.
+        while self._unsettled:
+            due = sorted(map(self.graph.positions.__getitem__, self._unsettled))
             self._unsettled.clear()
-            task = self.graph.tasks[heapq.heappop(queue)]
-            if Mark.PENDING in self._marks[task.task_id] and self._apply_rule(task):
-                to_expand[task.task_id] = task
-        return list(to_expand.values())
+            if to_expand := self._judge(self.graph.tasks[position] for position in due):
+                return to_expand
+        # What holds a teardown back may be far from it.
+        return self._judge(self.graph.teardowns)
 
-    def _apply_rule(self, task: TaskSpec) -> bool:
-        """True if the task must be expanded first."""
-        if task.expansion and self._marks[task.task_id] == Mark.PENDING:
-            return self._apply_rule_before_expansion(task)
-        shared = None if task.mapped_group else self._verdict(task, UNMAPPED)
-        for instance in self.instances_of(task.task_id):
-            if self[instance] is Mark.PENDING:
-                mark = shared or self._verdict(task, instance.map_index)
-                if mark is not Mark.PENDING:
-                    self[instance] = mark
-        return False
+    def _judge(self, tasks: Iterable[TaskSpec]) -> list[TaskSpec]:
+        pending = [task for task in tasks if Mark.PENDING in self._marks[task.task_id]]
+        to_expand = []
+        for task, marks in [(task, self._judged(task)) for task in pending]:
+            if task.expansion and marks == Mark.READY:
+                to_expand.append(task)
+            else:
+                self._replace(task.task_id, marks)
+        return to_expand
 
-    def _apply_rule_before_expansion(self, task: TaskSpec) -> bool:
-        assert task.expansion
-        if not any(self._pairs_with(task, parent) for parent in task.upstream):
-            mark = self._verdict(task, UNMAPPED)
-            if mark.final:
-                self[Instance(task.task_id)] = mark
-            if mark is not Mark.READY:
-                return False
-        given = "".join(self.marks_of(source.task_id) for source in sources(task.expansion))
-        return not any(mark in given for mark in _UNFINISHED)
-
-    def _pairs_with(self, task: TaskSpec, other_id: str) -> bool:
-        """Whether the two depend on each other index by index."""
-        same_group = (
-            task.mapped_group and self.graph.task(other_id).mapped_group == task.mapped_group
-        )
-        return bool(same_group) and self._marks[other_id][0] == _EXPANDED
-
-    def _seen_from(self, task: TaskSpec, index: int, others: Iterable[str]) -> str:
+    def _judged(self, task: TaskSpec) -> str:
+        marks, whole = self._marks[task.task_id], Instance(task.task_id)
+        if task.expansion and marks == Mark.PENDING:
+            return self._verdict_before_expansion(task).value
+        if not task.mapped_group:
+            return marks.replace(Mark.PENDING, self._verdict(task, whole).value)
         return "".join(
-            self.marks_of(other)[index : index + 1]
-            if index != UNMAPPED and self._pairs_with(task, other)
-            else self.marks_of(other)
-            for other in others
+            self._verdict(task, Instance(task.task_id, n - 1)) if mark == Mark.PENDING else mark
+            for n, mark in enumerate(marks)
         )
 
-    def _verdict(self, task: TaskSpec, index: int) -> Mark:
-        upstream = self._seen_from(task, index, task.upstream)
+    def _verdict_before_expansion(self, task: TaskSpec) -> Mark:
+        assert task.expansion
+        paired = any(self._pairing(task.task_id, parent) for parent in task.upstream)
+        by_rule = Mark.READY if paired else self._verdict(task, Instance(task.task_id))
+        given = {source.task_id for source in sources(task.expansion)}
+        # Whatever the rule, there is nothing to map over if a source failed or was skipped.
+        whole = "".join(self.marks_of(each) for each in given if not self.is_expanded(each))
+        verdicts = {by_rule, verdict("all_success", whole)}
+        verdicts.add(verdict("all_done", "".join(map(self.marks_of, given))))
+        strongest_first = (Mark.UPSTREAM_FAILED, Mark.SKIPPED, Mark.PENDING, Mark.READY)
+        return next(mark for mark in strongest_first if mark in verdicts)
+
+    def _seen_from(self, instance: Instance, others: Iterable[str]) -> str:
+        seen = []
+        for other in others:
+            indexes = self.partners(instance, other)
+            seen.append(self._marks[other][indexes.start + 1 : indexes.stop + 1])
+        return "".join(seen).replace(Mark.LEFT_OUT, "")
+
+    def _verdict(self, task: TaskSpec, instance: Instance) -> Mark:
+        upstream = self._seen_from(instance, task.upstream)
         if task.trigger_rule == "all_done_setup_success":
             setups = [parent for parent in task.upstream if self.graph.task(parent).is_setup]
-            return teardown_verdict(upstream, self._seen_from(task, index, setups))
-        by_setups = verdict("all_success", self._seen_from(task, index, task.setups))
-        return verdict(task.trigger_rule, upstream) if by_setups is Mark.READY else by_setups
+            mark = teardown_verdict(upstream, self._seen_from(instance, setups))
+            if mark is not Mark.READY:
+                return mark
+            served = self.graph.descendants(setups) & self.graph.ancestors([task.task_id])
+            return mark if Tally.of(self._seen_from(instance, served)).finished else Mark.PENDING
+        by_rule = verdict(task.trigger_rule, upstream)
+        if task.trigger_rule == "always":
+            return by_rule
+        by_setups = verdict("all_success", self._seen_from(instance, task.setups))
+        return by_setups if by_setups.final or by_rule is Mark.READY else by_rule
 
-    def expand(self, task_id: str, count: int) -> None:
-        self._replace(task_id, _EXPANDED + Mark.PENDING * count if count else Mark.SKIPPED.value)
-        self._unsettled.add(task_id)
+    def expand(self, task_id: str, *shape: int) -> None:
+        """The shape is one width, or else one for each mapped group around the task."""
+        count = prod(shape)
+        total = sum(map(len, self._marks.values())) + count
+        too_wide = count > limits.INSTANCES_PER_TASK or total > limits.INSTANCES_PER_RUN
+        if too_wide or len(shape) > 1:
+            self._shapes[task_id] = shape
+        if too_wide or not count:
+            self._replace(task_id, (Mark.FAILED if count else Mark.SKIPPED).value)
+        else:
+            self._replace(task_id, _EXPANDED + Mark.PENDING * count)
+            self._unsettled.add(task_id)
+
+    def _expand_literals(self, tasks: Iterable[TaskSpec]) -> None:
+        """As in Airflow, a task that is mapped over a literal has its instances from the start."""
+        for task in tasks:
+            if (shape := lengths.shape(task, {})) and prod(shape):
+                self.expand(task.task_id, *shape)
+
+    def expansion_error(self, instance: Instance) -> str | None:
+        shape = self._shapes.get(instance.task_id)
+        if not shape or self._marks[instance.task_id] != Mark.FAILED:
+            return None
+        return (
+            f"It would have {prod(shape):,} instances. The limits are "
+            f"{limits.INSTANCES_PER_TASK:,} for a task and {limits.INSTANCES_PER_RUN:,} for a run. "
+            "Map over batches."
+        )
 
     def skip(self, by: Instance, task_ids: Iterable[str]) -> None:
         """Leave out what a branch did not choose, unless it has started."""
-        branch = self.graph.task(by.task_id)
         for task_id in task_ids:
-            paired = by.map_index != UNMAPPED and self._pairs_with(branch, task_id)
-            for instance in self.instances_of(task_id):
-                chosen = not paired or instance.map_index == by.map_index
-                if chosen and self[instance] in (Mark.PENDING, Mark.READY, Mark.UPSTREAM_FAILED):
+            for instance in (Instance(task_id, index) for index in self._ruled_by(by, task_id)):
+                if self[instance] in (Mark.PENDING, Mark.READY, Mark.UPSTREAM_FAILED):
                     self[instance] = Mark.SKIPPED
+
+    def _ruled_by(self, branch: Instance, task_id: str) -> range:
+        """One instance of a mapped branch has no say over a task that serves the others too."""
+        indexes, index = self.indexes(task_id), branch.map_index
+        if index == UNMAPPED:
+            return indexes
+        if groups := self.graph.task(branch.task_id).mapped_groups:
+            within = self._pairing(branch.task_id, task_id) == len(groups)
+            return self.partners(branch, task_id) if within else range(0)
+        follows = self.is_expanded(task_id) and branch.task_id in self.graph.task(task_id).upstream
+        return indexes[index : index + 1] if follows else range(0)
+
+    def skip_as_chosen(self, record: TaskInstance, task_ids: Collection[str]) -> None:
+        """Apply an earlier choice to tasks that have been cleared or expanded since."""
+        if record.skipped and self.is_current(record):
+            chosen = set(record.skipped)
+            among = (each for each in task_ids if each in chosen or brief(each) in chosen)
+            self.skip(Instance(record.task_id, record.map_index), among)
 
     def clear(self, instances: Iterable[Instance]) -> None:
         """A mapped task that is cleared whole is expanded anew."""
@@ -160,18 +255,28 @@ class Board:
         for instance in instances:
             self[instance] = Mark.PENDING
             cleared.add(instance.task_id)
-        for task_id in cleared:
-            if not self.marks_of(task_id).strip(Mark.PENDING):
-                self._replace(task_id, Mark.PENDING.value)
+        mapped = (task for task in self.graph.mapped_tasks if task.task_id in cleared)
+        whole = [task for task in mapped if self._is_untouched(task.task_id)]
+        for task in whole:
+            self._replace(task.task_id, Mark.PENDING.value)
+            self._shapes.pop(task.task_id, None)
+        self._expand_literals(whole)
         self._unsettled |= cleared
+
+    def _is_untouched(self, task_id: str) -> bool:
+        return not self._marks[task_id].strip(_EXPANDED + Mark.PENDING)
 
     def moved_to(self, graph: Graph) -> Board:
         """The same run on another version of its DAG. Tasks that remain keep their marks."""
         moved = Board(graph, "")
         for task in graph.tasks:
-            known = task.task_id in self._marks
-            if known and bool(task.expansion) == bool(self.graph.task(task.task_id).expansion):
-                moved._marks[task.task_id] = self._marks[task.task_id]
+            task_id = task.task_id
+            if task_id not in self._marks or self._is_untouched(task_id):
+                continue
+            old = self.graph.task(task_id)
+            if (bool(old.expansion), old.outer_groups) == (bool(task.expansion), task.outer_groups):
+                moved._marks[task_id] = self._marks[task_id]
+                moved._shapes[task_id] = self._shapes.get(task_id, ())
         return moved
 
     def stop(self, running: Mark, others: Mark, *, spare_teardowns: bool = False) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 
 class Mark(StrEnum):
@@ -83,6 +84,8 @@ _RULES: dict[str, Callable[[Tally], list[tuple[object, Mark]]]] = {
 }
 
 
+# The instances of a mapped group ask the same few questions over and over.
+@lru_cache(maxsize=256)
 def verdict(rule: str, upstream: str) -> Mark:
     """`upstream` holds the mark of each direct upstream instance."""
     if not upstream:

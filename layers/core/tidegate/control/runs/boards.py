@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from tidegate import limits
 from tidegate.control.transaction import Transaction
 from tidegate.model.jobs import Notify
 from tidegate.model.lengths import OfXCom, sources
@@ -24,7 +23,7 @@ def load(tx: Transaction, run: Run) -> Board:
     board = Board(graph, text)
     for task in () if text else graph.tasks:
         if _is_dated_outside(run, graph, task):
-            board[Instance(task.task_id)] = Mark.LEFT_OUT
+            board.leave_out(task.task_id)
     return board
 
 
@@ -64,24 +63,29 @@ def settle(tx: Transaction, run: Run, board: Board) -> None:
 def _expand(tx: Transaction, run: Run, board: Board, task: TaskSpec) -> None:
     assert task.expansion
     known = {source: _length(tx, run, board, source) for source in sources(task.expansion)}
-    count, whole = lengths.resolve(task.expansion, known), Instance(task.task_id)
-    if count is None:
-        board[whole] = Mark.UPSTREAM_FAILED
-    elif count > limits.INSTANCES_PER_TASK or len(board.text) + count > limits.INSTANCES_PER_RUN:
-        error = (
-            f"It would have {count:,} instances. The limits are {limits.INSTANCES_PER_TASK:,} "
-            f"for a task and {limits.INSTANCES_PER_RUN:,} for a run. Map over batches."
-        )
-        tx.put(replace(record_of(tx, run, whole), state="failed", error=error, end_date=tx.now))
-        board[whole] = Mark.FAILED
-    else:
-        board.expand(task.task_id, count)
+    if (shape := lengths.shape(task, known)) is None:
+        board[Instance(task.task_id)] = Mark.UPSTREAM_FAILED
+        return
+    board.expand(task.task_id, *shape)
+    # Instances of a mapped branch may have chosen before there was anything to skip.
+    above = board.graph.ancestors([task.task_id]) if task.mapped_group else ()
+    grouped = (each for each in above if board.graph.task(each).mapped_group)
+    for branch in filter(board.is_expanded, {*task.upstream, *grouped}):
+        for record in _successes(tx, run, board, branch):
+            board.skip_as_chosen(record, [task.task_id])
 
 
 def _length(tx: Transaction, run: Run, board: Board, source: OfXCom) -> int | None:
-    succeeded = [each for each in board.instances_of(source.task_id) if board[each] is Mark.SUCCESS]
+    records = _successes(tx, run, board, source.task_id)
+    givers = [each for each in records if source.name in each.xcoms and board.is_current(each)]
+    if not board.is_expanded(source.task_id):
+        return givers[0].xcoms[source.name].length if givers else None
+    progress, indexes = progress_of(tx, run), (record.map_index for record in givers)
+    tx.put(replace(progress, givers=lengths.with_givers(progress, source, indexes)))
+    return len(givers)
+
+
+def _successes(tx: Transaction, run: Run, board: Board, task_id: str) -> list[TaskInstance]:
+    succeeded = [each for each in board.instances_of(task_id) if board[each] is Mark.SUCCESS]
     tx.fetch(TaskInstance.at(run.dag_id, run.run_id, *each) for each in succeeded)
-    pushed = [xcom for i in succeeded if (xcom := record_of(tx, run, i).xcoms.get(source.name))]
-    if board.graph.task(source.task_id).expansion:
-        return len(pushed)
-    return pushed[0].length if pushed else None
+    return [record_of(tx, run, each) for each in succeeded]

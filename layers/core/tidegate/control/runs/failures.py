@@ -18,10 +18,12 @@ def report(services: Services, work: ReportFailure) -> None:
     reads = Transaction(services)
     if (run := reads.get(Run.at(work.dag_id, work.run_id))) is None:
         return
-    failed = islice(boards.load(reads, run).instances(Mark.FAILED), _TASKS_NAMED)
+    board = boards.load(reads, run)
+    failed = list(islice(board.instances(Mark.FAILED), _TASKS_NAMED))
     records = [boards.record_of(reads, run, instance) for instance in failed]
     opening = f"Run {run.run_id} of {run.dag_id} failed. {run.error or ''}".strip()
-    paragraphs = [opening, *(_about(record) for record in records if record.error)]
+    too_wide = [f"{each.task_id}: {why}" for each in failed if (why := board.expansion_error(each))]
+    paragraphs = [opening, *too_wide, *(_about(record) for record in records if record.error)]
     services.alerts.send(f"{run.dag_id} failed", "\n\n".join(paragraphs))
 
 

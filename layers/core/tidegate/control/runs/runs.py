@@ -205,17 +205,18 @@ def start_run(tx: Transaction, state: DagState, run: Run, backfill_id: int | Non
     return replace(state, active=(*state.active, place))
 
 
-def end_run(
-    tx: Transaction, run: Run, state: Literal["success", "failed"], *, announce: bool = True
-) -> Run:
-    """`announce` is false where a person ended it: they need no alert, and no callback is due."""
-    ended = replace(run, state=state, end_date=tx.now)
+def end_run(tx: Transaction, run: Run, state: Literal["success", "failed"]) -> Run:
+    """`state` is what its tasks say, which does not count for a run that was stopped."""
+    if run.stopping:
+        state = "success" if run.stopping == "marked_success" else "failed"
+    ended = replace(run, state=state, end_date=tx.now, stopping=None)
     tx.put(ended)
     tx.check(tx.require(Progress.at(run.dag_id, run.run_id)))
     graph = tx.services.catalog.graph(run.graph)
-    if announce and state == "failed":
+    # Whoever cancelled it needs no alert.
+    if state == "failed" and run.stopping != "cancelled":
         tx.later(ReportFailure(dag_id=run.dag_id, run_id=run.run_id))
-    if announce and state in graph.callbacks:
+    if state in graph.callbacks and run.stopping != "marked_success":
         reason = run.error or ("success" if state == "success" else "task_failure")
         order = CallbackOrder(
             dag_id=run.dag_id,

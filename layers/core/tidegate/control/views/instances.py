@@ -235,6 +235,8 @@ def _views(services: Services, places: Sequence[_Place]) -> list[InstanceView]:
         if not place.board.is_current(record):
             record = _only_history(record, blank)
         shown = replace(record, state=_STATE_OF.get(place.mark, record.state))
+        if error := place.board.expansion_error(place.instance):
+            shown = replace(shown, error=error)
         views.append(InstanceView(place.run, place.task, shown))
     return views
 

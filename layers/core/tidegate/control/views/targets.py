@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from typing import TypeVar
 
 from tidegate import limits
-from tidegate.control.runs import boards, clearing
+from tidegate.control.runs import boards
 from tidegate.control.runs.runs import require_run
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction
@@ -17,6 +17,7 @@ from tidegate.model.record import sortable
 from tidegate.model.runs import DateClaim, Progress, Run
 from tidegate.model.strands import Instance
 from tidegate.scheduling.board import Board
+from tidegate.scheduling.selection import Selection, select
 from tidegate.scheduling.trigger_rules import Mark
 
 T = TypeVar("T")
@@ -26,7 +27,7 @@ T = TypeVar("T")
 class Target:
     run: Run
     # Without the tasks that this run does not have.
-    selection: clearing.Selection
+    selection: Selection
     marks: dict[Instance, Mark]
 
 
@@ -75,7 +76,7 @@ def _bounded(runs: Iterable[T]) -> list[T]:
 
 
 def find_targets(
-    services: Services, runs: Sequence[Run], selection: clearing.Selection
+    services: Services, runs: Sequence[Run], selection: Selection
 ) -> list[Target]:
     """Runs differ in their tasks, so only a task that none of them has is an error."""
     reads = Transaction(services)
@@ -86,7 +87,7 @@ def find_targets(
         unknown = [named for named in unknown if not _has(board, named)]
         own = selection.tasks and tuple(named for named in selection.tasks if _has(board, named))
         narrowed = replace(selection, tasks=own)
-        marks = {instance: board[instance] for instance in clearing.select(run, board, narrowed)}
+        marks = {instance: board[instance] for instance in select(run, board, narrowed)}
         targets.append(Target(run, narrowed, marks))
     if runs and unknown:
         named = unknown[0]

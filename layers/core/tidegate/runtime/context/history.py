@@ -25,6 +25,7 @@ class History:
         self.run = run
         self._store = store
         self._runs: dict[Key[Run], Run | None] = {run.key: run}
+        self._progress: dict[Key[Run], Progress] = {}
         self._boards: dict[Key[Run], Board] = {}
         self.graph = cache(lambda digest: codec.decode(Graph, blobs.get(graph_key(digest))))
 
@@ -34,10 +35,15 @@ class History:
             self._runs[key] = self._store.get(key)
         return self._runs[key]
 
+    def progress(self, run: Run) -> Progress:
+        if run.key not in self._progress:
+            blank = Progress(dag_id=run.dag_id, run_id=run.run_id)
+            self._progress[run.key] = self._store.get(blank.key) or blank
+        return self._progress[run.key]
+
     def board(self, run: Run) -> Board:
         if run.key not in self._boards:
-            progress = self._store.get(Progress.at(run.dag_id, run.run_id))
-            self._boards[run.key] = Board(self.graph(run.graph), progress.board if progress else "")
+            self._boards[run.key] = Board(self.graph(run.graph), self.progress(run).board)
         return self._boards[run.key]
 
     def holds(self, instance: TaskInstance) -> bool:

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple, cast
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.model.lengths import OfXCom
+from tidegate.model.lengths import OfXCom, sources
 from tidegate.model.orders import UNMAPPED, WorkOrder, XCom, xcom_key
 from tidegate.model.runs import TaskInstance
 from tidegate.ports import Blobs, Reader
 from tidegate.runtime.context import serialization
 from tidegate.runtime.context.history import History
+from tidegate.scheduling import lengths
 from tidegate.sdk.graph.xcom_arg import RETURN_KEY
 
 MISSING = object()
@@ -80,28 +81,22 @@ class XComs:
         return serialization.loads(self._blobs.get(xcom.key) if xcom.key else xcom.text or "null")
 
     def indexes_with(self, task: TaskInRun, name: str) -> Sequence[int]:
-        if complete := self._indexes_mapped_over(task, name):
-            return complete
+        if (known := self._indexes_mapped_over(task, name)) is not None:
+            return known
         if task not in self._indexes:
             records = self._store.query(TaskInstance.of_task(*task), page=limits.INSTANCES_PER_TASK)
             self._indexes[task] = [self._note(task, record) for record in records]
         return [index for index in self._indexes[task] if name in self._known[task, index]]
 
-    def _indexes_mapped_over(self, task: TaskInRun, name: str) -> range | None:
-        """Spares each instance of a map over a map from reading every instance of its source.
-
-        There is an instance here for each value there. With as many of both, none is missing.
-        """
-        run = self._history.run
+    def _indexes_mapped_over(self, task: TaskInRun, name: str) -> Sequence[int] | None:
+        """Spares each instance of a map over a map from reading every instance of its source."""
+        run, source = self._history.run, OfXCom(task.task_id, name)
         if self._order.map_index == UNMAPPED or task[:2] != (run.dag_id, run.run_id):
             return None
         expansion = self._history.graph(run.graph).task(self._own.task_id).expansion
-        if expansion != OfXCom(task.task_id, name):
+        if expansion is None or source not in sources(expansion):
             return None
-        board = self._history.board(run)
-        indexes = board.indexes(task.task_id)
-        complete = UNMAPPED not in indexes and indexes == board.indexes(self._own.task_id)
-        return indexes if complete else None
+        return lengths.givers(self._history.progress(run), source)
 
     def _mapped(self, task: TaskInRun) -> bool:
         """Its first instance tells. For a task that is not mapped, that is the only read."""
@@ -154,4 +149,6 @@ class MappedValues(Sequence[Any]):
         return repr(list(self))
 
     def _value(self, index: int) -> Any:
-        return self._xcoms.pull(self._task, self._name, index)
+        # An instance may have been marked since a task was mapped over it.
+        value = self._xcoms.pull(self._task, self._name, index)
+        return None if value is MISSING else value

@@ -8,7 +8,8 @@ from typing import Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.model.lengths import Combined, Fixed, Length
+from tidegate.model.lengths import Combined, Fixed, Length, sources
+from tidegate.scheduling import lengths
 from tidegate.sdk.context import Context
 from tidegate.sdk.graph.dependencies import Node
 from tidegate.sdk.graph.xcom_arg import XComArg, items_of, sources_in
@@ -22,8 +23,10 @@ class Expansion:
     def length(self) -> Length:
         raise NotImplementedError
 
-    def arguments(self, context: Context) -> dict[str, Any]:
-        """Those of the instance that is running."""
+    def count(self, context: Context) -> int:
+        raise NotImplementedError
+
+    def arguments(self, context: Context, index: int) -> dict[str, Any]:
         raise NotImplementedError
 
     def written(self) -> Iterator[object]:
@@ -55,9 +58,12 @@ class OverArguments(Expansion):
         parts = tuple(map(_length, self._values.values()))
         return parts[0] if len(parts) == 1 else Combined("product", parts)
 
-    def arguments(self, context: Context) -> dict[str, Any]:
+    def count(self, context: Context) -> int:
+        return math.prod(len(_items(value, context)) for value in self._values.values())
+
+    def arguments(self, context: Context, index: int) -> dict[str, Any]:
         first, *others = self._values
-        index, chosen = context["ti"].map_index, {}
+        chosen = {}
         for name in reversed(others):
             items = _items(self._values[name], context)
             index, position = divmod(index, len(items))
@@ -86,11 +92,40 @@ class OverDicts(Expansion):
     def length(self) -> Length:
         return _length(self._dicts)
 
-    def arguments(self, context: Context) -> dict[str, Any]:
-        chosen = resolved(_items(self._dicts, context)[context["ti"].map_index], context)
+    def count(self, context: Context) -> int:
+        return len(_items(self._dicts, context))
+
+    def arguments(self, context: Context, index: int) -> dict[str, Any]:
+        chosen = resolved(_items(self._dicts, context)[index], context)
         if not isinstance(chosen, Mapping) or not all(isinstance(key, str) for key in chosen):
             raise Invalid(f"expand_kwargs() needs dicts with text keys, not {chosen!r:.80}.")
         return dict(chosen)
+
+
+class Nested(Expansion):
+    """Mapped groups within one another: each instance of the outer has all of the inner's."""
+
+    def __init__(self, levels: Sequence[Expansion]) -> None:
+        self.levels = levels
+        if not list(sources(self.length())):
+            _check_count(lengths.resolve(self.length(), {}) or 0)
+
+    def sources(self) -> list[Node]:
+        return [source for level in self.levels for source in level.sources()]
+
+    def length(self) -> Length:
+        return Combined("product", tuple(level.length() for level in self.levels))
+
+
+def levels_of(expansion: Expansion | None) -> Sequence[Expansion]:
+    """From the outside in."""
+    if isinstance(expansion, Nested):
+        return expansion.levels
+    return [expansion] if expansion else []
+
+
+def width(levels: Sequence[Expansion], context: Context) -> int:
+    return math.prod(level.count(context) for level in levels)
 
 
 @dataclass(frozen=True)
@@ -105,7 +140,14 @@ class MappedArgument(Placeholder):
         return self.expansion.sources()
 
     def resolve(self, context: Context) -> Any:
-        value = self.expansion.arguments(context).get(self.name, self.default)
+        levels = levels_of(context["task"].expansion)
+        if self.expansion not in levels:
+            raise Invalid(f"{self.name} belongs to a mapped group, and this task is outside it.")
+        depth = levels.index(self.expansion)
+        index = context["ti"].map_index // width(levels[depth + 1 :], context)
+        if depth:
+            index %= self.expansion.count(context)
+        value = self.expansion.arguments(context, index).get(self.name, self.default)
         if value is inspect.Parameter.empty:
             raise Invalid(f"expand_kwargs() gave this instance no value for {self.name}.")
         return value
@@ -113,8 +155,9 @@ class MappedArgument(Placeholder):
 
 def nested_mapping(name: str) -> str:
     return (
-        f"Mapping {name} inside a mapped group is not supported. "
-        "Map over the combinations, or loop inside one task."
+        f"Mapping {name} inside a mapped group is not supported, in Airflow either. Only a group "
+        "can be mapped there, over a list or the result of a task outside. Map over the "
+        "combinations, or loop inside one task."
     )
 
 

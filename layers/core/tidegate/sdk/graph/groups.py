@@ -9,14 +9,18 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self
 
 from tidegate.errors import Invalid
+from tidegate.sdk.context import Context
 from tidegate.sdk.graph.dag import DAG, current_dag
 from tidegate.sdk.graph.dependencies import Node
 from tidegate.sdk.graph.expansion import (
     Expansion,
     MappedArgument,
+    Nested,
     OverArguments,
     OverDicts,
+    levels_of,
     nested_mapping,
+    width,
 )
 from tidegate.sdk.unsupported import OtherArguments
 from tidegate.sdk.values import identifier, keywords
@@ -105,6 +109,24 @@ class TaskGroup(Node):
         return self if self.expansion else self.parent_group and self.parent_group.mapped_group
 
     @property
+    def mapped_groups(self) -> list[TaskGroup]:
+        """Those that its tasks are in, from the outside in."""
+        outer = self.parent_group.mapped_groups if self.parent_group else []
+        return [*outer, self] if self.expansion else outer
+
+    def partners(self, reader: TaskGroup | None, context: Context) -> int | range | None:
+        """The map indexes of this group's tasks that go with the running instance in `reader`.
+
+        There are several if this group is nested deeper. None means that the two share no group.
+        """
+        own, other = levels_of(self.expansion), levels_of(reader.expansion if reader else None)
+        if not (depth := len(set(own) & set(other))):
+            return None
+        shared: int = context["ti"].map_index // width(other[depth:], context)
+        each = width(own[depth:], context)
+        return range(shared * each, (shared + 1) * each) if own[depth:] else shared
+
+    @property
     def roots(self) -> Sequence[BaseOperator]:
         inside = {task.task_id for task in self}
         return [task for task in self if inside.isdisjoint(task.upstream_task_ids)]
@@ -161,13 +183,21 @@ class GroupFunction:
 
     def _build(self, expansion: Expansion | None, /, *args: Any, **kwargs: Any) -> Any:
         with TaskGroup(**{"add_suffix_on_collision": True, **self._arguments}) as group:
-            if expansion and group.mapped_group:
-                raise Invalid(nested_mapping(group.group_id))
-            group.expansion = expansion
+            group.expansion = expansion and _within(group, expansion)
             result = self.function(*args, **self._fixed | kwargs)
         if expansion:
             group.set_upstream(expansion.sources())
         return group if result is None else result
+
+
+def _within(group: TaskGroup, expansion: Expansion) -> Expansion:
+    if not (outer := group.mapped_groups):
+        return expansion
+    # Each instance of the outer group would give another length.
+    inside = {task.task_id for task in outer[0]}
+    if any(task.task_id in inside for source in expansion.sources() for task in source.roots):
+        raise Invalid(nested_mapping(group.group_id))
+    return Nested([*levels_of(outer[-1].expansion), expansion])
 
 
 def task_group(python_callable: Callable[..., Any] | str | None = None, **arguments: Any) -> Any:

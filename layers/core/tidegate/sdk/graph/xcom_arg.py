@@ -71,18 +71,24 @@ class XComArg(Scoping, Placeholder):
 
     def resolve(self, context: Context) -> Any:
         source, instance = self.operator, context["ti"]
-        if source.mapped_group and source.mapped_group is context["task"].mapped_group:
-            return self._one_value(instance, map_indexes=instance.map_index)
+        if source.mapped_group:
+            found = source.mapped_group.partners(context["task"].mapped_group, context)
+            if isinstance(found, int):
+                return self._one_value(instance, map_indexes=found)
+            if found is not None:
+                values = (self._pushed(instance, map_indexes=index) for index in found)
+                return [value for value in values if value is not _MISSING]
         if source.expansion:
             return instance.xcom_pull(source.task_id, key=self.key, default=[])
         return self._one_value(instance)
 
+    def _pushed(self, instance: Any, **which: int) -> Any:
+        return instance.xcom_pull(self.operator.task_id, key=self.key, default=_MISSING, **which)
+
     def _one_value(self, instance: Any, **which: int) -> Any:
         task_id = self.operator.task_id
-        if self.key != RETURN_KEY:
-            pushed = instance.xcom_pull(task_id, key=self.key, default=_MISSING, **which)
-            if pushed is not _MISSING:
-                return pushed
+        if self.key != RETURN_KEY and (pushed := self._pushed(instance, **which)) is not _MISSING:
+            return pushed
         returned = instance.xcom_pull(task_id, **which)
         if self.key == RETURN_KEY:
             return returned
