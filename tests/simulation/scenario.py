@@ -23,7 +23,7 @@ from tidegate.control import dags
 from tidegate.control.assets import events, signals
 from tidegate.control.consumers import corrections
 from tidegate.control.jobs.registration import register
-from tidegate.control.runs import backfills, clearing, runs
+from tidegate.control.runs import backfills, clearing, runs, stopping
 from tidegate.errors import TidegateError
 from tidegate.memory.machine import WorkerCrash
 from tidegate.model import codec
@@ -35,6 +35,7 @@ from tidegate.model.orders import Outcome, WaitRequest, WorkOrder
 from tidegate.model.partitions import Partitioning
 from tidegate.model.runs import Run
 from tidegate.model.topics import Signal, signal_topic
+from tidegate.scheduling.selection import Selection
 
 TICK = timedelta(minutes=4)
 FAULTY_FOR = timedelta(minutes=12)
@@ -165,12 +166,12 @@ class Scenario:
 
     def _clear(self):
         for run in self._one_of(Run):
-            selection = clearing.Selection(only_failed=self.random.random() < 0.3)
+            selection = Selection(only_failed=self.random.random() < 0.3)
             self._do(clearing.clear, run.dag_id, run.run_id, selection)
 
     def _cancel(self):
         for run in self._one_of(Run):
-            self._do(clearing.mark_run, run.dag_id, run.run_id, "failed")
+            self._do(stopping.mark_run, run.dag_id, run.run_id, "failed")
 
     def _correct(self):
         for event in self._one_of(AssetEvent):

@@ -1,12 +1,14 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from tests.support.bench import NOON, Bench, release_of
+from tidegate.model.lengths import OfXCom
 from tidegate.model.runs import Progress, TaskInstance
 from tidegate.ports import Delete, Put
 from tidegate.runtime.context.serialization import loads
-from tidegate.scheduling.board import Board
+from tidegate.scheduling.lengths import with_givers
 
 DAGS = """
 with DAG("pulls"):
@@ -76,24 +78,22 @@ def test_the_values_of_a_cleared_task_do_not_count(release):
     assert value(bench.attempt("pull")) is None
 
 
-def expand(bench, **counts):
-    board = Board(bench.release.graph("pulls"), "")
-    for task_id, count in counts.items():
-        board.expand(task_id, count)
-    bench.store.commit([Put(Progress(dag_id="pulls", run_id="run1", board=board.text))])
+def expand(bench, givers):
+    progress = Progress(dag_id="pulls", run_id="run1")
+    noted = with_givers(progress, OfXCom("many", "return_value"), givers)
+    bench.store.commit([Put(replace(progress, givers=noted))])
 
 
 def test_a_map_over_a_map_passes_over_instances_that_gave_nothing(release):
     bench = Bench(release)
     run_sources(bench)
-    expand(bench, many=4, again=3)
     assert value(bench.attempt("again", map_index=2)) == 40
 
 
-def test_a_map_over_a_whole_map_needs_only_its_own_source_instance(release):
+def test_a_map_over_a_map_needs_only_its_own_source_instance(release):
     bench = Bench(release)
     run_sources(bench)
-    expand(bench, many=4, again=4)
+    expand(bench, givers=[0, 1, 3])
     others = [bench.store.get(TaskInstance.at("pulls", "run1", "many", n)) for n in (1, 2)]
     bench.store.commit([Delete(record) for record in others])
-    assert value(bench.attempt("again", map_index=3)) == 40
+    assert value(bench.attempt("again", map_index=2)) == 40

@@ -3,11 +3,11 @@ from datetime import timedelta
 import pytest
 
 from tests.support.world import FAILURE, SUCCESS, World, dag, in_turn, returning, task
-from tidegate.control.runs import clearing
-from tidegate.control.runs.clearing import Selection
+from tidegate.control.runs import clearing, stopping
 from tidegate.errors import NotFound
 from tidegate.model.lengths import OfXCom
 from tidegate.model.strands import Instance, Strand
+from tidegate.scheduling.selection import Selection
 
 CHAIN = (task("a"), task("b", "a", outlets=["out"]), task("c", "b"))
 
@@ -115,7 +115,7 @@ def test_cancelling_ends_a_wait_at_once_and_alerts_nobody():
     world = World(dag("d", task("a", retries=1, retry_delay=timedelta(days=1)), *CHAIN[1:]))
     world.script["a"] = FAILURE
     run = world.trigger("d")
-    clearing.mark_run(world.services, "d", run.run_id, "failed")
+    stopping.mark_run(world.services, "d", run.run_id, "failed")
     world.settle()
     assert world.marks(run) == {"a": "failed", "b": "skipped", "c": "skipped"}
     assert world.all(Strand) == world.alerts.sent == []
@@ -126,7 +126,7 @@ def test_clearing_what_failed_in_a_cancelled_run_runs_what_the_cancel_skipped():
     world = World(dag("d", task("a", retries=1, retry_delay=timedelta(days=1)), *CHAIN[1:]))
     world.script["a"] = FAILURE
     run = world.trigger("d")
-    clearing.mark_run(world.services, "d", run.run_id, "failed")
+    stopping.mark_run(world.services, "d", run.run_id, "failed")
     world.settle()
     del world.script["a"]
     clearing.clear(world.services, "d", run.run_id, Selection(only_failed=True))
@@ -136,7 +136,7 @@ def test_clearing_what_failed_in_a_cancelled_run_runs_what_the_cancel_skipped():
 
 def test_a_queued_run_can_be_cancelled():
     world = World(dag("d", start_paused=True))
-    clearing.mark_run(world.services, "d", world.trigger("d").run_id, "failed")
+    stopping.mark_run(world.services, "d", world.trigger("d").run_id, "failed")
     world.unpause("d")
     assert (world.states("d"), world.ran) == (["failed"], [])
 

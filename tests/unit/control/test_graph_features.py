@@ -10,6 +10,7 @@ from tidegate.model.lengths import Combined, Fixed, OfXCom
 from tidegate.model.manifest import ParamSpec
 from tidegate.model.strands import Strand
 from tidegate.model.topics import Subscription
+from tidegate.scheduling.selection import Selection
 
 OVER_SOURCE = OfXCom("source", "return_value")
 FAN = (task("source"), task("each", "source", expansion=OVER_SOURCE), task("total", "each"))
@@ -173,7 +174,7 @@ def test_depends_on_past_waits_with_no_compute_until_the_run_before_is_mended():
     world.pass_time(hours=12)
     assert {name: world.machine.steps[name] for name in steps} == steps
     world.script["work"] = SUCCESS
-    clearing.clear(world.services, "d", first.run_id, clearing.Selection(only_failed=True))
+    clearing.clear(world.services, "d", first.run_id, Selection(only_failed=True))
     world.settle()
     assert world.states("d") == ["success"] * 3
     assert world.all(Subscription) == []

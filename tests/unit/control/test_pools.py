@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from tests.support.world import FAILURE, World, crash, dag, task
-from tidegate.control.runs import clearing
+from tidegate.control.runs import stopping
 from tidegate.model.lengths import Fixed
 from tidegate.model.pools import Pool, PoolWaiter
 from tidegate.model.runs import TaskInstance
@@ -61,7 +61,7 @@ def test_a_cancelled_run_leaves_the_line():
     world = World(pooled("a"), pooled("b"), pools={"db": 1})
     world.tasks_take(minutes=1)
     world.trigger("a")
-    clearing.mark_run(world.services, "b", world.trigger("b").run_id, "failed")
+    stopping.mark_run(world.services, "b", world.trigger("b").run_id, "failed")
     world.pass_time(minutes=5)
     assert world.ran == ["a"]
     assert nothing_is_held(world)

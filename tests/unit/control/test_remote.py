@@ -1,5 +1,5 @@
 from tests.support.world import SUCCESS, World, crash, dag, in_turn, task
-from tidegate.control.runs import clearing
+from tidegate.control.runs import stopping
 from tidegate.model.manifest import Placement
 from tidegate.model.strands import Strand
 
@@ -48,7 +48,7 @@ def test_the_sweep_fails_the_try_of_a_container_that_stopped_without_a_word():
 def test_cancelling_stops_the_container():
     world = World(dag("d", task("work", placement=CONTAINER)))
     world.tasks_take(days=1)
-    clearing.mark_run(world.services, "d", world.trigger("d").run_id, "failed")
+    stopping.mark_run(world.services, "d", world.trigger("d").run_id, "failed")
     world.settle()
     assert list(world.workers.containers.values()) == ["It was stopped."]
     assert world.all(Strand) == []

@@ -9,7 +9,7 @@ from tidegate import limits
 from tidegate.control.assets import signals
 from tidegate.control.assets.watchers import WrittenObject, object_written
 from tidegate.control.machine import answer_machine
-from tidegate.control.runs import clearing
+from tidegate.control.runs import clearing, stopping
 from tidegate.model import codec
 from tidegate.model.lengths import Fixed
 from tidegate.model.orders import AwaitedRun, Outcome, WaitRequest, XCom
@@ -22,6 +22,7 @@ from tidegate.model.topics import (
     object_topic,
     signal_topic,
 )
+from tidegate.scheduling.selection import Selection
 
 WEEK = timedelta(days=7)
 
@@ -156,11 +157,11 @@ def test_waiting_tasks_do_not_count_as_active_and_each_resumes_once():
 def test_cancelling_and_clearing_remove_the_wait(outcome):
     world = waiting_world(outcome)
     run = world.trigger("d")
-    clearing.clear(world.services, "d", run.run_id, clearing.Selection())
+    clearing.clear(world.services, "d", run.run_id, Selection())
     world.settle()
     assert (world.orders[-1].try_number, world.instance(run, "sensor").state) == (2, "deferred")
     assert world.orders[len(world.orders) // 2].memory is None
-    clearing.mark_run(world.services, "d", run.run_id, "failed")
+    stopping.mark_run(world.services, "d", run.run_id, "failed")
     world.settle()
     assert world.all(Subscription) == world.all(Strand) == []
     assert "running" not in world.machine.statuses.values()

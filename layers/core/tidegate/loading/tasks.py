@@ -123,6 +123,11 @@ class _Lineage:
         )
 
 
+def _outer_groups(task: BaseOperator) -> tuple[str, ...]:
+    groups = task.mapped_group.mapped_groups if task.mapped_group else []
+    return tuple(group.group_id for group in groups[:-1])
+
+
 def task_specs(
     dag: DAG,
     ordered: Sequence[BaseOperator],
@@ -148,6 +153,7 @@ def task_specs(
             inlets=tuple(dict.fromkeys(map(catalog.ref, task.inlets))),
             expansion=task.expansion.length() if task.expansion else None,
             mapped_group=task.mapped_group.group_id if task.mapped_group else None,
+            outer_groups=_outer_groups(task),
             is_setup=task.is_setup,
             is_teardown=task.is_teardown,
             on_failure_fail_dagrun=task.on_failure_fail_dagrun,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from tidegate.model import codec
 from tidegate.model.manifest import AssetRef
@@ -159,6 +159,20 @@ class CallbackOrder:
     reason: str
     # The try that the callback is about, or None for the DAG's own callback.
     attempt: WorkOrder | None = None
+
+    @classmethod
+    def after(
+        cls, attempt: WorkOrder, state: Literal["failed", "up_for_retry"], reason: str
+    ) -> Self:
+        return cls(
+            dag_id=attempt.dag_id,
+            run_id=attempt.run_id,
+            code=attempt.code,
+            file=attempt.file,
+            state=state,
+            reason=reason,
+            attempt=attempt,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """A task that starts a run of another DAG."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from tidegate import limits
@@ -65,27 +65,33 @@ class TriggerDagRunOperator(BaseOperator):
         self.note = note
 
     def execute(self, context: Context) -> None:
+        from tidegate.model.codec import digest
         from tidegate.model.orders import RunToTrigger
         from tidegate.scheduling.run_ids import check_custom_run_id, dated_run_id
 
         instance = context["ti"]
         run_after = optional(moment_of, "run_after", self.run_after)
-        if self.logical_date is NOTSET:
-            logical_date = None if run_after else instance.start_date
-        else:
-            logical_date = optional(moment_of, "logical_date", self.logical_date)
+        unset = self.logical_date is NOTSET
+        logical_date = None if unset else optional(moment_of, "logical_date", self.logical_date)
         if self.trigger_run_id:
             check_custom_run_id(run_id := str(self.trigger_run_id), "operator_triggered")
+        elif logical_date:
+            run_id = dated_run_id("operator_triggered", run_after or logical_date)
         else:
-            moment = run_after or logical_date or instance.start_date
-            run_id = dated_run_id("operator_triggered", moment)
+            # Other instances may start at the same moment, and each is to get a run of its own.
+            cause = (instance.dag_id, instance.run_id, self.task_id, instance.map_index)
+            suffix = digest(repr((*cause, instance.try_number)).encode())[:8]
+            moment = run_after or instance.start_date
+            run_id = f"{dated_run_id('operator_triggered', moment)}_{suffix}"
+        now = instance.start_date - timedelta(microseconds=max(instance.map_index, 0))
         # A template gives text.
         skip = str(self.skip_when_already_exists).lower() in ("true", "1")
         instance.trigger(
             RunToTrigger(
                 dag_id=str(self.trigger_dag_id),
                 run_id=run_id,
-                logical_date=logical_date,
+                logical_date=now if unset and not run_after else logical_date,
+                any_date=unset,
                 run_after=run_after,
                 conf=json_object("conf", self.conf or {}, limits.CONF_BYTES),
                 note=self.note,

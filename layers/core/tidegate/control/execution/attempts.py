@@ -16,7 +16,7 @@ from tidegate.model.orders import AwaitedRun, CallbackOrder, Outcome, WaitReques
 from tidegate.model.runs import PastTry, Run, TaskInstance
 from tidegate.model.strands import Instance, Instruction, Report, Strand
 from tidegate.scheduling import pools, timers
-from tidegate.scheduling.board import Board
+from tidegate.scheduling.board import Board, brief
 from tidegate.scheduling.platform_faults import Fault, fault_of
 from tidegate.scheduling.retries import retry_delay
 from tidegate.scheduling.trigger_rules import Mark
@@ -228,7 +228,10 @@ class Attempt:
             outcome.state == "failed" and outcome.retry and order.try_number < order.max_tries
         )
         if not by_worker and self._task.has_callbacks:
-            tx.later(WorkerCall(order=_callback(order, outcome, retrying)))
+            called = CallbackOrder.after(
+                order, "up_for_retry" if retrying else "failed", outcome.error or ""
+            )
+            tx.later(WorkerCall(order=called))
         if retrying:
             delay = outcome.retry_delay
             delay = (
@@ -238,7 +241,9 @@ class Attempt:
             self._board[self._instance] = Mark.WAITING
             return self._wait_for_retry()
         skipped = outcome.skip if outcome.state == "success" else ()
-        tx.put(replace(record, state=outcome.state, strand=None, skipped=skipped))
+        tx.put(
+            replace(record, state=outcome.state, strand=None, skipped=tuple(map(brief, skipped)))
+        )
         self._board[self._instance] = Mark[outcome.state.upper()]
         self._board.skip(self._instance, skipped)
         if outcome.state == "success":
@@ -259,18 +264,6 @@ class Attempt:
         self._board[self._instance] = Mark.RESUMING
         self._tx.put(replace(self._record, strand=None, waiting_for=None))
         return None
-
-
-def _callback(order: WorkOrder, outcome: Outcome, retrying: bool) -> CallbackOrder:
-    return CallbackOrder(
-        dag_id=order.dag_id,
-        run_id=order.run_id,
-        code=order.code,
-        file=order.file,
-        state="up_for_retry" if retrying else "failed",
-        reason=outcome.error or "",
-        attempt=order,
-    )
 
 
 def _with_try_archived(record: TaskInstance) -> TaskInstance:

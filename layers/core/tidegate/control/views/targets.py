@@ -75,9 +75,7 @@ def _bounded(runs: Iterable[T]) -> list[T]:
     return found
 
 
-def find_targets(
-    services: Services, runs: Sequence[Run], selection: Selection
-) -> list[Target]:
+def find_targets(services: Services, runs: Sequence[Run], selection: Selection) -> list[Target]:
     """Runs differ in their tasks, so only a task that none of them has is an error."""
     reads = Transaction(services)
     reads.fetch(Progress.at(run.dag_id, run.run_id) for run in runs)

@@ -72,7 +72,7 @@ class MappedOperator(BaseOperator):
             yield from (v for v in contents(value) if templated or isinstance(v, Placeholder))
 
     def prepared_for(self, context: Context) -> BaseOperator:
-        mapped = self.expansion.arguments(context)
+        mapped = self.expansion.arguments(context, context["ti"].map_index)
         data: list[object] = [mapped]
 
         def fill(value: object) -> object:
