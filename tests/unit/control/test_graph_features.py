@@ -59,7 +59,7 @@ def test_lengths_combine_and_a_product_past_the_limit_fails_the_mapped_task():
 
     assert indexes(squared(3)[0], "each") == list(range(9))
     world, run = squared(33)
-    assert "1,089 instances" in world.instance(run, "each").error
+    assert "1,089 instances" in world.alerts.sent[0][1]
     assert world.latest(run).state == "failed"
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from tidegate.model.backfills import BackfillOrigin
-from tidegate.model.orders import UNMAPPED, WaitRequest, XCom
+from tidegate.model.orders import UNMAPPED, WaitRequest, WorkOrder, XCom
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
 
 RunState = Literal["queued", "running", "success", "failed"]
@@ -68,8 +68,8 @@ class Run(Record):
     expired: bool = False
     # Why it failed, where its tasks do not say.
     error: str | None = None
-    # It was cancelled, marked or timed out, and ends once its teardowns have run.
-    stopping: Literal["cancelled", "marked_success", "timed_out"] | None = None
+    # It was cancelled, marked or timed out. It ends once its teardowns have run.
+    stopped: Literal["cancelled", "marked_success", "timed_out"] | None = None
     # The least `depth` among its events.
     depth: int = 0
     backfill: BackfillOrigin | None = None
@@ -282,3 +282,16 @@ class TaskInstance(Record):
     @property
     def key(self) -> Key[TaskInstance]:
         return self.at(self.dag_id, self.run_id, self.task_id, self.map_index)
+
+    def order(self, code: str, file: str) -> WorkOrder:
+        """What names its latest try."""
+        return WorkOrder(
+            dag_id=self.dag_id,
+            run_id=self.run_id,
+            task_id=self.task_id,
+            map_index=self.map_index,
+            try_number=self.try_number,
+            max_tries=self.max_tries,
+            code=code,
+            file=file,
+        )

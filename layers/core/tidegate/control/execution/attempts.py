@@ -130,15 +130,8 @@ class Attempt:
     @property
     def _order(self) -> WorkOrder:
         record = self._record
-        return WorkOrder(
-            dag_id=record.dag_id,
-            run_id=record.run_id,
-            task_id=record.task_id,
-            map_index=record.map_index,
-            try_number=record.try_number,
-            max_tries=record.max_tries,
-            code=self._run.code,
-            file=self._board.graph.file,
+        return replace(
+            record.order(self._run.code, self._board.graph.file),
             deferrals=record.deferrals,
             memory=record.deferral.memory if record.deferral else None,
         )

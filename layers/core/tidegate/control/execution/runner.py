@@ -133,7 +133,7 @@ class _Step:
         startable = self._board.startable(self._deployed.manifest.pools)
         dag = self._tx.get(DagState.at(self._run.dag_id))
         # A pause does not hold up the teardowns of a run that was stopped.
-        if startable and dag and dag.paused and not self._run.stopping:
+        if startable and dag and dag.paused and not self._run.stopped:
             # An unpause in this moment would look for ready tasks before these are stored.
             self._tx.check(dag)
             return []

@@ -6,6 +6,7 @@ from typing import Literal
 
 from tidegate.control.dags import read_dag
 from tidegate.control.runs import boards, runs
+from tidegate.control.runs.stopping import time_out as time_out
 from tidegate.control.services import Services
 from tidegate.control.strands import strands
 from tidegate.control.transaction import Transaction, transact
@@ -39,8 +40,8 @@ def clear_in(
             dag = read_dag(tx, run.dag_id)
             run = replace(run, graph=dag.spec.graph, code=dag.manifest.code)
             board = board.moved_to(tx.services.catalog.graph(run.graph))
-        if run.stopping:
-            run = replace(run, stopping=None, error=None)
+        if run.stopped and not run.ended:
+            run = replace(run, stopped=None, error=None)
         _go_on(tx, run, board, instances)
     return instances
 

@@ -186,7 +186,7 @@ def queue_run(tx: Transaction, run: Run) -> None:
 def reopened(run: Run, now: datetime) -> Run:
     """An ended run, queued to go on. A backfill that it was part of no longer counts it."""
     run = replace(run, state="queued", generation=run.generation + 1, queued_at=now, cleared=True)
-    return replace(run, start_date=None, end_date=None, error=None, backfill=None)
+    return replace(run, start_date=None, end_date=None, error=None, backfill=None, stopped=None)
 
 
 def start_run(tx: Transaction, state: DagState, run: Run, backfill_id: int | None) -> DagState:
@@ -207,16 +207,16 @@ def start_run(tx: Transaction, state: DagState, run: Run, backfill_id: int | Non
 
 def end_run(tx: Transaction, run: Run, state: Literal["success", "failed"]) -> Run:
     """`state` is what its tasks say, which does not count for a run that was stopped."""
-    if run.stopping:
-        state = "success" if run.stopping == "marked_success" else "failed"
-    ended = replace(run, state=state, end_date=tx.now, stopping=None)
+    if run.stopped:
+        state = "success" if run.stopped == "marked_success" else "failed"
+    ended = replace(run, state=state, end_date=tx.now)
     tx.put(ended)
     tx.check(tx.require(Progress.at(run.dag_id, run.run_id)))
     graph = tx.services.catalog.graph(run.graph)
     # Whoever cancelled it needs no alert.
-    if state == "failed" and run.stopping != "cancelled":
+    if state == "failed" and run.stopped != "cancelled":
         tx.later(ReportFailure(dag_id=run.dag_id, run_id=run.run_id))
-    if state in graph.callbacks and run.stopping != "marked_success":
+    if state in graph.callbacks and run.stopped != "marked_success":
         reason = run.error or ("success" if state == "success" else "task_failure")
         order = CallbackOrder(
             dag_id=run.dag_id,

@@ -9,13 +9,18 @@ from tidegate.control.services import Services
 from tidegate.control.strands import strands
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model.jobs import InterruptStrands, TimeOutRun, WorkerCall
-from tidegate.model.orders import CallbackOrder, WorkOrder
-from tidegate.model.runs import Run, TaskInstance
+from tidegate.model.orders import CallbackOrder
+from tidegate.model.runs import Run, TaskInstance, TaskState
 from tidegate.model.strands import Instance
 from tidegate.scheduling.board import Board
 from tidegate.scheduling.trigger_rules import Mark
 
 _CANCELLED = "It was cancelled."
+_ENDINGS: dict[Mark, TaskState] = {
+    Mark.SUCCESS: "success",
+    Mark.FAILED: "failed",
+    Mark.SKIPPED: "skipped",
+}
 
 
 def mark_run(
@@ -34,13 +39,13 @@ def mark_run(
                 board[instance] = Mark.SUCCESS
         boards.store(tx, run, board)
         if run.ended:
-            tx.put(replace(run, state=state, error=None))
+            tx.put(replace(run, state=state, error=None, stopped=None))
             return tx.require(run.key)
         if run.state == "queued":
             tx.delete(tx.get(runs.place_in_line(run).key) or runs.place_in_line(run))
         if state == "success":
-            return _stop(tx, replace(run, stopping="marked_success", error=None), board)
-        return _stop(tx, replace(run, stopping="cancelled", error=_CANCELLED), board)
+            return _stop(tx, replace(run, stopped="marked_success", error=None), board)
+        return _stop(tx, replace(run, stopped="cancelled", error=_CANCELLED), board)
 
     return transact(services, decide)
 
@@ -48,14 +53,14 @@ def mark_run(
 def time_out(services: Services, work: TimeOutRun) -> None:
     def decide(tx: Transaction) -> None:
         run = tx.get(Run.at(work.dag_id, work.run_id))
-        if not run or run.state != "running" or run.stopping or run.generation != work.generation:
+        if not run or run.state != "running" or run.stopped or run.generation != work.generation:
             return
         board = boards.load(tx, run)
         board.stop(Mark.SKIPPED, Mark.SKIPPED, spare_teardowns=True)
         boards.settle(tx, run, board)
         boards.store(tx, run, board)
         error = f"It ran past its dagrun_timeout of {board.graph.timeout}."
-        _stop(tx, replace(run, stopping="timed_out", error=error), board)
+        _stop(tx, replace(run, stopped="timed_out", error=error), board)
 
     transact(services, decide)
 
@@ -70,42 +75,35 @@ def _stop(tx: Transaction, run: Run, board: Board) -> Run:
     return run
 
 
-def end_failed_tries(services: Services, dag_id: str, run_id: str) -> None:
-    """End the tries that were under way when they were marked failed, and call their callbacks."""
-
-    def decide(tx: Transaction, instance: Instance) -> None:
-        run = tx.require(Run.at(dag_id, run_id))
-        board, record = boards.load(tx, run), boards.record_of(tx, run, instance)
-        if not _was_cut_short(board, record):
-            return
-        error = run.error or "It was marked failed, or stopped by fail_fast."
-        ended = replace(record, state="failed", strand=None, deferral=None, waiting_for=None)
-        tx.put(ended if record.end_date else replace(ended, end_date=tx.now, error=error))
-        tx.check(boards.progress_of(tx, run))
-        if board.graph.task(record.task_id).has_callbacks:
-            attempt = WorkOrder(
-                dag_id=dag_id,
-                run_id=run_id,
-                task_id=record.task_id,
-                map_index=record.map_index,
-                try_number=record.try_number,
-                max_tries=record.max_tries,
-                code=run.code,
-                file=board.graph.file,
-            )
-            tx.later(WorkerCall(order=CallbackOrder.after(attempt, "failed", error)))
-
+def end_marked_tries(services: Services, dag_id: str, run_id: str) -> None:
+    """End the tries that were under way when they were marked, with callbacks for the failed."""
     reads = Transaction(services)
     if (run := reads.get(Run.at(dag_id, run_id))) is None:
         return
     board = boards.load(reads, run)
-    failed = (TaskInstance.at(dag_id, run_id, *each) for each in board.instances(Mark.FAILED))
-    for record in services.store.get_many(failed).values():
-        if _was_cut_short(board, record):
-            transact(services, partial(decide, instance=Instance(record.task_id, record.map_index)))
+    for record in services.store.query(TaskInstance.of_run(dag_id, run_id), page=1000):
+        if _marked_as(board, record):
+            transact(services, partial(_end_marked_try, seen=record))
 
 
-def _was_cut_short(board: Board, record: TaskInstance) -> bool:
+def _end_marked_try(tx: Transaction, seen: TaskInstance) -> None:
+    run, record = tx.require(Run.at(seen.dag_id, seen.run_id)), tx.require(seen.key)
+    board = boards.load(tx, run)
+    if (state := _marked_as(board, record)) is None:
+        return
+    reason = run.error or "It was marked, or stopped by fail_fast."
+    if not record.end_date:
+        record = replace(record, end_date=tx.now, error=reason if state == "failed" else None)
+    tx.put(replace(record, state=state, strand=None, deferral=None, waiting_for=None))
+    tx.check(boards.progress_of(tx, run))
+    if state == "failed" and board.graph.task(record.task_id).has_callbacks:
+        attempt = record.order(run.code, board.graph.file)
+        tx.later(WorkerCall(order=CallbackOrder.after(attempt, "failed", reason)))
+
+
+def _marked_as(board: Board, record: TaskInstance) -> TaskState | None:
+    """The state that it was given from outside, if it still has a try under way."""
     instance = Instance(record.task_id, record.map_index)
-    under_way = bool(record.start_date) and record.state not in ("success", "failed", "skipped")
-    return under_way and instance in board and board[instance] is Mark.FAILED
+    if record.start_date and record.state not in _ENDINGS.values() and instance in board:
+        return _ENDINGS.get(board[instance])
+    return None
