@@ -25,6 +25,8 @@ class ListQuery(BaseModel):
     offset: int = Field(default=0, ge=0)
     cursor: str | None = Field(default=None, max_length=CURSOR_CHARS)
     order_by: list[str] = []
+    # Beyond Airflow. Without it, `total_entries` is only what was seen on the way to the page.
+    count: bool = True
 
     def select(self, keep: Callable[[T], bool], orders: Orders[T]) -> Selection[T]:
         return Selection(
@@ -32,6 +34,7 @@ class ListQuery(BaseModel):
             order=sorts(self.order_by, orders),
             start=bookmark(self.cursor, self.offset),
             limit=min(self.limit, limits.PAGE_ENTRIES),
+            count=self.count,
         )
 
 

@@ -49,6 +49,22 @@ def test_a_selective_filter_stops_reading_and_says_where_to_go_on():
     assert second.entries == [limits.LIST_READS + 1]
 
 
+def test_a_page_that_does_not_count_reads_only_itself():
+    read = []
+
+    def source(after, descending):
+        for row in endless(after, descending):
+            read.append(row[1])
+            yield row
+
+    first = page_through(source, Selection(keep=bool, limit=3, count=False))
+    second = page_through(source, Selection(keep=bool, limit=3, count=False, start=first.next))
+
+    assert (first.entries, second.entries) == ([1, 2, 3], [4, 5, 6])
+    assert (first.exact, second.exact) == (False, False)
+    assert read == [1, 2, 3, 4, 4, 5, 6, 7]
+
+
 def test_a_list_too_long_to_sort_is_refused():
     with pytest.raises(Refused, match="narrow"):
         page_through(endless, Selection(keep=bool, order=[Sort(str)], limit=10))

@@ -1,7 +1,7 @@
 """Backfills, in the order in which they were asked for."""
 
 from tidegate.control.services import Services
-from tidegate.control.views.paging import Page, Selection, page_through
+from tidegate.control.views.paging import Page, Selection
 from tidegate.control.views.reading import IndexRange
 from tidegate.model.backfills import Backfill
 from tidegate.model.record import Index, shards
@@ -16,4 +16,4 @@ def list_backfills(
         Index.BY_OWNER if dag_id else Index.BY_KIND,
         [Backfill.listing_of(dag_id)] if dag_id else shards("backfills"),
     )
-    return page_through(listing.rows, selection)
+    return listing.page(selection)

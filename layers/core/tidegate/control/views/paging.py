@@ -42,6 +42,14 @@ class Selection(Generic[T]):
     order: Sequence[Sort[T]] = ()
     start: Bookmark = Bookmark()
     limit: int
+    # Without counting, a list reads no further than the first entry of its next page.
+    count: bool = True
+
+    @property
+    def reads_at_once(self) -> int:
+        """How many entries to ask a store for. The one that a cursor names is read again."""
+        needed = self.start.offset + self.limit + 2
+        return limits.PAGE_ENTRIES if self.count else min(needed, limits.LIST_MATCHES)
 
 
 @dataclass(frozen=True)
@@ -83,12 +91,15 @@ def page_through(source: Source[T], selection: Selection[T]) -> Page[T]:
         return page_of(_all_of(source), selection)
     descending = bool(selection.order) and selection.order[0].descending
     start, limit = selection.start, selection.limit
-    counted = _Reading(source(None, descending), selection.keep, limits.LIST_MATCHES)
+    wanted = limits.LIST_MATCHES
     if start.after is not None:
-        shown = _Reading(source(start.after, descending), selection.keep, limit)
-    elif counted.stopped_at is None or start.offset < max(len(counted.matches), 1):
-        shown = counted
-    else:
+        wanted = limit
+    elif not selection.count:
+        wanted = min(start.offset + limit, wanted)
+    counted = shown = _Reading(source(start.after, descending), selection.keep, wanted)
+    if start.after is not None and selection.count:
+        counted = _Reading(source(None, descending), selection.keep, limits.LIST_MATCHES)
+    if shown.stopped_at is not None and start.offset >= max(len(shown.matches), 1):
         raise Refused(
             f"offset reaches the first {limits.LIST_MATCHES:,} matches among the first "
             f"{limits.LIST_READS:,} entries. To go further, pass next_cursor as cursor."
@@ -99,7 +110,7 @@ def page_through(source: Source[T], selection: Selection[T]) -> Page[T]:
     return Page(
         [entry for _, entry in rows],
         len(counted.matches),
-        exact=counted.stopped_at is None,
+        exact=counted.stopped_at is None and (selection.count or start.after is None),
         next=Bookmark(after=after) if after and limit else None,
     )
 

@@ -4,9 +4,11 @@ import heapq
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Generic, TypeVar
 
+from tidegate.control.views.paging import Page, Selection, page_through
 from tidegate.model.record import Index, R
 from tidegate.ports import Reader
 
@@ -48,9 +50,12 @@ class IndexRange(Generic[R]):
         )
         return heapq.merge(*listings, key=self.position, reverse=descending)
 
-    def rows(self, after: str | None, descending: bool) -> Iterator[tuple[str, R]]:
-        rows = ((self.position(record), record) for record in self.records(after, descending))
+    def rows(self, after: str | None, descending: bool, page: int = 100) -> Iterator[tuple[str, R]]:
+        rows = ((self.position(record), record) for record in self.records(after, descending, page))
         return (row for row in rows if row[0] != after)
+
+    def page(self, selection: Selection[R]) -> Page[R]:
+        return page_through(partial(self.rows, page=selection.reads_at_once), selection)
 
 
 def first(store: Reader, kind: type[R], index: Index, partition: str, most: int) -> list[R]:

@@ -7,7 +7,7 @@ from datetime import datetime
 from tidegate.control.runs.runs import require_run
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction
-from tidegate.control.views.paging import Page, Selection, page_through
+from tidegate.control.views.paging import Page, Selection
 from tidegate.control.views.reading import IndexRange
 from tidegate.model.record import Index, shards, sortable
 from tidegate.model.runs import Run, RunState
@@ -28,7 +28,7 @@ def get_run(services: Services, dag_id: str, run_id: str) -> Run:
 
 
 def list_runs(services: Services, scope: RunScope, selection: Selection[Run]) -> Page[Run]:
-    return page_through(runs_in(services, scope).rows, selection)
+    return runs_in(services, scope).page(selection)
 
 
 def runs_in(services: Services, scope: RunScope) -> IndexRange[Run]:
