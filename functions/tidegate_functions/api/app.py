@@ -31,6 +31,7 @@ from tidegate_functions.api import (
     queued,
     runs,
     signals,
+    sources,
     ui,
     why,
     xcoms,
@@ -55,6 +56,7 @@ _RESOURCES = (
     ui,
     backfills,
     pools,
+    sources,
     monitor,
 )
 _STATUSES = {Forbidden: 403, NotFound: 404, AlreadyExists: 409, Invalid: 422}

@@ -76,10 +76,13 @@ class Backfill(BaseModel):
     succeeded: int
     failed: int
     cancelled: bool
+    # While its DAG is paused, it starts no run.
+    dag_is_paused: bool
+    timezone: str
 
     @classmethod
     def of(cls, backfill: stored.Backfill, dags: Dags) -> Self:
-        request = backfill.request
+        request, dag = backfill.request, dags.get(backfill.request.dag_id)
         return cls(
             id=backfill.id,
             dag_id=request.dag_id,
@@ -101,6 +104,8 @@ class Backfill(BaseModel):
             succeeded=backfill.succeeded,
             failed=backfill.failed,
             cancelled=backfill.cancelled,
+            dag_is_paused=dag.state.paused,
+            timezone=dag.spec.timezone,
         )
 
 

@@ -158,6 +158,7 @@ class DagDetails(Dag):
                     "value": one.default,
                     "description": one.description,
                     "schema": one.constraints,
+                    **({} if one.has_default else {"required": True}),
                 }
                 for name, one in graph.params.items()
             },

@@ -74,6 +74,11 @@ class CreatedRun(BaseModel):
         )
 
 
+class Unconsumed(BaseModel, from_attributes=True):
+    dag_id: str
+    state: DeliveryState
+
+
 class Event(BaseModel):
     id: int
     asset_id: int
@@ -96,6 +101,7 @@ class Event(BaseModel):
     # Why it was quarantined or retracted, and who last released or retracted it.
     reason: str | None
     decided_by: str | None
+    unconsumed: list[Unconsumed]
 
     @classmethod
     def of(cls, view: EventView) -> Self:
@@ -120,6 +126,7 @@ class Event(BaseModel):
             status=event.status,
             reason=event.reason,
             decided_by=event.decided_by,
+            unconsumed=[Unconsumed.model_validate(one) for one in view.unconsumed],
         )
 
 

@@ -12,7 +12,7 @@ from tidegate.control.views import grid, lineage
 from tidegate.control.views.assets import Assets, Recency
 from tidegate.control.views.dags import Dags, next_run_after
 from tidegate.control.views.lineage import EdgeKind, asset_node, dag_node
-from tidegate.control.views.overview import overview
+from tidegate.control.views.overview import overview, waiting_tasks
 from tidegate.model.manifest import AssetSpec, alias_id
 from tidegate.model.runs import RunState, RunType
 from tidegate_functions.api.assets import Freshness
@@ -131,6 +131,11 @@ class Overview(BaseModel):
     next_ticks: list[DagNode]
 
 
+class Waiting(BaseModel):
+    task_instances: list[TaskInstance]
+    next_cursor: str | None
+
+
 class GridTask(BaseModel):
     task_id: str
     task_display_name: str
@@ -206,6 +211,15 @@ def get_overview(limit: Annotated[int, Query(ge=1, le=limits.OVERVIEW_ENTRIES)] 
         late_assets=[AssetNode.of(*late) for late in found.late[:limit]],
         quarantined_events=[Event.of(view) for view in found.quarantined],
         next_ticks=timed[:limit],
+    )
+
+
+@router.get("/ui/waiting", summary="The tasks that wait, for a page of the running runs")
+def get_waiting(cursor: Annotated[str | None, Query(max_length=CURSOR_CHARS)] = None) -> Waiting:
+    page, dags = waiting_tasks(router.services, bookmark(cursor, 0)), Dags(router.services)
+    return Waiting(
+        task_instances=[TaskInstance.of(view, dags) for view in page.entries],
+        next_cursor=to_token(page.next) if page.next else None,
     )
 
 

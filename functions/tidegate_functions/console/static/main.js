@@ -13,9 +13,12 @@ import { assetsPage } from "./pages/assets.js";
 import { backfillsPage } from "./pages/backfills.js";
 import { dagPage } from "./pages/dag.js";
 import { dagsPage } from "./pages/dags.js";
+import { heldPage } from "./pages/held.js";
 import { lineagePage } from "./pages/lineage.js";
 import { overviewPage } from "./pages/overview.js";
 import { runPage } from "./pages/run.js";
+import { runsPage } from "./pages/runs.js";
+import { waitingPage } from "./pages/waiting.js";
 
 const REFRESH_MS = 5000;
 const ROUTES = [
@@ -23,6 +26,9 @@ const ROUTES = [
   [/^\/dags$/, dagsPage],
   [/^\/dags\/([^/]+)$/, dagPage],
   [/^\/dags\/([^/]+)\/runs\/([^/]+)$/, runPage],
+  [/^\/runs$/, runsPage],
+  [/^\/waiting$/, waitingPage],
+  [/^\/held$/, heldPage],
   [/^\/assets$/, assetsPage],
   [/^\/assets\/(\d+)$/, assetPage],
   [/^\/lineage$/, lineagePage],

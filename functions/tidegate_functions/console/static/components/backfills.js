@@ -1,9 +1,9 @@
 import { path, put } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { number } from "../lib/format.js";
+import { minuteIn, number } from "../lib/format.js";
 import { to } from "../lib/links.js";
 import { cancelBackfill } from "../dialogs/backfill.js";
-import { ago, button, link, muted, shortTime, table } from "./parts.js";
+import { ago, button, link, muted, table } from "./parts.js";
 import { badge } from "./state.js";
 import { atOnce } from "./toast.js";
 
@@ -13,8 +13,11 @@ export function backfillTable(backfills, { withDag }) {
     backfills,
     {
       ...(withDag && { DAG: dag }),
-      State: (one) => badge(stateOf(one)),
-      Range: (one) => [shortTime(one.from_date), muted(" to "), shortTime(one.to_date)],
+      State: stateOf,
+      Range: ({ from_date: first, to_date: last, timezone: zone }) => [
+        [minuteIn(zone, first), muted(" to "), minuteIn(zone, last)],
+        h("div.muted", zone),
+      ],
       Progress: progress,
       Created: (one) => ago(one.created_at),
       "": (one) => h("div.actions", !one.completed_at && actions(one)),
@@ -24,9 +27,10 @@ export function backfillTable(backfills, { withDag }) {
 }
 
 function stateOf(backfill) {
-  if (backfill.cancelled) return "cancelled";
-  if (backfill.completed_at) return backfill.failed ? "failed" : "complete";
-  return backfill.is_paused ? "paused" : "running";
+  if (backfill.cancelled) return badge("cancelled");
+  if (backfill.completed_at) return badge(backfill.failed ? "failed" : "complete");
+  if (backfill.is_paused) return badge("paused");
+  return backfill.dag_is_paused ? badge("waiting", "waits for its paused DAG") : badge("running");
 }
 
 function progress({ slots, succeeded, failed, passed_over: passed }) {
@@ -58,7 +62,7 @@ function progress({ slots, succeeded, failed, passed_over: passed }) {
 
 function actions(backfill) {
   const [label, verb, done] = backfill.is_paused
-    ? ["Resume", "unpause", "The backfill goes on."]
+    ? ["Resume", "unpause", "The backfill is no longer paused."]
     : ["Pause", "pause", "The backfill is paused."];
   return [
     button(

@@ -10,6 +10,7 @@ const LOGO = new URL("../logo.svg", import.meta.url);
 const SECTIONS = [
   ["Overview", to.overview()],
   ["DAGs", to.dags()],
+  ["Runs", to.runs()],
   ["Assets", to.assets()],
   ["Lineage", to.lineage()],
   ["Backfills", to.backfills()],
@@ -25,11 +26,7 @@ export function drawBar() {
       { onclick: () => document.querySelector("main").focus() },
       "Skip to the page",
     ),
-    h(
-      "span.brand",
-      h("img", { src: LOGO, alt: "", width: 22, height: 22 }),
-      "Tidegate",
-    ),
+    h("span.brand", h("img", { src: LOGO, alt: "", width: 22, height: 22 }), "Tidegate"),
     h(
       "nav",
       { "aria-label": "Sections" },

@@ -1,21 +1,21 @@
 // Asset events, and what became of each.
 
 import { h } from "../lib/dom.js";
+import { caller } from "../lib/format.js";
 import { toJson } from "../lib/json.js";
 import { to } from "../lib/links.js";
 import { release, replay, retract } from "../dialogs/events.js";
-import { button, dagLink, facts, json, link, muted, notice, time } from "./parts.js";
+import { ago, button, dagLink, facts, json, link, more, muted, notice, time } from "./parts.js";
 import { badge } from "./state.js";
 
 const BRIEF_CHARS = 200;
-const DELIVERIES_SHOWN = 100;
+const DELIVERIES_SHOWN = 20;
 
 /** The object's key for an upload, and otherwise the start of the event's `extra`. */
 export function extraInBrief({ extra, object_version: version }) {
   const { from_rest_api: posted, ...own } = extra;
   const uploaded = version && extra.payload?.key;
-  const text =
-    uploaded || (Object.keys(own).length > 0 && toJson(own).slice(0, BRIEF_CHARS));
+  const text = uploaded || (Object.keys(own).length > 0 && toJson(own).slice(0, BRIEF_CHARS));
   return text ? h("div.brief.id.muted", { title: text }, `${text}`) : null;
 }
 
@@ -35,8 +35,25 @@ export function source(event) {
   return event.extra.from_rest_api ? "the API" : event.created_by;
 }
 
+/** Events of any assets, each a link to what became of it. */
+export function eventList(events) {
+  const row = (event) =>
+    h(
+      "li",
+      { key: event.id },
+      h(
+        "div",
+        link(to.asset(event.asset_id, { event: event.id }), event.name),
+        extraInBrief(event),
+      ),
+      muted(ago(event.timestamp)),
+    );
+  return h("ul.pairs", events.map(row));
+}
+
 export function eventCard(event, deliveries) {
-  const hidden = deliveries.length - DELIVERIES_SHOWN;
+  const rows = deliveries.map((one) => delivery(event, one));
+  const rest = rows.splice(DELIVERIES_SHOWN);
   return h(
     "section.card",
     { key: "event", "aria-label": "Event" },
@@ -59,16 +76,16 @@ export function eventCard(event, deliveries) {
       Id: h("span.id", event.id),
       Time: time(event.timestamp),
       From: source(event),
-      Caller: event.extra.from_rest_api && event.created_by,
+      Caller: event.extra.from_rest_api && caller(event.created_by),
       Partition: event.partition_key,
-      "Decided by": event.decided_by,
+      "Decided by": caller(event.decided_by),
     }),
     json(event.extra) && h("div.padded", json(event.extra)),
     h("h3", "What became of it"),
     h(
       "ul.pairs",
-      deliveries.slice(0, DELIVERIES_SHOWN).map((one) => delivery(event, one)),
-      hidden > 0 && h("li.muted", `And ${hidden} more, which “tidegate events show” lists.`),
+      rows,
+      rest.length > 0 && h("li", more(rest.length, h("ul", rest))),
       deliveries.length === 0 && h("li.muted", "It has been delivered to no DAG."),
     ),
   );

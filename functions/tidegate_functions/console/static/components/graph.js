@@ -12,19 +12,23 @@ const ZOOM_STEP = 1.25;
 // Laying out is the slow part, and a refresh seldom changes the shape.
 let drawn = { shape: null };
 
-/** A node has `id`, `label`, `detail`, `state`, `href` and `kind`. An edge is a pair of ids. */
-export function graph(label, nodes, edges, focus) {
-  const shape = JSON.stringify([nodes.map((node) => node.id), edges, focus]);
+/**
+ * A node has `id`, `label`, `detail`, `state`, `href` and `kind`. It may have a `group`, and a count
+ * of neighbours that are `beyond` the drawing. An edge is a pair of ids. A group has `id` and
+ * `label`, and may itself be in a `group`.
+ */
+export function graph(label, nodes, edges, { focus, groups = [] } = {}) {
+  const shape = JSON.stringify([nodes.map((node) => [node.id, node.group]), edges, focus, groups]);
   if (shape !== drawn.shape || !document.querySelector(".graph")) requestAnimationFrame(fit);
   if (shape !== drawn.shape) {
     drawn = {
       shape,
-      ...arrange(nodes, edges),
+      ...arrange(nodes, edges, groups),
       zoom: 1,
       focus: nodes.findIndex((node) => node.id === focus),
     };
   }
-  const { width, height, places, curves, zoom } = drawn;
+  const { width, height, places, frames, curves, zoom } = drawn;
   const zoomBy = (factor) => () => zoomTo(drawn.zoom * factor);
   return h(
     "div.graph",
@@ -34,6 +38,7 @@ export function graph(label, nodes, edges, focus) {
       h(
         "div.canvas",
         { style: { width: `${width}px`, height: `${height}px`, zoom } },
+        groups.map((group, index) => frame(group, frames[index])),
         svg(
           "svg",
           { width, height, "aria-hidden": "true" },
@@ -50,54 +55,79 @@ export function graph(label, nodes, edges, focus) {
   );
 }
 
-function box(node, { x, y }, focused) {
-  const style = {
-    left: `${x - NODE.width / 2}px`,
-    top: `${y - NODE.height / 2}px`,
-    width: `${NODE.width}px`,
-    height: `${NODE.height}px`,
-  };
+function placed({ x, y, width, height }) {
+  const [left, top] = [x - width / 2, y - height / 2];
+  return { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` };
+}
+
+function frame({ id, label }, place) {
+  const attributes = { key: id, role: "group", "aria-label": label, style: placed(place) };
+  return h("div.frame", attributes, h("span", label));
+}
+
+function box(node, place, focused) {
   const title = `${node.label}\n${node.detail}`;
   return h(
     `a.node.${node.kind}.${tone(node.state)}`,
     {
       key: node.id,
       href: node.href,
-      style,
+      style: placed(place),
       title,
       draggable: "false",
       "aria-current": focused && "true",
     },
     icon(node.state),
     h("span", h("strong", node.label), h("small", node.detail)),
+    node.beyond &&
+      h("span.beyond", { title: "Not drawn. Choose this node to see them." }, `+${node.beyond}`),
   );
 }
 
-function arrange(nodes, edges) {
+function arrange(nodes, edges, groups) {
   // The library keeps nodes in plain objects, where a task named `constructor` would not do.
   const names = new Map(nodes.map((node, index) => [node.id, `n${index}`]));
-  const model = new Graph();
-  model.setGraph({ rankdir: "LR", nodesep: 16, ranksep: 44, marginx: 24, marginy: 24 });
+  const groupNames = new Map(groups.map((group, index) => [group.id, `g${index}`]));
+  const model = new Graph({ compound: groups.length > 0 });
+  model.setGraph({
+    rankdir: "LR",
+    nodesep: 16,
+    edgesep: 24,
+    ranksep: 44,
+    marginx: 24,
+    marginy: 24,
+  });
   for (const name of names.values()) model.setNode(name, { ...NODE });
+  for (const name of groupNames.values()) model.setNode(name, {});
+  for (const [members, own] of [
+    [nodes, names],
+    [groups, groupNames],
+  ]) {
+    for (const { id, group } of members) {
+      if (group) model.setParent(own.get(id), groupNames.get(group));
+    }
+  }
   for (const [source, target] of edges) model.setEdge(names.get(source), names.get(target), {});
   layout(model);
   const { width, height } = model.graph();
+  const columns = new Set([...names.values()].map((name) => Math.round(model.node(name).x)));
   const curves = model
     .edges()
     .map((edge) =>
-      curve(model.node(edge.v), model.edge(edge).points.slice(1, -1), model.node(edge.w)),
+      curve(model.node(edge.v), model.edge(edge).points.slice(1, -1), model.node(edge.w), columns),
     );
-  return { width, height, curves, places: [...names.values()].map((name) => model.node(name)) };
+  const placesOf = (named) => [...named.values()].map((name) => model.node(name));
+  return { width, height, curves, places: placesOf(names), frames: placesOf(groupNames) };
 }
 
 /** From the side of one node to the side of the other, ending in an arrowhead. */
-function curve(source, bends, target) {
+function curve(source, bends, target, columns) {
   const way = Math.sign(target.x - source.x) || 1;
   const start = { x: source.x + (way * NODE.width) / 2, y: source.y };
   const end = { x: target.x - way * (NODE.width / 2 + 2), y: target.y };
-  // Every second bend is beside a column of nodes, which the edge passes in a straight line.
+  // An edge passes a column of nodes in a straight line.
   const passes = bends
-    .filter((_, index) => index % 2 === 1)
+    .filter(({ x }) => columns.has(Math.round(x)))
     .flatMap(({ x, y }) => [-1, 1].map((side) => ({ x: x + (side * way * NODE.width) / 2, y })));
   const points = [start, ...passes, end];
   const steps = points.slice(1).map(({ x, y }, index) => {

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { elapsed, minute, number } from "../lib/format.js";
 import { to } from "../lib/links.js";
-import { icon, stateName, tone } from "./state.js";
+import { icon, runState, stateName, tone } from "./state.js";
 
 const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 const DATE_EVERY = 5;
@@ -17,7 +17,7 @@ export function grid(dagId, { tasks: allTasks, runs: newestFirst }, tasks) {
 
   // The grid is one stop for Tab, and the arrow keys move within it.
   function head(run, index) {
-    const label = `${run.dag_run_id}: ${[run.state, elapsed(run)].filter(Boolean).join(", ")}`;
+    const label = `${run.dag_run_id}: ${[runState(run), elapsed(run)].filter(Boolean).join(", ")}`;
     const height = `${3 + (33 * took(run)) / longest}px`;
     const tabindex = index === runs.length - 1 ? 0 : -1;
     return h(
@@ -28,8 +28,8 @@ export function grid(dagId, { tasks: allTasks, runs: newestFirst }, tasks) {
       h(
         "a",
         { href: to.run(dagId, run.dag_run_id), title: label, "aria-label": label, tabindex },
-        h(`span.column.${tone(run.state)}`, { style: { height } }),
-        icon(run.state),
+        h(`span.column.${tone(runState(run))}`, { style: { height } }),
+        icon(runState(run)),
       ),
     );
   }

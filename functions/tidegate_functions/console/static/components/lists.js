@@ -1,5 +1,6 @@
 // Filtering and paging, by way of the address.
 
+import { ApiError } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { current, here } from "../lib/links.js";
@@ -19,9 +20,22 @@ export function filter(placeholder) {
   });
 }
 
+/** What a DAG or an asset of the lineage can be found by. */
+export function namesOf(node) {
+  const names = [node.dag_id, node.dag_display_name, node.name, node.uri, ...(node.tags ?? [])];
+  return names.filter(Boolean);
+}
+
 export function matches(typed, texts) {
   const wanted = (typed ?? "").trim().toLowerCase();
   return texts.some((text) => text.toLowerCase().includes(wanted));
+}
+
+/** The view that the address names. Each view begins with its name, which the default lacks. */
+export function chosenAmong(views, name, what) {
+  const chosen = views.find(([own]) => own === name);
+  if (!chosen) throw new ApiError(404, `This page has no ${what} “${name}”.`);
+  return chosen;
 }
 
 export function offset() {
@@ -48,14 +62,14 @@ export function pager({ total_entries: total, total_entries_limit: cut }, size, 
 }
 
 /** For a list that goes back in time by cursor. */
-export function olderAndNewest({ next_cursor: next }) {
+export function olderAndNewest({ next_cursor: next }, [onward, back] = ["Older", "Newest"]) {
   const { cursor } = current().query;
   return (
     (next || cursor) &&
     h(
       "div.actions",
-      h("a.button.small", { href: next && here({ cursor: next }) }, "Older"),
-      h("a.button.small", { href: cursor && here({ cursor: null }) }, "Newest"),
+      h("a.button.small", { href: next && here({ cursor: next, offset: null }) }, onward),
+      h("a.button.small", { href: cursor && here({ cursor: null, offset: null }) }, back),
     )
   );
 }

@@ -10,6 +10,12 @@ export const muted = (...children) => h("span.muted", children);
 export const dagLink = (dagId) => link(to.dag(dagId), dagId);
 export const runLink = (dagId, runId) => h("a.id", { href: to.run(dagId, runId) }, runId);
 
+/** A link to another site. An address that is not for the web stays text. */
+export function outside(href, ...children) {
+  if (!/^(https?:\/\/|mailto:)/i.test(href)) return h("span", children, ` (${href})`);
+  return h("a", { href, target: "_blank", rel: "noopener noreferrer" }, children);
+}
+
 export function button(label, onclick, kind = "plain") {
   return h(`button.button.${kind}`, { type: "button", onclick }, label);
 }
@@ -105,9 +111,13 @@ export function switcher(label, parameter, choices, chosen, also = {}) {
   );
 }
 
-/** The first few of some elements, and how many more there are. */
+/** The first few of some elements, and a count that opens the rest. */
 export function few(elements, most = 3) {
   if (elements.length === 0) return null;
-  const more = elements.length - most;
-  return h("span.few", elements.slice(0, most), more > 0 && muted(`+${number(more)} more`));
+  const rest = elements.slice(most);
+  return h("span.few", elements.slice(0, most), more(rest.length, h("span.few", rest)));
+}
+
+export function more(many, content) {
+  return many > 0 && h("details.more", h("summary", `+${number(many)} more`), content);
 }

@@ -34,7 +34,7 @@ const LOOKS = [
   ["warn", "retry", "up_for_retry"],
   ["warn", "blocked", "upstream_failed"],
   ["busy", "play", "running"],
-  ["wait", "clock", "deferred up_for_reschedule waiting pending checking"],
+  ["wait", "clock", "deferred up_for_reschedule awaiting_input waiting pending checking"],
   ["idle", "ring", "queued scheduled missing"],
   ["idle", "slash", "skipped dropped retracted cancelled retired"],
   ["idle", "pause", "paused"],
@@ -65,6 +65,10 @@ export function icon(state) {
 export function badge(state, label = stateName(state)) {
   return h(`span.badge.${tone(state)}`, drawing(state, { "aria-hidden": "true" }), label);
 }
+
+/** Airflow's API calls a cancelled run failed. */
+export const runState = (run) => (run.cancelled ? "cancelled" : run.state);
+export const runBadge = (run) => badge(runState(run));
 
 export function legend(states) {
   return h(

@@ -67,7 +67,7 @@ function step(cause) {
       "ul",
       cause.causes.map(step),
       cause.omitted > 0 &&
-        h("li", h("div.muted", `${count(cause.omitted, "more cause")} not shown`)),
+        h("li", h("div", link(address, `${count(cause.omitted, "more cause")}`))),
     ),
   );
 }

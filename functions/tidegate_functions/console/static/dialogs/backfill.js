@@ -1,11 +1,10 @@
 import { path, post, put } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, number } from "../lib/format.js";
+import { count, minuteIn, number } from "../lib/format.js";
 import { go, to } from "../lib/links.js";
-import { few, muted, shortTime } from "../components/parts.js";
+import { muted } from "../components/parts.js";
 import { ask, checkbox, field, input, jsonInput, parsed, select } from "./dialog.js";
 
-const SLOTS_SHOWN = 8;
 const REPROCESS = [
   ["none", "Leave them"],
   ["failed", "Run the failed again"],
@@ -18,6 +17,7 @@ const DOWNSTREAM = [
 ];
 
 export function backfill(dag) {
+  const paused = dag.is_paused ? " The DAG is paused, so they wait until it is unpaused." : "";
   const request = (values) => ({
     dag_id: dag.dag_id,
     // With no offset, the API reads these in the DAG's zone.
@@ -31,7 +31,7 @@ export function backfill(dag) {
   });
   ask({
     title: `Backfill ${dag.dag_id}`,
-    about: `Makes a run for each tick from the first day to the last, in ${dag.timezone}.`,
+    about: `Makes a run for each tick from the first day to the last, in ${dag.timezone}.${paused}`,
     verb: "Start backfill",
     fields: [
       h(
@@ -57,30 +57,32 @@ export function backfill(dag) {
     ],
     async preview(values) {
       if (!values.from || !values.to) return muted("Choose both days to see what would run.");
-      return plan(await post("/backfills/dry_run", request(values)));
+      return plan(await post("/backfills/dry_run", request(values)), dag.timezone);
     },
     async submit(values) {
-      await post("/backfills", request(values));
+      const made = await post("/backfills", request(values));
       go(to.dag(dag.dag_id, { tab: "backfills" }));
-      return "The backfill has started.";
+      return made.dag_is_paused
+        ? "The backfill waits until the DAG is unpaused."
+        : "The backfill has started.";
     },
   });
 }
 
-function plan({ backfills: ticks, total_entries: runs, slots, downstream }) {
+function plan({ backfills: ticks, total_entries: runs, slots, downstream }, zone) {
   const left = slots - runs;
-  const first = ticks.slice(0, SLOTS_SHOWN).map((tick) => shortTime(tick.logical_date));
+  const dates = ticks.map((tick) => h("time", minuteIn(zone, tick.logical_date)));
   return [
     h(
       "p",
       h("strong", count(runs, "run")),
       left > 0 && `, passing over ${count(left, "date")} with a run`,
     ),
-    h(
-      "p",
-      few(first, SLOTS_SHOWN),
-      runs > first.length && muted(` +${number(runs - first.length)} more`),
-    ),
+    runs > 0 &&
+      muted(
+        `${runs > ticks.length ? `The first ${number(ticks.length)}` : "Their"} dates, in ${zone}:`,
+      ),
+    runs > 0 && h("p.few.dates", { tabindex: 0 }, dates),
     downstream.map(({ dag_id: dagId, runs: caused, note }) =>
       h("p", `Then ${count(caused, "run")} of ${dagId}`, note && muted(` (${note})`)),
     ),

@@ -1,7 +1,7 @@
 // Forms in a modal dialog. It stands outside the page, so a refresh does not touch it.
 
 import { h, update } from "../lib/dom.js";
-import { fromJson } from "../lib/json.js";
+import { fromJson, toJson } from "../lib/json.js";
 import { button, notice } from "../components/parts.js";
 import { changed } from "../components/toast.js";
 
@@ -70,6 +70,20 @@ export function ask({ title, about, fields = [], verb, danger, preview, submit }
   );
   const dialog = modal("form", title, form);
   if (preview) look();
+}
+
+/**
+ * Names each different request once. If a reply is lost and the form is sent again as it was, the
+ * API can then tell that it is the same request.
+ */
+export function onePerRequest(newName) {
+  const names = new Map();
+  return (request) => {
+    const text = toJson(request);
+    const isRepeat = names.has(text);
+    if (!isRepeat) names.set(text, newName());
+    return { name: names.get(text), isRepeat };
+  };
 }
 
 export function field(label, control, hint) {

@@ -3,25 +3,27 @@
 import { path, post } from "../lib/api.js";
 import { count } from "../lib/format.js";
 import { go, to } from "../lib/links.js";
-import { ask, field, input, jsonInput, parsed } from "./dialog.js";
+import { ask, field, input, jsonInput, onePerRequest, parsed } from "./dialog.js";
 
 export function emit(asset) {
-  // If the reply is lost and the form is sent again, there is still one event.
-  const attempt = crypto.randomUUID();
+  const dedupKeyOf = onePerRequest(() => crypto.randomUUID());
   ask({
     title: `Emit an event on ${asset.name}`,
-    about: `It is delivered to ${count(asset.scheduled_dags.length, "DAG")}.`,
+    about: `It is offered to ${count(asset.scheduled_dags.length, "DAG")}. Its row says what each did with it.`,
     verb: "Emit",
     fields: [
       field("Extra", jsonInput("extra"), "Optional. A JSON object."),
       field("Partition key", input("partition"), "Only for a partitioned asset."),
     ],
     async submit(values) {
-      const event = await post("/assets/events", {
+      const request = {
         asset_id: asset.id,
         extra: parsed("Extra", values.extra),
         partition_key: values.partition || null,
-        dedup_key: attempt,
+      };
+      const event = await post("/assets/events", {
+        ...request,
+        dedup_key: dedupKeyOf(request).name,
       });
       go(to.asset(asset.id, { event: event.id }));
       return "The event is recorded.";

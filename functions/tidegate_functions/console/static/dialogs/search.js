@@ -1,32 +1,47 @@
-// Finds a DAG or an asset by a part of its name.
+// Finds a DAG or an asset by a part of its name, its display name or its URI.
 
 import { get } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
+import { count } from "../lib/format.js";
 import { go, to } from "../lib/links.js";
+import { matches, namesOf } from "../components/lists.js";
 import { empty, muted } from "../components/parts.js";
 import { modal } from "./dialog.js";
 
 const OF_EACH_KIND = 6;
-const TYPING_MS = 120;
 
-async function find(text) {
-  const pattern = text.trim();
-  const [{ dags }, { assets }] = await Promise.all([
-    get("/dags", { dag_id_pattern: pattern, limit: OF_EACH_KIND }),
-    get("/assets", { name_pattern: pattern, limit: OF_EACH_KIND, order_by: "name" }),
-  ]);
-  const exact = (one) => Number(one.name === pattern);
+/** The best matches of each kind, and the way to the rest. */
+function find({ dags, assets }, typed) {
+  const wanted = typed.trim().toLowerCase();
+  const rank = (node) => {
+    const names = namesOf(node).map((name) => name.toLowerCase());
+    return names.includes(wanted) ? 0 : names.some((name) => name.startsWith(wanted)) ? 1 : 2;
+  };
+  function ofKind(kind, nodes, list, entry) {
+    const all = nodes
+      .filter((node) => matches(wanted, namesOf(node)))
+      .map((node) => ({ kind, rank: rank(node), ...entry(node) }))
+      .sort((one, other) => one.rank - other.rank || one.name.localeCompare(other.name));
+    const rest = { rank: 3, name: `All ${count(all.length, kind)}`, href: list({ q: wanted }) };
+    return all.length > OF_EACH_KIND ? [...all.slice(0, OF_EACH_KIND), rest] : all;
+  }
+  const real = assets.filter((asset) => asset.kind === "asset");
   return [
-    ...dags.map((dag) => ({ kind: "DAG", name: dag.dag_id, href: to.dag(dag.dag_id) })),
-    ...assets.map((asset) => ({ kind: "Asset", name: asset.name, href: to.asset(asset.id) })),
-  ].sort((one, other) => exact(other) - exact(one));
+    ...ofKind("DAG", dags, to.dags, (dag) => ({
+      name: dag.dag_display_name,
+      href: to.dag(dag.dag_id),
+    })),
+    ...ofKind("asset", real, to.assets, (asset) => ({
+      name: asset.name,
+      href: to.asset(asset.id),
+    })),
+  ].sort((one, other) => one.rank - other.rank);
 }
 
 export function search() {
   let found = [],
-    chosen = 0,
-    foundFor,
-    timer;
+    chosen = 0;
+  const lineage = get("/ui/lineage");
 
   function open(href) {
     dialog.close();
@@ -56,21 +71,13 @@ export function search() {
   }
 
   async function look() {
-    const text = box.value;
     try {
-      const matches = await find(text);
-      if (text !== box.value) return;
-      [found, chosen, foundFor] = [matches, 0, text];
+      [found, chosen] = [find(await lineage, box.value), 0];
       draw();
     } catch (error) {
       found = [];
       update(results, empty("The search failed.", error.message));
     }
-  }
-
-  function oninput() {
-    clearTimeout(timer);
-    timer = setTimeout(look, TYPING_MS);
   }
 
   async function onkeydown(event) {
@@ -81,7 +88,7 @@ export function search() {
       draw();
     } else if (event.key === "Enter") {
       // A quick typist is ahead of the results.
-      if (foundFor !== box.value) await look();
+      if (found.length === 0) await look();
       if (found[chosen]) open(found[chosen].href);
     }
   }
@@ -97,7 +104,7 @@ export function search() {
     placeholder: label,
     autocomplete: "off",
     spellcheck: "false",
-    oninput,
+    oninput: look,
     onkeydown,
     ...roles,
   });

@@ -69,7 +69,8 @@ async function call(method, target, body) {
     });
     text = await reply.text();
   } catch {
-    throw new ApiError(0, `The server does not answer. ${SERVER.silent}`);
+    const doubt = method === "GET" ? "" : " It may have done this all the same.";
+    throw new ApiError(0, `The server does not answer.${doubt} ${SERVER.silent}`);
   }
   if (method !== "GET") recent.clear();
   if (!reply.ok) throw new ApiError(reply.status, cause(reply.status, text));

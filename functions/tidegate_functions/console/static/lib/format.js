@@ -18,6 +18,13 @@ export function stamp(moment) {
 
 export const minute = (moment) => stamp(moment).slice(0, 16);
 
+/** `2026-01-31 09:00` in a named zone, whichever the reader chose. */
+export function minuteIn(timeZone, moment) {
+  const style = { timeZone, dateStyle: "short", timeStyle: "short" };
+  // The Swedish write dates as ISO 8601 does.
+  return new Date(moment).toLocaleString("sv", style);
+}
+
 export function zoneName() {
   return zone.value === "UTC" ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
 }
@@ -49,8 +56,10 @@ export function relative(moment) {
 
 export const number = (value) => value.toLocaleString("en");
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const caller = (name) => name?.replace(/^user:/, "");
 export const words = (name) => name.replaceAll("_", " ");
 
-export function instanceName({ task_id: task, map_index: index }) {
-  return index < 0 ? task : `${task} [${index}]`;
+export function instanceName(instance) {
+  const { task_display_name: task, map_index: index, rendered_map_index: name } = instance;
+  return index < 0 ? task : `${task} [${name ?? index}]`;
 }

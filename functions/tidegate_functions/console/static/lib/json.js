@@ -1,12 +1,24 @@
-// JSON in which a 64-bit id keeps all its digits.
+// JSON in which a number stays as it was written: 2.0 is a float to Python, and ids have 64 bits.
+
+class Written extends Number {
+  constructor(source) {
+    super(source);
+    this.source = source;
+  }
+
+  toString() {
+    return this.source;
+  }
+
+  toJSON() {
+    return JSON.rawJSON(this.source);
+  }
+}
 
 export function fromJson(text) {
-  return JSON.parse(text, (_, value, { source = "" } = {}) =>
-    /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? BigInt(source) : value,
+  return JSON.parse(text, (_, value, { source } = {}) =>
+    typeof value === "number" && source !== String(value) ? new Written(source) : value,
   );
 }
 
-export function toJson(whole, indent) {
-  const exactly = (_, value) => (typeof value === "bigint" ? JSON.rawJSON(String(value)) : value);
-  return JSON.stringify(whole, exactly, indent);
-}
+export const toJson = (whole, indent) => JSON.stringify(whole, null, indent);

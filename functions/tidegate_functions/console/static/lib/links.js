@@ -7,6 +7,11 @@ export const to = {
   dags: (query = {}) => `#/dags${queryString(query)}`,
   dag: (dagId, query = {}) => path`#/dags/${dagId}` + queryString(query),
   run: (dagId, runId, query = {}) => path`#/dags/${dagId}/runs/${runId}` + queryString(query),
+  instance: ({ dag_id: dagId, dag_run_id: runId, task_id: task, map_index: index }) =>
+    to.run(dagId, runId, { task, index: index < 0 ? null : index }),
+  runs: (query = {}) => `#/runs${queryString(query)}`,
+  waiting: () => "#/waiting",
+  held: () => "#/held",
   assets: (query = {}) => `#/assets${queryString(query)}`,
   asset: (id, query = {}) => path`#/assets/${id}` + queryString(query),
   lineage: (query = {}) => `#/lineage${queryString(query)}`,

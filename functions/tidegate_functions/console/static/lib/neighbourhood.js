@@ -1,5 +1,5 @@
-/** The nodes upstream and downstream of one, nearest first, and whether that is all of them. */
-export function neighbourhood(edges, focus, most) {
+/** The nodes upstream and downstream of one, itself first and then the nearest. */
+export function neighbourhood(edges, focus) {
   const walks = [
     ["source", "target"],
     ["target", "source"],
@@ -17,11 +17,10 @@ export function neighbourhood(edges, focus, most) {
         .map((edge) => edge[walk.onto]);
       walk.front = [...new Set(next)].filter((node) => !walk.seen.has(node));
       for (const node of walk.front) {
-        if (found.size >= most) return { found, complete: false };
         walk.seen.add(node);
         found.add(node);
       }
     }
   }
-  return { found, complete: true };
+  return [...found];
 }

@@ -109,6 +109,9 @@ export async function signOut() {
   // Signing out here must not hang on whether the token could be revoked there.
   await Promise.allSettled([ask("revoke", { token: stored()?.refresh })]);
   localStorage.removeItem(TOKENS);
-  const query = new URLSearchParams({ client_id: hosting.clientId, logout_uri: hosting.consoleUrl });
+  const query = new URLSearchParams({
+    client_id: hosting.clientId,
+    logout_uri: hosting.consoleUrl,
+  });
   await leaveFor(`${hosting.signInUrl}/logout?${query}`);
 }

@@ -1,11 +1,12 @@
 // One asset: where it comes from, its events, and what became of the one that is chosen.
 
-import { get, path } from "../lib/api.js";
+import { ApiError, get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { duration, relative } from "../lib/format.js";
+import { count, duration } from "../lib/format.js";
 import { assetState } from "../lib/health.js";
 import { here, to } from "../lib/links.js";
 import { eventCard, extraInBrief, source } from "../components/events.js";
+import { lateness } from "../components/lateness.js";
 import { olderAndNewest } from "../components/lists.js";
 import {
   ago,
@@ -19,7 +20,6 @@ import {
   json,
   link,
   muted,
-  notice,
   table,
   time,
 } from "../components/parts.js";
@@ -27,28 +27,30 @@ import { badge } from "../components/state.js";
 import { emit } from "../dialogs/events.js";
 
 const EVENTS = 25;
-// Each of these costs a request or two.
-const EVENTS_EXPLAINED = 6;
-const PRODUCERS_EXPLAINED = 3;
 
 export async function assetPage({ event: eventId, cursor }, id) {
   const [asset, page] = await Promise.all([
     get(path`/assets/${id}`),
-    get("/assets/events", { asset_id: id, order_by: "-timestamp", limit: EVENTS, cursor }),
+    get("/assets/events", {
+      asset_id: id,
+      order_by: "-timestamp",
+      limit: EVENTS,
+      cursor,
+      count: false,
+    }),
   ]);
   const events = page.asset_events;
   const chosen = eventId ?? events[0]?.id;
   const state = assetState(asset);
-  const unused = events.filter((one) => one.status === "valid" && one.created_dagruns.length === 0);
-  const explained = asset.scheduled_dags.length
-    ? unused.slice(0, EVENTS_EXPLAINED).map((one) => one.id)
-    : [];
-  const [event, accounts, lateness] = await Promise.all([
+  const [event, account, late] = await Promise.all([
     chosen &&
       (events.find((one) => `${one.id}` === `${chosen}`) ?? get(path`/assets/events/${chosen}`)),
-    deliveriesOf(chosen ? [Number(chosen), ...explained] : []),
-    state === "late" && whyLate(asset),
+    chosen && get(path`/assets/events/${chosen}/deliveries`),
+    state === "late" && lateness(asset),
   ]);
+  if (event && event.asset_id !== asset.id) {
+    throw new ApiError(404, `The event ${chosen} is not of ${asset.name}, but of ${event.name}.`);
+  }
   return [
     heading({
       trail: [["Assets", to.assets()]],
@@ -60,60 +62,40 @@ export async function assetPage({ event: eventId, cursor }, id) {
         button("Emit event", () => emit(asset), "primary"),
       ],
     }),
-    lateness,
+    late,
     h(
       "div.columns",
       card(
         "Events",
-        events.length ? eventTable(events, event, accounts) : noEvents(asset),
+        events.length ? eventTable(events, event) : noEvents(asset),
         olderAndNewest(page),
       ),
-      h("div.stack", event && eventCard(event, accounts.get(event.id)), about(asset)),
+      h("div.stack", event && eventCard(event, account.deliveries), about(asset)),
     ),
   ];
 }
 
-async function deliveriesOf(eventIds) {
-  const read = async (id) => [id, (await get(path`/assets/events/${id}/deliveries`)).deliveries];
-  return new Map(await Promise.all([...new Set(eventIds)].map(read)));
-}
-
 const producersOf = (asset) => [...new Set(asset.producing_tasks.map((task) => task.dag_id))];
 
-/** The cause of a late asset is with what should have made its event. */
-async function whyLate(asset) {
-  const producers = producersOf(asset).slice(0, PRODUCERS_EXPLAINED);
-  const explain = async (dagId) => {
-    const [{ summary }, { last_run: run }] = await Promise.all([
-      get(path`/dags/${dagId}/why`),
-      get(path`/dags/${dagId}`),
-    ]);
-    const failure = run?.state === "failed" && [
-      link(to.run(dagId, run.dag_run_id), "Its last run failed."),
-      " ",
-    ];
-    return h("p", "It comes from ", dagLink(dagId), ". ", failure, summary);
+/** A drop comes first, because it is what nobody expects. */
+function outcome(event) {
+  if (event.status !== "valid") return badge(event.status);
+  const details = here({ event: event.id });
+  const unused = Map.groupBy(event.unconsumed, (one) => one.state);
+  const summed = (state) => {
+    const dags = unused.get(state);
+    const whom = dags?.length === 1 ? dags[0].dag_id : dags && count(dags.length, "DAG");
+    return dags ? [link(details, badge(state, `${state} for ${whom}`))] : [];
   };
-  return notice(
-    "warn",
-    h("p", h("strong", `An event was due ${relative(asset.freshness.due_at)}.`)),
-    await Promise.all(producers.map(explain)),
-    producers.length === 0 &&
-      h("p", "No DAG produces it, so look at the system that should have sent it."),
+  const runs = event.created_dagruns.map((run) =>
+    link(to.run(run.dag_id, run.run_id), badge(run.state, run.dag_id)),
+  );
+  return (
+    few([...summed("dropped"), ...runs, ...summed("pending")]) ?? link(details, muted("no run"))
   );
 }
 
-function eventTable(events, chosen, accounts) {
-  const outcome = (event) => {
-    if (event.status !== "valid") return badge(event.status);
-    const runs = event.created_dagruns.map((run) =>
-      link(to.run(run.dag_id, run.run_id), badge(run.state, run.dag_id)),
-    );
-    const others = (accounts.get(event.id) ?? []).map((one) =>
-      badge(one.state, `${one.state} for ${one.dag_id}`),
-    );
-    return few(runs, 2) ?? few(others, 1) ?? link(here({ event: event.id }), muted("no run"));
-  };
+function eventTable(events, chosen) {
   return table(
     events,
     {
@@ -146,6 +128,7 @@ function about(asset) {
   return card("About", [
     facts({
       "Comes from": few(producersOf(asset).map(dagLink), 10),
+      Aliases: few(asset.aliases.map(({ id, name }) => link(to.lineage({ asset: id }), name))),
       Watches: asset.watchers.length > 0 && asset.watchers.map(watched),
       Schedules:
         few(

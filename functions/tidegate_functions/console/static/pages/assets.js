@@ -3,7 +3,7 @@ import { h } from "../lib/dom.js";
 import { duration, number } from "../lib/format.js";
 import { assetState } from "../lib/health.js";
 import { to } from "../lib/links.js";
-import { filter, matches, paged } from "../components/lists.js";
+import { chosenAmong, filter, matches, namesOf, paged } from "../components/lists.js";
 import {
   ago,
   dagLink,
@@ -22,15 +22,16 @@ const isLate = (asset) => assetState(asset) === "late";
 export async function assetsPage({ q, state }) {
   const lineage = await getRecent("/ui/lineage");
   const assets = lineage.assets.filter((asset) => asset.kind === "asset");
-  const named = assets.filter((asset) => matches(q, [asset.name, asset.uri]));
+  const named = assets.filter((asset) => matches(q, namesOf(asset)));
   named.sort((one, other) => one.name.localeCompare(other.name));
   const views = [
     [undefined, `All ${number(named.length)}`],
     ["late", `Late ${number(named.filter(isLate).length)}`],
   ];
+  chosenAmong(views, state, "state");
   const [shown, pager] = paged(state === "late" ? named.filter(isLate) : named);
   return [
-    heading({ title: "Assets" }),
+    heading({ title: "Assets", actions: h("a.button", { href: to.held() }, "Quarantine") }),
     h(
       "section.card",
       h(

@@ -2,13 +2,13 @@
 
 import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, elapsed, words } from "../lib/format.js";
+import { elapsed, words } from "../lib/format.js";
 import { dagState } from "../lib/health.js";
 import { to } from "../lib/links.js";
 import { backfillTable } from "../components/backfills.js";
-import { graph } from "../components/graph.js";
 import { grid } from "../components/grid.js";
-import { offset, olderAndNewest, paged, pager } from "../components/lists.js";
+import { chosenAmong, offset, olderAndNewest, paged, pager } from "../components/lists.js";
+import { markdown } from "../components/markdown.js";
 import {
   ago,
   button,
@@ -17,7 +17,6 @@ import {
   facts,
   few,
   heading,
-  link,
   notice,
   runLink,
   shortTime,
@@ -25,30 +24,39 @@ import {
   time,
 } from "../components/parts.js";
 import { pauseButton } from "../components/pause.js";
-import { badge, legend, stateName } from "../components/state.js";
+import { badge, legend, runBadge, runState } from "../components/state.js";
 import { dagWhy } from "../components/why.js";
 import { backfill } from "../dialogs/backfill.js";
 import { trigger } from "../dialogs/trigger.js";
+import { durationsTab } from "./dag_durations.js";
+import { graphTab } from "./dag_graph.js";
 
 const RUNS = 25;
 const GRID_TASKS = 100;
-const GRAPH_TASKS = 300;
 const BACKFILLS = 25;
 const TABS = [
   [undefined, "Runs", runsTab],
   ["graph", "Graph", graphTab],
+  ["durations", "Durations", durationsTab],
   ["backfills", "Backfills", backfillsTab],
+  ["docs", "Docs", docsTab],
+  ["source", "Source", sourceTab],
 ];
 
 export async function dagPage(query, dagId) {
-  const [chosen, , tab] = TABS.find(([name]) => name === query.tab) ?? TABS[0];
+  const [chosen, , tab] = chosenAmong(TABS, query.tab, "tab");
   const [dag, content] = await Promise.all([get(path`/dags/${dagId}/details`), tab(dagId, query)]);
   const state = dag.is_stale ? "retired" : dagState(dag);
   return [
     heading({
       trail: [["DAGs", to.dags()]],
       title: dag.dag_display_name,
-      status: state && badge(state, state === dag.last_run?.state ? `last run: ${state}` : state),
+      status:
+        state &&
+        badge(
+          state,
+          dag.last_run && state === runState(dag.last_run) ? `last run: ${state}` : state,
+        ),
       about: dag.description,
       actions: !dag.is_stale && [
         h("a.button", { href: to.lineage({ dag: dagId }) }, "Lineage"),
@@ -100,12 +108,12 @@ function noRuns() {
 
 function runCards(dagId, found) {
   const [tasks, taskPager] = paged(found.tasks, GRID_TASKS);
-  const states = [...new Set(found.runs.flatMap((run) => [run.state, ...run.task_states]))]
+  const states = [...new Set(found.runs.flatMap((run) => [runState(run), ...run.task_states]))]
     .filter(Boolean)
     .sort();
   const columns = {
     Run: (run) => runLink(dagId, run.dag_run_id),
-    State: (run) => badge(run.state),
+    State: runBadge,
     ...(found.runs.some((run) => run.partition_key) && { Partition: (run) => run.partition_key }),
     Type: (run) => words(run.run_type),
     Started: (run) => time(run.start_date),
@@ -146,46 +154,29 @@ function about(dag) {
       ),
       Deployed: ago(dag.last_parsed_time),
     }),
-    dag.doc_md &&
-      h("details.padded", h("summary", "Documentation"), h("p.prose", dag.doc_md.trim())),
   ]);
 }
 
-async function graphTab(dagId) {
-  const [
-    { tasks },
-    {
-      tasks: rows,
-      runs: [run],
-    },
-  ] = await Promise.all([
-    get(path`/dags/${dagId}/tasks`),
-    get(path`/ui/dags/${dagId}/grid`, { limit: 1 }),
-  ]);
-  if (tasks.length === 0) return () => empty("This DAG has no task.", "Add one in its file.");
-  // The grid has upstream tasks first, so a large graph is cut at its downstream end.
-  const states = new Map(
-    rows.slice(0, GRAPH_TASKS).map((row, index) => [row.task_id, run?.task_states[index]]),
-  );
-  const shown = tasks.filter((task) => states.has(task.task_id));
-  const nodes = shown.map(
-    ({ task_id: id, task_display_name: label, operator_name: operator, is_mapped: mapped }) => ({
-      id,
-      kind: "task",
-      label: mapped ? `${label} [ ]` : label,
-      detail: run ? `${stateName(states.get(id))} · ${operator}` : operator,
-      state: states.get(id),
-      href: run && to.run(dagId, run.dag_run_id, { task: id }),
-    }),
-  );
-  const edges = shown.flatMap((task) =>
-    task.downstream_task_ids.filter((id) => states.has(id)).map((id) => [task.task_id, id]),
-  );
-  const title =
-    (shown.length < tasks.length ? `The first ${shown.length} of ` : "") +
-    count(tasks.length, "task");
-  const source = run && ["As in ", link(to.run(dagId, run.dag_run_id), "the latest run")];
-  return () => card(title, graph("Task graph", nodes, edges), source);
+async function docsTab() {
+  return (dag) =>
+    card(
+      "Documentation",
+      dag.doc_md ? markdown(dag.doc_md) : empty("This DAG has none.", "Give it a doc_md."),
+    );
+}
+
+async function sourceTab(dagId) {
+  const { content } = await get(path`/dagSources/${dagId}`);
+  const lines = content.trimEnd().split(/\r?\n/);
+  return (dag) =>
+    card(
+      "Source",
+      h(
+        "ol.source.scroll",
+        lines.map((line) => h("li", line || " ")),
+      ),
+      h("span.id", dag.fileloc),
+    );
 }
 
 async function backfillsTab(dagId) {

@@ -1,15 +1,15 @@
 // The graph of assets and DAGs: all of it, or what is upstream and downstream of one node.
 
-import { getRecent } from "../lib/api.js";
+import { ApiError, getRecent } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, number, relative } from "../lib/format.js";
 import { assetState, dagState } from "../lib/health.js";
 import { to } from "../lib/links.js";
 import { neighbourhood } from "../lib/neighbourhood.js";
 import { graph } from "../components/graph.js";
-import { filter, matches } from "../components/lists.js";
-import { empty, few, heading, link, muted } from "../components/parts.js";
-import { legend, stateName } from "../components/state.js";
+import { filter, matches, namesOf, paged } from "../components/lists.js";
+import { card, empty, few, heading, link, muted, table } from "../components/parts.js";
+import { icon, legend, stateName } from "../components/state.js";
 
 // More than this is slow to lay out, and cannot be read.
 const MOST_NODES = 80;
@@ -23,6 +23,12 @@ export async function lineagePage({ dag, asset, q }) {
   const asked = all.find(({ focus }) =>
     dag ? focus.dag === dag : asset && `${focus.asset}` === asset,
   );
+  if ((dag || asset) && !asked) {
+    throw new ApiError(
+      404,
+      `No deployed ${dag ? `DAG is “${dag}”` : `asset has the id ${asset}`}.`,
+    );
+  }
   const focus = asked ?? (small ? null : (connected.find(inTrouble) ?? connected[0]));
   if (!focus && connected.length === 0) {
     return [
@@ -35,20 +41,24 @@ export async function lineagePage({ dag, asset, q }) {
       ),
     ];
   }
-  const { found, complete } = focus
-    ? neighbourhood(edges, focus.id, MOST_NODES)
-    : { found: linked };
+  const byId = new Map(all.map((node) => [node.id, node]));
+  const related = focus ? neighbourhood(edges, focus.id) : [...linked];
+  const found = new Set(related.slice(0, MOST_NODES));
+  const beyond = cutEdges(edges, found, new Set(related.slice(MOST_NODES)));
   const nodes = all
     .filter((node) => found.has(node.id))
     .map((node) => ({
       ...node,
       href: node === focus && node.page ? node.page : to.lineage(node.focus),
+      beyond: beyond.get(node.id)?.length,
     }));
   const pairs = edges
     .map((edge) => [edge.source, edge.target])
     .filter((pair) => pair.every((id) => found.has(id)));
+  const complete = found.size === related.length;
+  const others = number(related.length - 1);
   const about = focus
-    ? `${complete ? "All" : `The nearest ${number(found.size - 1)}`} upstream and downstream of ${focus.label}.`
+    ? `${complete ? "All" : `The nearest ${number(found.size - 1)} of`} ${others} upstream and downstream of ${focus.label}.`
     : `${count(connected.length, "linked node")}. Choose one to see only what is upstream and downstream of it.`;
   return [
     heading({
@@ -71,15 +81,35 @@ export async function lineagePage({ dag, asset, q }) {
         filter("Go to a DAG or asset"),
         q ? suggestions(all, q) : legend(["success", "running", "failed", "late", "paused"]),
       ),
-      graph("Lineage graph", nodes, pairs, focus?.id),
+      graph("Lineage graph", nodes, pairs, { focus: focus?.id }),
     ),
+    !complete && everyNode(related.slice(1).map((id) => byId.get(id))),
   ];
+}
+
+/** The edges between what is drawn and what is not, by their drawn end. */
+function cutEdges(edges, drawn, hidden) {
+  const ends = edges.flatMap(({ source, target }) => [
+    [source, target],
+    [target, source],
+  ]);
+  const cut = ends.filter(([near, far]) => drawn.has(near) && hidden.has(far));
+  return Map.groupBy(cut, ([near]) => near);
+}
+
+function everyNode(nodes) {
+  const [shown, pager] = paged(nodes);
+  const columns = {
+    Name: (node) => h("span.named", icon(node.state), link(to.lineage(node.focus), node.label)),
+    "": (node) => muted(node.detail),
+  };
+  return card("All of them, nearest first", [table(shown, columns), pager]);
 }
 
 const inTrouble = (node) => node.state === "failed" || node.state === "late";
 
 function suggestions(nodes, typed) {
-  const found = nodes.filter((node) => matches(typed, [node.label]));
+  const found = nodes.filter((node) => matches(typed, node.names));
   return (
     few(
       found.map((node) => link(to.lineage(node.focus), node.label)),
@@ -95,7 +125,8 @@ function dagNode(dag) {
   return {
     id: dag.node,
     kind: "dag",
-    label: dag.dag_id,
+    label: dag.dag_display_name,
+    names: namesOf(dag),
     detail,
     state,
     focus: { dag: dag.dag_id },
@@ -114,6 +145,7 @@ function assetNode(asset) {
     id: asset.node,
     kind: "asset",
     label: asset.name,
+    names: namesOf(asset),
     detail,
     state,
     focus: { asset: asset.id },

@@ -26,7 +26,10 @@ export async function overviewPage() {
       ),
     ];
   }
-  const more = (total, href) => total > ENTRIES && link(href, `All ${number(total)}`);
+  const more = (total, href, what = "") =>
+    total > ENTRIES && link(href, `All ${number(total)}${what}`);
+  // These lists have no count, so a full one may go on.
+  const ifFull = (entries, href, label) => entries.length >= ENTRIES && link(href, label);
   return [
     heading({ title: "Overview" }),
     health.scheduler.status !== "healthy" &&
@@ -38,7 +41,7 @@ export async function overviewPage() {
       "div.figures",
       figure("Failing DAGs", counts.failing_dags, to.dags({ state: "failed" }), "bad"),
       figure("Late assets", counts.late_assets, to.assets({ state: "late" }), "warn"),
-      figure("Active runs", counts.active_runs, to.dags({ state: "active" })),
+      figure("Active runs", counts.active_runs, to.runs({ state: "active" })),
       figure("Paused DAGs", counts.paused_dags, to.dags({ state: "paused" })),
       figure("All DAGs", counts.dags, to.dags()),
     ),
@@ -56,19 +59,45 @@ export async function overviewPage() {
           "Late or held",
           [...view.late_assets.map(late), ...view.quarantined_events.map(held)],
           "No asset is late, and no event is in quarantine.",
-          more(counts.late_assets, to.assets({ state: "late" })),
+          h(
+            "span.few",
+            more(counts.late_assets, to.assets({ state: "late" }), " late"),
+            ifFull(view.quarantined_events, to.held(), "All in quarantine"),
+          ),
         ),
-        list("Recent failures", view.failed_runs.map(failed), "No run has failed lately."),
+        list(
+          "Recent failures",
+          view.failed_runs.map(failed),
+          "No run has failed lately.",
+          ifFull(view.failed_runs, to.runs({ state: "failed" }), "All failures"),
+        ),
       ),
       h(
         "div.stack",
         list(
           "Waiting",
           [...view.waiting_tasks.map(waiting), ...view.queued_runs.map(queued)],
-          "No task or run is waiting.",
+          counts.active_runs > ENTRIES
+            ? `No task of the ${ENTRIES} oldest runs is waiting.`
+            : "No task or run is waiting.",
+          h(
+            "span.few",
+            counts.active_runs > 0 && link(to.waiting(), "All tasks"),
+            ifFull(view.queued_runs, to.runs({ state: "queued" }), "All queued runs"),
+          ),
         ),
-        list("Running", view.running_runs.map(running), "Nothing is running."),
-        list("Due next", view.next_ticks.map(due), "No DAG has a coming tick."),
+        list(
+          "Running",
+          view.running_runs.map(running),
+          "Nothing is running.",
+          ifFull(view.running_runs, to.runs({ state: "running" }), "All running"),
+        ),
+        list(
+          "Due next",
+          view.next_ticks.map(due),
+          "No DAG has a coming tick.",
+          ifFull(view.next_ticks, to.dags(), "All DAGs"),
+        ),
       ),
     ),
   ];
@@ -104,9 +133,9 @@ function entry(href, state, name, detail, when) {
 
 function failing(dag) {
   if (dag.timetable_error)
-    return entry(to.dag(dag.dag_id), "failed", dag.dag_id, dag.timetable_error);
+    return entry(to.dag(dag.dag_id), "failed", dag.dag_display_name, dag.timetable_error);
   const { dag_run_id: runId, end_date: ended } = dag.last_run;
-  return entry(to.run(dag.dag_id, runId), "failed", dag.dag_id, runId, ago(ended));
+  return entry(to.run(dag.dag_id, runId), "failed", dag.dag_display_name, runId, ago(ended));
 }
 
 function late({ id, name, freshness, last_event_at: last }) {
@@ -126,14 +155,10 @@ function held(event) {
 }
 
 function waiting(task) {
-  const address = to.run(task.dag_id, task.dag_run_id, {
-    task: task.task_id,
-    index: task.map_index < 0 ? null : task.map_index,
-  });
   const since = task.start_date ?? task.scheduled_when;
-  const name = `${task.dag_id} › ${instanceName(task)}`;
+  const name = `${task.dag_display_name} › ${instanceName(task)}`;
   return entry(
-    address,
+    to.instance(task),
     task.state ?? "waiting",
     name,
     task.waiting_for ?? task.error,
@@ -142,7 +167,7 @@ function waiting(task) {
 }
 
 const ofRun = (run, detail, when) =>
-  entry(to.run(run.dag_id, run.dag_run_id), run.state, run.dag_id, detail, when);
+  entry(to.run(run.dag_id, run.dag_run_id), run.state, run.dag_display_name, detail, when);
 const failed = (run) => ofRun(run, run.error ?? run.dag_run_id, ago(run.end_date));
 const running = (run) => ofRun(run, run.dag_run_id, elapsed(run));
 const queued = (run) =>
@@ -151,9 +176,11 @@ const queued = (run) =>
 function due(dag) {
   const moment = dag.next_dagrun_run_after;
   const detail = dag.tick_held ? "Due, and held back" : dag.timetable_summary;
-  return entry(to.dag(dag.dag_id), dag.tick_held ? "late" : "scheduled", dag.dag_id, detail, [
-    shortTime(moment),
-    " · ",
-    ago(moment),
-  ]);
+  return entry(
+    to.dag(dag.dag_id),
+    dag.tick_held ? "late" : "scheduled",
+    dag.dag_display_name,
+    detail,
+    [shortTime(moment), " · ", ago(moment)],
+  );
 }

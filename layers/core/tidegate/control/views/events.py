@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from tidegate.control.services import Ids, Services
-from tidegate.control.views.paging import Page, Selection, page_of, page_through
+from tidegate.control.views.paging import Page, Selection, page_of
 from tidegate.control.views.reading import IndexRange, read_each
 from tidegate.errors import NotFound
 from tidegate.model.events import AssetEvent, Delivery, EventStatus
@@ -34,6 +34,8 @@ class EventView:
     event: AssetEvent
     # Those that consumed it.
     runs: list[Run]
+    # Its deliveries that are pending or dropped.
+    unconsumed: Sequence[Delivery] = ()
 
 
 def get_event(services: Services, event_id: int) -> AssetEvent:
@@ -45,7 +47,7 @@ def get_event(services: Services, event_id: int) -> AssetEvent:
 def list_events(
     services: Services, scope: EventScope, selection: Selection[AssetEvent]
 ) -> Page[EventView]:
-    page = page_through(events_in(services, scope).rows, selection)
+    page = events_in(services, scope).page(selection)
     return page.showing(with_runs(services, page.entries))
 
 
@@ -89,17 +91,25 @@ def guarded_assets_of(services: Services, run: Run) -> list[AssetSpec]:
 
 
 def with_runs(services: Services, events: Sequence[AssetEvent]) -> list[EventView]:
-    def runs_of(event: AssetEvent) -> list[Key[Run]]:
-        return [
-            Run.at(delivery.dag_id, run_id)
-            for delivery in services.store.query(Delivery.of_event(event.id))
-            for run_id in (*(past.run_id for past in delivery.earlier), delivery.run_id)
-            if run_id
-        ]
+    def deliveries_of(event: AssetEvent) -> list[Delivery]:
+        return list(services.store.query(Delivery.of_event(event.id)))
 
-    keys = read_each(runs_of, events)
-    runs = services.store.get_many({key for of_event in keys for key in of_event})
+    deliveries = read_each(deliveries_of, events)
+    runs = services.store.get_many({key for some in deliveries for key in _runs_of(some)})
     return [
-        EventView(event, [runs[key] for key in of_event if key in runs])
-        for event, of_event in zip(events, keys, strict=True)
+        EventView(
+            event,
+            [runs[key] for key in _runs_of(some) if key in runs],
+            [delivery for delivery in some if delivery.state != "consumed"],
+        )
+        for event, some in zip(events, deliveries, strict=True)
+    ]
+
+
+def _runs_of(deliveries: Sequence[Delivery]) -> list[Key[Run]]:
+    return [
+        Run.at(delivery.dag_id, run_id)
+        for delivery in deliveries
+        for run_id in (*(past.run_id for past in delivery.earlier), delivery.run_id)
+        if run_id
     ]

@@ -10,6 +10,7 @@ from tidegate.control.views.assets import Assets, Recency
 from tidegate.control.views.dags import Dags
 from tidegate.control.views.events import EventScope, EventView, events_in
 from tidegate.control.views.instances import InstanceView, under_way
+from tidegate.control.views.paging import Bookmark, Page, Selection
 from tidegate.control.views.reading import read_each
 from tidegate.control.views.runs import RunScope, runs_in
 from tidegate.model.manifest import AssetSpec
@@ -36,8 +37,6 @@ def overview(services: Services, dags: Dags, most: int) -> Overview:
 
     states: list[RunState] = ["failed", "running", "queued"]
     failed, running, queued = read_each(runs, states)
-    begun = read_each(lambda run: under_way(services, run, most), running)
-    waiting = (view for views in begun for view in views if _waits(view))
     watched = [asset for asset in services.catalog.deployed().manifest.assets if asset.freshness]
     recency = zip(watched, Assets(services).recency(watched), strict=True)
     held = events_in(services, EventScope(statuses=["quarantined"]))
@@ -47,13 +46,25 @@ def overview(services: Services, dags: Dags, most: int) -> Overview:
         failed=failed,
         running=running,
         queued=queued,
-        waiting=list(islice(waiting, most)),
+        waiting=_waiting_in(services, running, most)[:most],
         late=[(asset, recent) for asset, recent in recency if recent.late],
         # An event that is held has had no run.
         quarantined=list(
             islice((EventView(e, []) for e in newest if e.status == "quarantined"), most)
         ),
     )
+
+
+def waiting_tasks(services: Services, start: Bookmark) -> Page[InstanceView]:
+    """Those of one page of the running runs, the oldest first."""
+    selection = Selection[Run](keep=bool, start=start, limit=limits.OVERVIEW_ENTRIES, count=False)
+    runs = runs_in(services, RunScope(states=["running"])).page(selection)
+    return runs.showing(_waiting_in(services, runs.entries, limits.PAGE_ENTRIES))
+
+
+def _waiting_in(services: Services, runs: list[Run], most_of_each: int) -> list[InstanceView]:
+    begun = read_each(lambda run: under_way(services, run, most_of_each), runs)
+    return [view for views in begun for view in views if _waits(view)]
 
 
 def _waits(view: InstanceView) -> bool:
