@@ -38,8 +38,11 @@ ACCEPTED = {
     r"SF[12] ": "Step Functions keeps each execution's history; logs and traces would repeat it.",
     r"APIG[16] ": "API Gateway's logging needs a role that is one setting for the whole account.",
     r"APIG2 ": "The function validates requests, and answers as Airflow does.",
-    r"APIG3 ": "Only signed requests get in, and a web ACL costs more than the idle stack.",
-    r"COG4 ": "Callers are IAM principals.",
+    r"APIG3 ": "Only known callers get in, and a web ACL costs more than the idle stack.",
+    r"COG4 .*/Gateway/": "Callers are IAM principals.",
+    r"(APIG4|COG4) .*/Console/Api/Default/(static/.*)?GET/": "The console's files are public.",
+    r"COG1 ": "It asks for twelve characters, and for no kind of character.",
+    r"COG[28] ": "A team that wants a second factor signs in with its own identity provider.",
 }
 
 
