@@ -1,6 +1,7 @@
 """Drives `tidegate dev` as a user would: a subprocess, HTTP and plain boto3."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.strictness import Strictness
 from tidegate_cli.client.api import Api, route
 from tidegate_cli.client.aws import Aws
 from tidegate_cli.client.gateway import Gateway
@@ -155,7 +157,8 @@ class Stack:
 class Dev:
     """A running `tidegate dev`."""
 
-    def __init__(self, project, process, transcript):
+    def __init__(self, project, process, transcript, strictness):
+        self.strictness = strictness
         self.project = project
         self.process = process
         self.file = project / ".tidegate" / "dev.json"
@@ -199,16 +202,19 @@ def share_bundles(project):
 
 @contextmanager
 def running_dev(project, *options):
+    """At its end, every request of `dev` and of the stack must have been one that AWS takes."""
     share_bundles(project)
-    transcript = project / "dev.out"
+    transcript, strictness = project / "dev.out", Strictness(project / ".tidegate" / "requests")
+    environment = os.environ | strictness.environment
     command = [TIDEGATE, "dev", "--project", project, "--port", "0", *options]
     with (
         transcript.open("w") as stream,
-        subprocess.Popen(command, stdout=stream, stderr=stream) as process,
+        subprocess.Popen(command, stdout=stream, stderr=stream, env=environment) as process,
     ):
         try:
-            dev = Dev(project, process, transcript)
+            dev = Dev(project, process, transcript, strictness)
             dev.wait_until_ready()
             yield dev
         finally:
             process.terminate()
+    assert strictness.violations == []

@@ -16,12 +16,14 @@ def test_an_eventbridge_event_that_matches_gives_a_run(stack):
 def test_each_message_on_a_queue_gives_a_run_and_is_deleted(stack):
     sqs = stack.client("sqs")
     url = sqs.get_queue_url(QueueName="inbox")["QueueUrl"]
+    attributes = {"shop": {"DataType": "String", "StringValue": "Oslo"}}
     for body in ("first", "second"):
-        sqs.send_message(QueueUrl=url, MessageBody=body)
+        sqs.send_message(QueueUrl=url, MessageBody=body, MessageAttributes=attributes)
 
     payloads = [stack.returned(run, "payload") for run in stack.wait_for_runs("on_messages", 2)]
 
     assert sorted(each["message_batch"][0]["Body"] for each in payloads) == ["first", "second"]
+    assert payloads[0]["message_batch"][0]["MessageAttributes"] == attributes
     counts = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
     left = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=counts)["Attributes"]
     assert [left[name] for name in counts] == ["0", "0"]
