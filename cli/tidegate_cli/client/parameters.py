@@ -54,7 +54,9 @@ class Parameters:
 
     def set(self, key: str, value: str, *, secret: bool) -> bool:
         """Returns whether it is a secret. One that was a secret stays one."""
-        name = self._name(key)
+        from tidegate.runtime.vault import as_parameter
+
+        name, value = self._name(key), as_parameter(value)
         if not value:
             raise Invalid("Parameter Store cannot hold an empty value: delete the key instead.")
         if len(value.encode()) > limits.PARAMETER_BYTES:
