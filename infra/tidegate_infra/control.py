@@ -93,7 +93,7 @@ class Control(Construct):
                 _allow("states:DescribeExecution", names.executions_arn),
                 _allow("events:PutEvents", names.default_bus_arn),
                 _allow("sns:Publish", self.alert_topic_arn),
-                storage.read_objects("outbox"),
+                storage.read_objects("outbox", "tokens"),
                 storage.delete_objects("logs", "xcoms", "outcomes"),
             ],
             name=names.scheduler,
@@ -104,8 +104,8 @@ class Control(Construct):
             120,
             [
                 *(start, stop, resume, fail, ask_timetable),
-                storage.read_objects("outcomes"),
-                storage.write_objects("outbox"),
+                storage.read_objects("outcomes", "tokens"),
+                storage.write_objects("outbox", "tokens"),
             ],
         )
         # Lambda refuses a queue whose visibility time-out, by default 30 seconds, is below this.

@@ -59,6 +59,8 @@ class Storage(Construct):
         # The events of a large commit, which are recorded within seconds. A job that cannot be
         # finished raises an alert and is never given up, so this leaves a year to mend the cause.
         self.bucket.add_lifecycle_rule(prefix="outbox/", expiration=Duration.days(365))
+        # A task token is of no use once its execution has ended, which it does within a year.
+        self.bucket.add_lifecycle_rule(prefix="tokens/", expiration=Duration.days(366))
         data = Construct(self, "Data")
         self.data_buckets = {name: _bucket(data, name, settings) for name in settings.buckets}
         for bucket in self.data_buckets.values():

@@ -13,7 +13,7 @@ from tidegate import limits
 from tidegate.aws.task_tokens import TaskToken
 from tidegate.control.assets import signals
 from tidegate.control.jobs.registration import register
-from tidegate.control.strands import strands
+from tidegate.control.strands import strands, tokens
 from tidegate.control.transaction import transact
 from tidegate.loading import load_project
 from tidegate.model import codec
@@ -66,7 +66,7 @@ def defer(**duration):
 def awaiting(rig, run):
     """The run's first strand, once only news can move it."""
     strand = rig.services.store.get(Strand.at(run.dag_id, run.run_id, 0))
-    return strand if strand and strand.token and not strand.woken else None
+    return strand if strand and strand.has_token and not strand.woken else None
 
 
 def one_task(rig, *replies, **settings):
@@ -186,7 +186,7 @@ def test_an_execution_at_its_last_step_hands_the_outcome_to_a_successor(rig):
     def nearly_spent(tx):
         strand = replace(strands.hand_over(tx, waiting), step=limits.STEPS_PER_EXECUTION - 1)
         tx.put(replace(strand, woken=True))
-        tx.then(partial(rig.services.executions.resume, waiting.token))
+        tx.then(partial(tokens.resume, rig.services, waiting))
         tx.then(partial(strands.start, rig.services, strand))
 
     run = one_task(rig, defer(days=1), defer(days=1), SUCCESS)

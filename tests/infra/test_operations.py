@@ -41,4 +41,4 @@ def test_alarms_go_to_the_alert_topic_which_lets_them_in(stack, scratch_stack):
 def test_only_orders_and_the_outbox_expire_by_age(stack):
     rules = stack.all("S3::Bucket")["<StorageBucket>"]["LifecycleConfiguration"]["Rules"]
     expiring = {each["Prefix"]: each["ExpirationInDays"] for each in rules if "Prefix" in each}
-    assert expiring == {"orders/": 7, "outbox/": 365}
+    assert expiring == {"orders/": 7, "outbox/": 365, "tokens/": 366}

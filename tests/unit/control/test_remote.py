@@ -1,5 +1,6 @@
 from tests.support.world import SUCCESS, World, crash, dag, in_turn, task
 from tidegate.control.runs import stopping
+from tidegate.model import codec
 from tidegate.model.manifest import Placement
 from tidegate.model.strands import Strand
 
@@ -52,3 +53,14 @@ def test_cancelling_stops_the_container():
     world.settle()
     assert list(world.workers.containers.values()) == ["It was stopped."]
     assert world.all(Strand) == []
+
+
+def test_the_table_holds_no_task_token():
+    tasks = (task("a", placement=CONTAINER), task("b", placement=QUEUE))
+    world = World(dag("d", *tasks))
+    world.tasks_take(hours=1)
+    run = world.trigger("d")
+    assert [each.doing for each in world.all(Strand)] == ["dispatch"] * 2
+    assert not [each for each in world.store.records.values() if b'"token-' in codec.encode(each)]
+    world.pass_time(hours=3)
+    assert world.latest(run).state == "success"

@@ -116,6 +116,9 @@ class Strand(Record):
     pools: tuple[str, ...] = ()
     waiter: PoolWaiter | None = None
     topics: tuple[Topic, ...] = ()
+    # Where in the bucket its execution's task token is, while that waits to be called back.
+    token_key: str | None = None
+    # The token itself, in a strand that the first release stored.
     token: str | None = None
     # Its order has reached the queue or ECS, and the container that runs it.
     dispatched: bool = False
@@ -144,6 +147,10 @@ class Strand(Record):
     @property
     def doing(self) -> str | None:
         return self.instruction.do if self.instruction else None
+
+    @property
+    def has_token(self) -> bool:
+        return bool(self.token_key or self.token)
 
     @property
     def execution(self) -> str:

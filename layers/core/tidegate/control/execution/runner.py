@@ -172,6 +172,7 @@ class _Step:
                 strand,
                 instruction=instruction,
                 spawned=tuple(spawned.number for spawned in self._spawned),
+                token_key=None,
                 token=None,
                 woken=instruction.do == "await" and self._may_have_missed_news,
                 check_at=_expected_back(instruction, now) + strands.PATIENCE,

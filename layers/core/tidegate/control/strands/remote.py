@@ -6,6 +6,7 @@ from functools import partial
 
 from tidegate import limits
 from tidegate.control.services import Services
+from tidegate.control.strands import tokens
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model import codec
 from tidegate.model.jobs import StopContainer
@@ -50,7 +51,7 @@ def dispatch(services: Services, strand: Strand, token: str) -> None:
 
     def remember(tx: Transaction) -> None:
         current = tx.get(strand.key)
-        if current and current.token == token:
+        if current and current.token_key == strand.token_key:
             tx.put(replace(current, dispatched=True, container=container))
         elif container:
             tx.later(StopContainer(container=container))
@@ -63,5 +64,5 @@ def give_up_if_lost(tx: Transaction, strand: Strand) -> None:
     why = None if strand.dispatched else "It was never handed to its executor."
     if strand.container:
         why = tx.services.workers.why_stopped(strand.container)
-    if why and strand.token:
-        tx.then(partial(tx.services.executions.fail, strand.token, "WorkerLost", why))
+    if why:
+        tx.then(partial(tokens.fail, tx.services, strand, "WorkerLost", why))

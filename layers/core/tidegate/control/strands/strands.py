@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from tidegate.control.services import Services, log
-from tidegate.control.strands import remote
+from tidegate.control.strands import remote, tokens
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model import codec
 from tidegate.model.dags import CurrentRelease
@@ -63,8 +63,8 @@ def wake(tx: Transaction, strand: Strand) -> None:
     """Call this after committing what the strand may be waiting for, or in the same commit."""
     # Always a write: a step that is deciding to wait at this moment must fail and look again.
     tx.write(replace(strand, woken=True, check_at=min(strand.check_at, tx.now + PATIENCE)))
-    if strand.token and strand.doing == "await":
-        tx.then(partial(tx.services.executions.resume, strand.token))
+    if strand.doing == "await":
+        tx.then(partial(tokens.resume, tx.services, strand))
 
 
 def wake_stored(tx: Transaction, key: Key[Strand]) -> None:
@@ -77,22 +77,23 @@ def interrupt(tx: Transaction, strand: Strand) -> None:
     if strand.doing in ("sleep", "dispatch"):
         tx.then(partial(start, tx.services, hand_over(tx, strand)))
         tx.then(partial(tx.services.executions.stop, strand.execution))
-        if strand.token:
-            # A worker gives up when its token is refused, which a stop is not promised to cause.
-            tx.then(partial(tx.services.executions.resume, strand.token))
+        # A worker gives up when its token is refused, which a stop is not promised to cause.
+        tx.then(partial(tokens.resume, tx.services, strand))
     else:
         wake(tx, strand)
 
 
 def keep_token(services: Services, cursor: Cursor, token: str) -> None:
     """Keep the token of an execution that now waits. What it waits for may have come already."""
+    key = tokens.put_away(services, token)
 
     def decide(tx: Transaction) -> None:
         strand = tx.get(key_of(cursor))
         if strand is None or strand.cursor != cursor or (strand.woken and strand.doing == "await"):
             tx.then(partial(services.executions.resume, token))
             return
-        tx.put(replace(strand, token=token, check_at=_next_look(strand, tx.now)))
+        strand = replace(strand, token_key=key, check_at=_next_look(strand, tx.now))
+        tx.put(strand)
         if strand.doing == "dispatch":
             tx.then(partial(remote.dispatch, services, strand, token))
 
@@ -137,19 +138,15 @@ def look_after(services: Services, key: Key[Strand]) -> None:
         # Step Functions may not know yet of an execution that has only just been started.
         if strand is None or strand.check_at > tx.now:
             return
-        token_missing = strand.doing in ("await", "dispatch") and not strand.token
+        token_missing = strand.doing in ("await", "dispatch") and not strand.has_token
         if token_missing or not services.executions.is_running(strand.execution):
             _replace_execution(tx, strand)
             return
         until = strand.instruction.until if strand.instruction else None
         if strand.doing == "dispatch":
             remote.give_up_if_lost(tx, strand)
-        elif (
-            strand.doing == "await"
-            and strand.token
-            and (strand.woken or (until and until <= tx.now))
-        ):
-            tx.then(partial(services.executions.resume, strand.token))
+        elif strand.doing == "await" and (strand.woken or (until and until <= tx.now)):
+            tx.then(partial(tokens.resume, services, strand))
         tx.put(replace(strand, check_at=_next_look(strand, tx.now)))
 
     transact(services, decide)
@@ -163,6 +160,7 @@ def hand_over(tx: Transaction, strand: Strand) -> Strand:
         step=0,
         instruction=None,
         spawned=(),
+        token_key=None,
         token=None,
         check_at=tx.now + PATIENCE,
     )
