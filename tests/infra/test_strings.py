@@ -81,7 +81,7 @@ def as_argument(shape, value):
             return {key: part for key, part in parts.items() if part is not None}
         case "string", dict() if not any(key.startswith("Fn::") for key in value):
             return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        case "string", str() if value.startswith("{\"") or not REFERENCE.search(value):
+        case "string", str() if value.startswith('{"') or not REFERENCE.search(value):
             return value
         case "integer" | "long", int():
             return value
