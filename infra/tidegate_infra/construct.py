@@ -10,6 +10,7 @@ from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
 from tidegate.aws.containers import cluster_name
+from tidegate.model.links import CONSOLE_URL_VARIABLE
 from tidegate_infra.access import Access
 from tidegate_infra.alarms import Alarms
 from tidegate_infra.console import Console
@@ -38,7 +39,7 @@ class Deployment(Construct):
         functions = Functions(self, "Functions", plan, storage)
         console = Console(self, "Console", names) if plan.shape.settings.console.hosted else None
         if url := plan.shape.settings.console.url or (console and console.url):
-            functions.environment["TIDEGATE_CONSOLE_URL"] = url
+            functions.environment[CONSOLE_URL_VARIABLE] = url
         workers = Workers(self, "Workers", plan, names, storage, functions)
         control = Control(self, "Control", plan, names, storage, functions)
         remote: dict[str, str] = {}

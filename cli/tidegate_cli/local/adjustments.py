@@ -1,5 +1,6 @@
 """The only differences between what is synthesized and what local mode deploys."""
 
+import json
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,8 @@ from tidegate_infra.sources import queue_name
 
 _DEFAULT_GROUP = "arn:aws:scheduler:*:*:schedule/default/*"
 _ANY_CLUSTER = "arn:aws:ecs:*:*:cluster/*"
+# Synthesized in place of local mode's own address, so that another port needs no new synth.
+OWN_CONSOLE = "http://console.invalid"
 
 
 def adjusted(template: dict[str, Any], *, sweep: bool) -> dict[str, Any]:
@@ -38,6 +41,10 @@ def signing_in_at(endpoint_url: str, value: Any) -> Any:
         case list():
             return [signing_in_at(endpoint_url, item) for item in value]
     return value
+
+
+def linking_to(console_url: str, template: dict[str, Any]) -> dict[str, Any]:
+    return dict(json.loads(json.dumps(template).replace(OWN_CONSOLE, console_url)))
 
 
 def bus_name(bus: str) -> str:

@@ -17,7 +17,13 @@ from tidegate_cli.client.aws import Aws, DeployedStack, plain_errors
 from tidegate_cli.client.gateway import Gateway, Reply, Request, reachable_url
 from tidegate_cli.console.site import with_console
 from tidegate_cli.local import deploy, emulator, sandbox
-from tidegate_cli.local.adjustments import adjusted, signing_in_at, with_local_queues
+from tidegate_cli.local.adjustments import (
+    OWN_CONSOLE,
+    adjusted,
+    linking_to,
+    signing_in_at,
+    with_local_queues,
+)
 from tidegate_cli.local.assembly import assembly_for
 from tidegate_cli.local.async_queue import WatcherQueue
 from tidegate_cli.local.changes import Changes
@@ -44,8 +50,9 @@ class _Version:
     @classmethod
     def read(cls, project: Path, known: tuple[Problem, ...] = ()) -> "_Version":
         settings, loaded = load(project)
-        # The user's own topic and identity provider are not in the emulator.
-        console = settings.console.model_copy(update={"identity_provider": None})
+        # The user's own topic, identity provider and console are not in the emulator.
+        url = None if settings.console.hosted else OWN_CONSOLE
+        console = settings.console.model_copy(update={"identity_provider": None, "url": url})
         settings = settings.model_copy(update={"alert_topic": None, "console": console})
         show_problems(loaded, output.remark, known)
         if loaded.release is None:
@@ -58,10 +65,16 @@ class LocalDeployment:
     """A project's stack on an emulator, which follows the project's files."""
 
     def __init__(
-        self, project: Path, endpoint_url: str, own: emulator.Emulator | None, *, sweep: bool
+        self,
+        project: Path,
+        endpoint_url: str,
+        own: emulator.Emulator | None,
+        *,
+        sweep: bool,
+        console_url: str,
     ) -> None:
         self._project, self._emulator, self._sweep = project, own, sweep
-        self.endpoint_url = endpoint_url
+        self.endpoint_url, self._console_url = endpoint_url, console_url
         self.aws = Aws.emulated(endpoint_url)
         self._changes = Changes(project)
         with output.step("Loading the DAGs"):
@@ -100,7 +113,7 @@ class LocalDeployment:
         assembly = assembly_for(self._project, shape)
         with output.step(f"Deploying the stack {assembly.stack} to {self.endpoint_url}"):
             links, template = {}, adjusted(assembly.template, sweep=self._sweep)
-            template = signing_in_at(self.endpoint_url, template)
+            template = signing_in_at(self.endpoint_url, linking_to(self._console_url, template))
             # Another emulator may run functions in containers, which do not see these folders.
             if self._emulator:
                 links = linked_bundles(self._project, assembly)
@@ -126,7 +139,7 @@ def local_mode(
             endpoint_url = own.url
         # DAG files are imported in children of this process, and may call AWS as they load.
         sandbox.seal(os.environ, endpoint_url)
-        local = LocalDeployment(project, endpoint_url, own, sweep=sweep)
+        local = LocalDeployment(project, endpoint_url, own, sweep=sweep, console_url=server.url)
 
         api_url = reachable_url(local.stack.outputs["ApiUrl"], endpoint_url)
         api = forward_to(Gateway(api_url, local.aws.session))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import socket
 from collections.abc import Iterable
 from datetime import datetime
@@ -11,6 +12,7 @@ from typing import Any
 import pendulum
 
 from tidegate.errors import Invalid
+from tidegate.model.links import console_url, run_link
 from tidegate.model.orders import UNMAPPED, RunToTrigger, WorkOrder
 from tidegate.runtime.context.history import History
 from tidegate.runtime.context.views import in_utc
@@ -43,6 +45,8 @@ class TaskInstanceView:
         self.task = task
         self.skipped: dict[str, None] = {}
         self.triggered: RunToTrigger | None = None
+        self.mapped_input: dict[str, Any] = {}
+        self._console = console_url(os.environ)
         self._xcoms = xcoms
         self._history = history
 
@@ -60,11 +64,9 @@ class TaskInstanceView:
 
     @property
     def log_url(self) -> str:
-        """The path of this try's log in the API."""
-        return (
-            f"/api/v2/dags/{self.dag_id}/dagRuns/{self.run_id}/taskInstances/{self.task_id}"
-            f"/logs/{self.try_number}?map_index={self.map_index}"
-        )
+        """Opens this try in the console."""
+        place = (self.dag_id, self.run_id, self.task_id, self.map_index, self.try_number)
+        return run_link(self._console, *place)
 
     def skip(self, tasks: Iterable[str | BaseOperator]) -> None:
         """Leave these downstream tasks out, if this try succeeds."""
