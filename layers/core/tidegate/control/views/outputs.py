@@ -1,15 +1,19 @@
-"""What a task instance leaves behind: its XComs, and a log for each try."""
+"""What a task instance leaves behind: its XComs, and for each try its arguments and a log."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+from pydantic import ValidationError
 
 from tidegate import limits
 from tidegate.control.services import Services
 from tidegate.control.views.instances import InstanceScope, InstanceView, list_parts
 from tidegate.control.views.paging import Page, Selection
 from tidegate.errors import NotFound
+from tidegate.model import codec
 from tidegate.model.orders import WorkOrder, callback_log_folder, log_folder
+from tidegate.model.rendered import Rendered, rendered_key
 from tidegate.model.runs import Run
 
 # A longer line is shown as several, so that any page can hold it.
@@ -54,6 +58,19 @@ def read_xcom(services: Services, view: InstanceView, key: str) -> bytes:
     if xcom is None:
         raise NotFound(f"Task {view.task.task_id!r} has no XCom {key!r} in this run.")
     return services.blobs.get(xcom.key) if xcom.key else (xcom.text or "null").encode()
+
+
+def read_rendered(services: Services, view: InstanceView) -> Rendered:
+    """Empty for a try that has not got that far, or was given nothing."""
+    if view.record.start_date is None:
+        return Rendered()
+    try:
+        stored = services.blobs.get(rendered_key(view.record.order(view.run.code, file="")))
+        # User code can write there too.
+        fits = len(stored) <= limits.XCOM_PART_BYTES
+        return codec.decode(Rendered, stored) if fits else Rendered()
+    except (NotFound, ValidationError):
+        return Rendered()
 
 
 def read_log(

@@ -126,6 +126,7 @@ class MappedValues(Sequence[Any]):
         self._xcoms = xcoms
         self._task = task
         self._name = name
+        self.task_id = task.task_id
 
     @cached_property
     def _indexes(self) -> Sequence[int]:

@@ -150,6 +150,7 @@ class MappedArgument(Placeholder):
         value = self.expansion.arguments(context, index).get(self.name, self.default)
         if value is inspect.Parameter.empty:
             raise Invalid(f"expand_kwargs() gave this instance no value for {self.name}.")
+        context["ti"].mapped_input[self.name] = value
         return value
 
 

@@ -73,6 +73,7 @@ class MappedOperator(BaseOperator):
 
     def prepared_for(self, context: Context) -> BaseOperator:
         mapped = self.expansion.arguments(context, context["ti"].map_index)
+        context["ti"].mapped_input.update(mapped)
         data: list[object] = [mapped]
 
         def fill(value: object) -> object:
