@@ -24,8 +24,6 @@ from tidegate_infra.pruning import prune, remove
 from tidegate_infra.targets import Target
 from tidegate_infra.zips import Zipper, source_digest, unzipped_size
 
-__all__ = ["LAYER_ROOT", "Bundles", "WorkerBundle", "build_bundles", "source_digest"]
-
 LAYER_ROOT = "python/"
 _HANDLERS = "tidegate_functions"
 # What a function's own zip may hold, less some room for the handlers.

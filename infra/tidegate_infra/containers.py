@@ -10,7 +10,6 @@ from aws_cdk import Aws, Stack
 from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
-from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
 from tidegate.aws.containers import CONTAINER_NAME, NETWORKS_VARIABLE, cluster_name
@@ -51,13 +50,7 @@ class Containers(Construct):
         self._cluster = ecs.CfnCluster(self, "Cluster", cluster_name=name)
         self.outputs = {"Cluster": self._cluster.ref}
         self._logs = log_group(self, plan.shape.settings)
-        assert plan.bundles.sdk
-        # In the order of Lambda's path, each with the folder in it that holds the packages.
-        self._bundles = [
-            (assets.Asset(self, "Worker", path=str(plan.bundles.worker)), ""),
-            (assets.Asset(self, "Layer", path=str(plan.bundles.layer)), LAYER_ROOT),
-            (assets.Asset(self, "Sdk", path=str(plan.bundles.sdk)), ""),
-        ]
+        self._copies = workers.copies
         self._execution_role = iam.Role(self, "ExecutionRole", assumed_by=container_principal())
         self._logs.grant_write(self._execution_role)
         self._passed: list[iam.IRole] = [self._execution_role]
@@ -110,8 +103,6 @@ class Containers(Construct):
     def _define(
         self, name: str, profile: Profile, role: iam.Role, environment: Mapping[str, str]
     ) -> None:
-        bundles = [asset.bucket.arn_for_objects(asset.s3_object_key) for asset, _ in self._bundles]
-        role.add_to_policy(iam.PolicyStatement(actions=["s3:GetObject"], resources=bundles))
         role.add_to_policy(self._storage.read_objects("orders"))
         role.add_to_policy(iam.PolicyStatement(actions=REPORT_BY_TOKEN, resources=["*"]))
         self._passed.append(role)
@@ -119,7 +110,7 @@ class Containers(Construct):
         image = profile.image or _STOCK_IMAGE.format(target.python)
         self._allow_pull(image)
         cpu, memory = fargate_size(profile.cpu, profile.memory)
-        ecs.CfnTaskDefinition(
+        definition = ecs.CfnTaskDefinition(
             self,
             f"[{name}]",
             family=self._names.worker_prefix + name,
@@ -132,24 +123,32 @@ class Containers(Construct):
             ),
             task_role_arn=role.role_arn,
             execution_role_arn=self._execution_role.role_arn,
-            container_definitions=[self._container(name, image, environment)],
         )
+        variables = {**environment, "TIDEGATE_BUNDLES": self._bundles(name, definition)}
+        definition.container_definitions = [self._container(name, image, variables)]
+
+    def _bundles(self, name: str, definition: ecs.CfnTaskDefinition) -> str:
+        """In the order of Lambda's path, each with the folder in it that holds the packages."""
+        bundles, bucket = self._plan.bundles, self._storage.bucket.bucket_name
+        assert bundles.sdk
+        worker = bundles.worker_of(name)
+        self._copies.add_parts(worker.parts, definition)
+        listed = [
+            {"object": f"{bucket}/{self._copies.add_bundle(file, definition)}", "root": root}
+            for file, root in ((worker.code, ""), (bundles.layer, LAYER_ROOT), (bundles.sdk, ""))
+        ]
+        return Stack.of(self).to_json_string(listed)
 
     def _container(
         self, name: str, image: str, environment: Mapping[str, str]
     ) -> ecs.CfnTaskDefinition.ContainerDefinitionProperty:
         target, types = self._plan.target, ecs.CfnTaskDefinition
-        bundles = [
-            {"object": f"{asset.s3_bucket_name}/{asset.s3_object_key}", "root": root}
-            for asset, root in self._bundles
-        ]
         variables = {
             **environment,
             "AWS_REGION": Aws.REGION,
             "AWS_DEFAULT_REGION": Aws.REGION,
             "TIDEGATE_PYTHON": f"{target.python} on {target.architecture}",
             "TIDEGATE_S3_URL": f"https://s3.{Aws.REGION}.{Aws.URL_SUFFIX}",
-            "TIDEGATE_BUNDLES": Stack.of(self).to_json_string(bundles),
         }
         bootstrap = resources.files("tidegate.executors").joinpath("bootstrap.py")
         return types.ContainerDefinitionProperty(

@@ -12,7 +12,8 @@ from tidegate.settings import Settings
 from tidegate_infra.cache import forget_others
 from tidegate_infra.pruning import size_of
 from tidegate_infra.requirements import Installed, UnmetRequirement, installed_for, virtualenv_for
-from tidegate_infra.targets import Target
+from tidegate_infra.shape import Shape
+from tidegate_infra.targets import Target, target_of
 
 
 @dataclass
@@ -45,7 +46,8 @@ def needs_of(
         found = installed_for(project, settings, profile, target)
         warnings = [Problem(found.file, 1, note) for note in found.notes] if found else []
         needs[profile] = Needs(found, warnings=warnings)
-    for profile, virtualenv in virtualenvs:
+    # One that cannot be built is tried once, however many tasks have it.
+    for (profile, _), virtualenv in {(name, each.key): each for name, each in virtualenvs}.items():
         if profile in needs:
             _add(virtualenv, needs[profile], project, settings, target)
     kinds = {found.kind for each in needs.values() for found in each.virtualenvs.values()}
@@ -54,6 +56,13 @@ def needs_of(
     for each in needs.values():
         require_room(each.installed, limits.PACKAGES_BYTES)
     return needs
+
+
+def needs_for(project: Path, shape: Shape, target: Target | None = None) -> dict[str, Needs]:
+    """By default, for a deploy to AWS."""
+    target = target or target_of("lambda", shape.settings)
+    containers = shape.profiles_on("container")
+    return needs_of(project, shape.settings, target, containers, shape.virtualenvs)
 
 
 def warnings_of(needs: Mapping[str, Needs]) -> list[Problem]:

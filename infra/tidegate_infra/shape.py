@@ -12,14 +12,15 @@ from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.model.manifest import AssetSpec
 from tidegate.model.release import Release
+from tidegate.model.virtualenvs import TaskVirtualenv
 from tidegate.model.watchers import EventPattern
 from tidegate.settings import FILE_NAME, Executor, Settings
 from tidegate_infra import locations, packages, sources
-from tidegate_infra.bundles import source_digest
 from tidegate_infra.cache import fingerprint
 from tidegate_infra.locations import Patterns
 from tidegate_infra.requirements import requirements_digest
 from tidegate_infra.targets import HOST
+from tidegate_infra.zips import source_digest
 
 # These reach the functions through the manifest.
 _NOT_IN_TEMPLATE = {
@@ -61,6 +62,8 @@ class Shape:
     # Each executor and profile, besides Lambda's, that some task uses.
     remote: tuple[tuple[Executor, str], ...]
     requirements: str | None
+    # Each with the profile whose workers need it.
+    virtualenvs: tuple[tuple[str, TaskVirtualenv], ...] = ()
     # Tidegate's own source, and the versions of what it bundles and synthesizes with.
     product: str
 
@@ -90,6 +93,7 @@ class Shape:
             [self.watched, self.readable, self.writable],
             [[pattern.id for pattern in self.patterns], self.queues, self.remote],
             [self.requirements, self.product],
+            sorted({(profile, virtualenv.key) for profile, virtualenv in self.virtualenvs}),
         )
 
 
@@ -117,7 +121,7 @@ def shape_of(project: Path, settings: Settings, release: Release) -> Shape:
     room = limits.MANAGED_POLICY_CHARS - _OWN_POLICY_CHARS
     readable, wider_reads = locations.policy_patterns(read, settings.buckets, room)
     writable, wider_writes = locations.policy_patterns(written, settings.buckets, room)
-    used = {(task.placement.executor, task.placement.profile) for task in tasks}
+    used = {(each.executor, each.profile) for task in tasks for each in task.placements}
     remote = tuple(sorted(each for each in used if each[0] != "lambda"))
     _check_networks(settings, [profile for executor, profile in remote if executor == "container"])
     return Shape(
@@ -129,7 +133,13 @@ def shape_of(project: Path, settings: Settings, release: Release) -> Shape:
         patterns=sources.event_patterns(manifest, bucket_rules=len(watched)),
         queues=sources.watched_queues(manifest),
         remote=remote,
-        requirements=requirements_digest(project),
+        requirements=requirements_digest(project, settings),
+        virtualenvs=tuple(
+            (each.profile, task.virtualenv)
+            for task in tasks
+            for each in task.placements
+            if task.virtualenv
+        ),
         product=fingerprint(
             source_digest("tidegate", "tidegate_functions", "tidegate_infra"),
             packages.pins(with_sdk=False),

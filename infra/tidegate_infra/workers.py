@@ -1,5 +1,6 @@
 """Who runs users' code: a role for each profile, and a function for each on Lambda."""
 
+from functools import cached_property
 from typing import cast, get_args
 
 from aws_cdk import Aws
@@ -7,9 +8,11 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
+from tidegate import limits
 from tidegate.operators.latest_only import TIMEZONE_VARIABLE
 from tidegate.sdk.secrets.lookup import PREFIX_VARIABLE, Kind
 from tidegate.settings import Profile, Statement
+from tidegate_infra.copies import Copies
 from tidegate_infra.functions import Functions
 from tidegate_infra.locations import Patterns
 from tidegate_infra.names import Names
@@ -56,6 +59,11 @@ class Workers(Construct):
             for name, profile in plan.shape.settings.functions.items()
         }
 
+    @cached_property
+    def copies(self) -> Copies:
+        """Only a stack with containers or large packages has this."""
+        return Copies(self, "Copies", self._plan, self._storage, self._functions)
+
     def environment(self, name: str) -> dict[str, str]:
         """What a profile's tasks find on any executor."""
         own = self._plan.shape.settings.profiles[name].environment
@@ -93,27 +101,42 @@ class Workers(Construct):
         )
 
     def _function(self, name: str, profile: Profile, function_name: str) -> iam.Role:
+        bundle = self._plan.bundles.worker_of(name)
         function = self._functions.create(
             self._profiles,
             # In brackets: CDK gives the ids "Default" and "Resource" a meaning of its own.
             f"[{name}]",
             name=function_name,
             handler="worker",
-            bundle=self._plan.bundles.worker_of(name).code,
+            bundle=bundle.code,
             memory=profile.memory,
             timeout=profile.timeout,
-            environment=self.environment(name),
+            environment=_with_layer_on_path(self.environment(name)),
             statements=[_statement(statement) for statement in profile.statements],
             policies=self._policies,
         )
+        resource = cast(lambda_.CfnFunction, function.node.default_child)
+        if bundle.parts:
+            self.copies.add_parts(bundle.parts, resource)
+        if bundle.disk:
+            least, most = limits.LAMBDA_DISK
+            resource.add_property_override("EphemeralStorage.Size", min(least + bundle.disk, most))
         if profile.subnets:
             # Set on the resource itself: CDK's own option wants to look the VPC up.
-            cast(lambda_.CfnFunction, function.node.default_child).add_property_override(
+            resource.add_property_override(
                 "VpcConfig",
                 {"SubnetIds": [*profile.subnets], "SecurityGroupIds": [*profile.security_groups]},
             )
             function.add_to_role_policy(iam.PolicyStatement(actions=_JOIN_VPC, resources=["*"]))
         return cast(iam.Role, function.role)
+
+
+def _with_layer_on_path(environment: dict[str, str]) -> dict[str, str]:
+    """Lambda adds the layer to Python's path only for a function that sets no PYTHONPATH."""
+    if "PYTHONPATH" not in environment:
+        return environment
+    folders = filter(None, [environment["PYTHONPATH"], "/opt/python", "/var/runtime"])
+    return environment | {"PYTHONPATH": ":".join(folders)}
 
 
 def _reads(storage: Storage, readable: Patterns) -> list[iam.PolicyStatement]:

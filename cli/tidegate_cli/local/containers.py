@@ -13,6 +13,7 @@ from typing import Any
 from tidegate.aws.containers import TOKEN_VARIABLE
 from tidegate.aws.task_tokens import TaskToken
 from tidegate.errors import TidegateError
+from tidegate.packages.shelf import SHELF_VARIABLE
 from tidegate_cli.client.aws import Aws, plain_errors
 from tidegate_cli.local.keeper import kept
 from tidegate_cli.serving.roles import as_role
@@ -78,6 +79,7 @@ class _Fargate:
             **overridden,
             "TIDEGATE_S3_URL": self._ecs.meta.endpoint_url,
             "TZ": "UTC",
+            SHELF_VARIABLE: str(self._log.resolve().with_name("packages")),
         }
         variables["PYTHONPATH"] = self._linked_folders(json.loads(variables["TIDEGATE_BUNDLES"]))
         # Outside the virtual environment, it has only what the bundles bring, as in a stock image.

@@ -1,6 +1,7 @@
 """Starts and stops ministack."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tidegate.errors import Refused
+from tidegate.packages.shelf import SHELF_VARIABLE
 from tidegate_cli.local import sandbox
 from tidegate_cli.local.keeper import kept
 
@@ -51,7 +53,10 @@ def launch(log: Path, *, enforce_roles: bool = True) -> Iterator[Emulator]:
     port = _free_port()
     # -P: a file in the current folder must not stand in for a module.
     command = [sys.executable, "-P", "-m", "tidegate_cli.local.patient_ministack"]
-    environment = _environment(port, enforce_roles)
+    # What functions fetch would else stay in this machine's /tmp, and differ with each edit.
+    shelf = log.resolve().with_name("packages")
+    shutil.rmtree(shelf, ignore_errors=True)
+    environment = _environment(port, enforce_roles) | {SHELF_VARIABLE: str(shelf)}
     with (
         log.open("wb") as stream,
         kept(command, env=environment, stdout=stream, stderr=stream) as process,

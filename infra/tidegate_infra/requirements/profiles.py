@@ -114,9 +114,8 @@ def _anew(like: Installation, listing: Listing, target: Target) -> Installation:
     return Installation(listing, target, like.project, like.airflow2, like.beside_library)
 
 
-def requirements_digest(project: Path, settings: Settings | None = None) -> str | None:
+def requirements_digest(project: Path, settings: Settings) -> str | None:
     """Changes whenever what is to be installed may have. None if no profile requires anything."""
-    settings = settings or load_settings(project)
     listings = [_listing(project, settings, name) for name in settings.profiles]
     if all(listing.is_empty for listing in listings):
         return None
