@@ -111,7 +111,8 @@ class TaskInstance(BaseModel):
 
     @classmethod
     def of(cls, view: InstanceView, dags: Dags) -> Self:
-        record, placement = view.record, view.task.placement
+        record = view.record
+        placement = view.task.placed(moved=record.moved).placement
         return cls(
             id=uuid5(NAMESPACE_URL, f"{record.key.partition}#{record.key.sort}"),
             dag_id=record.dag_id,

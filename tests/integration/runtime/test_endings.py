@@ -48,6 +48,10 @@ def slow():
 def endless():
     time.sleep(600)
 
+@single(on_failure_callback=Say("somebody is paged"))
+def greedy():
+    raise MemoryError
+
 with DAG("slow_bash"):
     BashOperator(task_id="t", bash_command="sleep 600 | cat", execution_timeout=timedelta(0, 0.1))
 with DAG("bash"):
@@ -135,6 +139,13 @@ def test_a_task_is_stopped_with_its_traceback_before_the_workers_deadline(bench)
     outcome = bench.attempt("endless", deadline=datetime.now(UTC) + timedelta(seconds=0.6))
     assert "worker's time is up" in outcome.error
     assert "time.sleep(600)" in bench.log
+
+
+@pytest.mark.parametrize("movable", [True, False])
+def test_a_try_that_moves_to_a_larger_worker_has_not_failed_for_its_callbacks(bench, movable):
+    bench.start("greedy")
+    assert bench.attempt("greedy", movable=movable).exhausted == "memory"
+    assert ("somebody is paged" in bench.log) is not movable
 
 
 def test_a_commands_exit_code_decides_and_its_last_line_is_passed_on(bench):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from tidegate.model.conditions import Condition, leaves
 from tidegate.model.lengths import Length, sources
 from tidegate.model.partitions import Partitioning
 from tidegate.model.ticks import TimeSchedule
+from tidegate.model.virtualenvs import TaskVirtualenv
 from tidegate.model.watchers import EventPattern, EventWatcher, PolledWatcher, QueueWatcher
 
 MANIFEST_FORMAT = 1
@@ -197,9 +198,19 @@ class TaskSpec:
     # It has a failure or retry callback, which a worker that crashes cannot call itself.
     has_callbacks: bool = False
     placement: Placement = Placement()
+    virtualenv: TaskVirtualenv | None = None
     # For display.
     group: str | None = None
     display_name: str | None = None
+
+    @property
+    def placements(self) -> tuple[Placement, ...]:
+        """Everywhere that a try of it may run."""
+        return tuple(filter(None, (self.placement, self.placement.long_tasks)))
+
+    def placed(self, *, moved: bool) -> TaskSpec:
+        """As it is for an instance that has, or has not, been moved to `long_tasks`."""
+        return replace(self, placement=self.placements[-1]) if moved else self
 
     @property
     def mapped_groups(self) -> tuple[str, ...]:

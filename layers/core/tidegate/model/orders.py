@@ -145,6 +145,10 @@ class Outcome:
     # It counts on success, and on a deferral.
     trigger: RunToTrigger | None = None
 
+    def moves(self, order: WorkOrder) -> bool:
+        """Whether the try is repeated on the `long_tasks` profile, instead of having failed."""
+        return order.movable and self.state == "failed" and self.exhausted is not None
+
 
 @dataclass(frozen=True, kw_only=True)
 class CallbackOrder:

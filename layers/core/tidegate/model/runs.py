@@ -246,6 +246,8 @@ class TaskInstance(Record):
     error: str | None = None
     # How many of its last tries in a row were lost through no fault of their own.
     lost_tries: int = 0
+    # A try has run out of Lambda's time or memory, so the rest run on the `long_tasks` profile.
+    moved: bool = False
     # How often AWS has put it off since it last ran, by what it had to wait for.
     put_off: dict[str, int] = field(default_factory=dict)
     # The try's last wait, and how many it has had. They are kept until the try ends.

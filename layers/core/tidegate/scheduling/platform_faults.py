@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Literal
 
+from tidegate.model.orders import Exhausted
 from tidegate.model.strands import Crash
 
 # What a container reports when ECS tells it to stop.
@@ -119,6 +120,17 @@ _STOPS = re.compile(
     "TerminationNotice|SpotInterruption|InfrastructureHealth|ServiceSchedulerInitiated"
     "|Timeout waiting for network interface|Capacity is unavailable|toomanyrequests|InternalError"
 )
+# Lambda names these in the error, or in its older runtimes only in the cause.
+_EXHAUSTIONS: dict[Exhausted, re.Pattern[str]] = {
+    "time": re.compile(r"Sandbox\.Timedout|Task timed out after"),
+    "memory": re.compile(r"Runtime\.OutOfMemory|signal: killed"),
+}
+
+
+def exhaustion_of(crash: Crash) -> Exhausted | None:
+    """What the function ran out of, if that is why Lambda ended it."""
+    said = f"{crash.Error} {crash.Cause}"
+    return next((what for what, words in _EXHAUSTIONS.items() if words.search(said)), None)
 
 
 def fault_of(crash: Crash) -> Fault | None:

@@ -12,6 +12,7 @@ from tidegate.control.runs import boards
 from tidegate.control.strands import remote, topics
 from tidegate.control.transaction import Transaction
 from tidegate.model.jobs import InterruptStrands, WorkerCall
+from tidegate.model.manifest import TaskSpec
 from tidegate.model.orders import AwaitedRun, CallbackOrder, Outcome, WaitRequest, WorkOrder
 from tidegate.model.runs import PastTry, Run, TaskInstance
 from tidegate.model.strands import Instance, Instruction, Report, Strand
@@ -34,6 +35,7 @@ def claim(tx: Transaction, run: Run, board: Board, instance: Instance, strand: i
         # It is new, or has been cleared. Its tries go on counting, and it gets its retries anew.
         retries = board.graph.task(instance.task_id).retries
         record = replace(record, max_tries=record.try_number + retries + 1, deferral=None)
+        record = replace(record, moved=False)
     if not record.deferral:
         record = _with_try_archived(record)
     board[instance] = Mark.ACTIVE
@@ -68,7 +70,10 @@ class Attempt:
         self._strand = strand
         self._leases = leases
         self._deployed = deployed
-        self._task = board.graph.task(instance.task_id)
+
+    @property
+    def _task(self) -> TaskSpec:
+        return self._board.graph.task(self._instance.task_id).placed(moved=self._record.moved)
 
     @property
     def _record(self) -> TaskInstance:
@@ -134,6 +139,7 @@ class Attempt:
             record.order(self._run.code, self._board.graph.file),
             deferrals=record.deferrals,
             memory=record.deferral.memory if record.deferral else None,
+            movable=self._task.placement.long_tasks is not None,
         )
 
     def _take_report(self, report: Report) -> Instruction | None:
@@ -174,6 +180,13 @@ class Attempt:
         self._tx.put(replace(record, state="scheduled", lost_tries=record.lost_tries + 1))
         return self.begin()
 
+    def _move(self, outcome: Outcome) -> Instruction | None:
+        roomier = self._task.placements[-1].profile
+        error = f"It ran out of Lambda's {outcome.exhausted}, and moved to the profile {roomier}."
+        record = self._with_free_try(self._record, error)
+        self._tx.put(replace(record, state="scheduled", moved=True))
+        return self.begin()
+
     def _with_free_try(self, record: TaskInstance, error: str | None) -> TaskInstance:
         if record.deferral:
             return record
@@ -181,6 +194,8 @@ class Attempt:
         return replace(record, max_tries=record.max_tries + 1)
 
     def _conclude(self, outcome: Outcome, *, by_worker: bool = True) -> Instruction | None:
+        if outcome.moves(self._order):
+            return self._move(outcome)
         tx, record = self._tx, self._record
         if outcome.state in ("success", "deferred") and outcome.trigger:
             outcome = trigger_from_task(tx, self._run, outcome)

@@ -32,7 +32,7 @@ from tidegate.model.runs import Run
 from tidegate.model.strands import Crash, Instruction, Result
 from tidegate.ports import Blobs
 from tidegate.scheduling import timers
-from tidegate.scheduling.platform_faults import Fault, fault_of
+from tidegate.scheduling.platform_faults import Fault, exhaustion_of, fault_of
 
 _ERROR_CHARS = 1_000
 # They are kept in the task instance's item, which holds 400 KB.
@@ -47,7 +47,8 @@ def outcome_of_crash(crash: Crash) -> Outcome:
         cause = f"AWS did not start the worker. {fault.words}"
     else:
         cause = f"AWS did not see the try through, and it waited for {fault.words}."
-    return Outcome(state="failed", error=f"{cause} {detail}"[:_ERROR_CHARS])
+    error = f"{cause} {detail}"[:_ERROR_CHARS]
+    return Outcome(state="failed", error=error, exhausted=None if fault else exhaustion_of(crash))
 
 
 def back_off(tx: Transaction, fault: Fault, times_before: int) -> Instruction:

@@ -28,7 +28,7 @@ _SECONDS_TO_NOTICE = 2
 SECONDS_TO_UNWIND = 15
 OUT_OF_TIME = (
     "It was stopped because its worker's time is up. Raise the profile's timeout in "
-    "tidegate.toml, or split the work."
+    "tidegate.toml, set long_tasks there, or split the work."
 )
 
 

@@ -10,6 +10,7 @@ from tidegate.runtime.calls.callbacks import end_instance
 from tidegate.runtime.context.building import RunContext
 from tidegate.runtime.context.inlets import with_assets_resolved
 from tidegate.runtime.context.instance import TaskInstanceView
+from tidegate.runtime.process.deaths import lambda_memory, memory_kills
 from tidegate.runtime.process.time_limits import Cancelled, OutOfTime
 from tidegate.runtime.process.tracebacks import one_line, user_traceback
 from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
@@ -36,6 +37,7 @@ class _Attempt:
         self._log = session.log
         self._xcoms = session.xcoms(order)
         self._waiting = Waiting(order, session)
+        self._memory_kills = memory_kills()
 
     def run(self) -> Outcome:
         order = self._order
@@ -55,7 +57,9 @@ class _Attempt:
                 outcome = self._outcome(context)
                 again = outcome.retry and order.try_number < order.max_tries
                 retried = outcome.state == "failed" and again
-                if outcome.state != "deferred":
+                if outcome.moves(order):
+                    self._log.info("It is repeated on the long_tasks profile, using no retry")
+                elif outcome.state != "deferred":
                     state = "up_for_retry" if retried else outcome.state
                     end_instance(self._session, context, state)
         return replace(outcome, xcoms=self._xcoms.pushed)
@@ -118,7 +122,8 @@ class _Attempt:
         add_s3_hint(error)
         self._log.error("The task failed\n%s", user_traceback(error))
         retry = not isinstance(error, AirflowFailException)
-        return Outcome(state="failed", error=one_line(error), retry=retry, exhausted=_spent(error))
+        spent = _spent(error, self._memory_kills) if retry else None
+        return Outcome(state="failed", error=one_line(error), retry=retry, exhausted=spent)
 
     def _after_policy(self, failure: Outcome, error: BaseException, context: Context) -> Outcome:
         instance: TaskInstanceView = context["ti"]
@@ -150,10 +155,12 @@ class _Attempt:
                 self._xcoms.push(key, value)
 
 
-def _spent(error: BaseException) -> Exhausted | None:
+def _spent(error: BaseException, memory_kills_before: int) -> Exhausted | None:
     if isinstance(error, OutOfTime):
         return "time"
-    return "memory" if isinstance(error, MemoryError) else None
+    # Linux kills the largest process, which may be a program that the task has started.
+    lost_a_child = lambda_memory() and memory_kills() > memory_kills_before
+    return "memory" if isinstance(error, MemoryError) or lost_a_child else None
 
 
 def _context_variables(context: Context) -> dict[str, str]:
