@@ -37,7 +37,9 @@ class Copies(Construct):
             environment={},
             statements=[
                 storage.list_objects(),
-                iam.PolicyStatement(actions=["s3:PutObject", "s3:DeleteObject"], resources=[stored]),
+                iam.PolicyStatement(
+                    actions=["s3:PutObject", "s3:DeleteObject"], resources=[stored]
+                ),
             ],
         )
         self._resource = CfnResource(
