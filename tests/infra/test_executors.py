@@ -45,9 +45,19 @@ def test_a_container_is_a_stock_python_on_the_architecture_of_the_bundles(full_s
     assert container["Image"].endswith("/python:3.13-slim")
     variables = {each["Name"]: each["Value"] for each in container["Environment"]}
     assert variables["TIDEGATE_PYTHON"] == "3.13 on arm64"
-    bundles = {f"arn:aws:s3:::{b['object']}" for b in json.loads(variables["TIDEGATE_BUNDLES"])}
+
+
+def test_a_containers_bundles_stay_readable_when_an_update_changes_its_role(full_stack):
+    definition = definitions(full_stack)["default"]
+    [container] = definition["ContainerDefinitions"]
+    variables = {each["Name"]: each["Value"] for each in container["Environment"]}
+    bundles = {each["object"] for each in json.loads(variables["TIDEGATE_BUNDLES"])}
+    copied = [each for each in full_stack.resources.values() if "TidegatePackages" in each["Type"]]
+    names = {file["Name"] for file in copied[0]["Properties"]["Files"]}
     assert len(bundles) == 3
-    assert bundles < full_stack.allowed(definition["TaskRoleArn"])["s3:GetObject"]
+    assert bundles == {f"<StorageBucket>/releases/packages/{name}" for name in names}
+    readable = full_stack.allowed(definition["TaskRoleArn"])["s3:GetObject"]
+    assert "<StorageBucket>/releases/*" in readable
 
 
 def test_a_profile_gives_its_own_image_and_size(full_stack):
