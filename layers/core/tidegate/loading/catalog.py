@@ -110,10 +110,10 @@ class Catalog:
         for task in dag.tasks:
             task_ref = TaskRef(dag_id=dag.dag_id, task_id=task.task_id)
             for asset in task.outlets:
-                uses = self._uses(asset, task.location, required=True)
-                uses.producers[task_ref] = task.location
+                uses = self._uses(asset, task.defined_at, required=True)
+                uses.producers[task_ref] = task.defined_at
             for asset in task.inlets:
-                self._uses(asset, task.location).readers.append(task_ref)
+                self._uses(asset, task.defined_at).readers.append(task_ref)
 
     def add_reader(self, asset: Asset, task_ref: TaskRef) -> None:
         self._entries[asset.uri].readers.append(task_ref)

@@ -83,7 +83,7 @@ def _warn_of_interval(dag: DAG, schedule: Schedule, problems: Problems) -> None:
     if reader is None:
         return
     problems.warn(
-        reader.location,
+        reader.defined_at,
         f"Task {reader.task_id} reads {_START}, which here is the tick before, and "
         "in Airflow 3 the tick itself. To choose, give schedule= a timetable object, or set "
         "schedule_semantics in tidegate.toml."

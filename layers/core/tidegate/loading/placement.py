@@ -8,6 +8,7 @@ from datetime import timedelta
 from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.loading.problems import Problems
+from tidegate.loading.providers import check_reach
 from tidegate.model.container_sizes import fargate_size
 from tidegate.model.manifest import Placement
 from tidegate.operators.trigger_dagrun import TriggerDagRunOperator
@@ -44,11 +45,13 @@ def placement_of(task: BaseOperator, settings: Settings, problems: Problems) -> 
     try:
         placement = _sized(task, _chosen(task, settings), settings)
     except _WrongArgument as error:
-        problems.error(task.location, f"Task {task.task_id}: {error}", error.argument)
+        problems.error(task.defined_at, f"Task {task.task_id}: {error}", error.argument)
         return Placement()
     if _names_a_queue(task) and (placement.executor, placement.profile) != ("queue", task.queue):
-        problems.warn(task.location, _about_queue(task, placement))
-    return _with_time_for(task, placement, settings, problems)
+        problems.warn(task.defined_at, _about_queue(task, placement))
+    placement = _with_time_for(task, placement, settings, problems)
+    check_reach(task, placement, settings, problems)
+    return placement
 
 
 def _names_a_queue(task: BaseOperator) -> bool:
@@ -154,7 +157,7 @@ def _with_time_for(
             "container": "",
         }[placement.executor]
         problems.warn(
-            task.location,
+            task.defined_at,
             f"An execution_timeout of {needed} is not reached: the {placement.executor} executor "
             f"stops a try of the profile {placement.profile} after {longest}.{advice}",
         )

@@ -15,7 +15,7 @@ def warn_of_unknown_names(dags: Iterable[DAG], problems: Problems) -> None:
     by_id = {dag.dag_id: dag for dag in dags}
     for task in (task for dag in by_id.values() for task in dag.tasks):
         for message in _unknown_to(task, by_id):
-            problems.warn(task.location, f"{task.task_id} {message}")
+            problems.warn(task.defined_at, f"{task.task_id} {message}")
 
 
 def _unknown_to(task: BaseOperator, dags: Mapping[str, DAG]) -> Iterator[str]:

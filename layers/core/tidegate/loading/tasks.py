@@ -24,17 +24,17 @@ def limited_pools(settings: Settings) -> dict[str, int]:
 
 def check_task(task: BaseOperator, dag: DAG, settings: Settings, problems: Problems) -> None:
     for argument, message in (*_faults(task, dag), *_pool_faults(task, settings)):
-        problems.error(task.location, message, argument)
+        problems.error(task.defined_at, message, argument)
     try:
         param_specs(task.params)
     except Invalid as error:
-        problems.error(task.location, str(error), "params")
+        problems.error(task.defined_at, str(error), "params")
     for value in task.template_values():
         try:
             if isinstance(value, str):
                 check_template(value, task)
         except Exception as error:  # The options of the Jinja environment are the user's.
-            problems.error(task.location, describe(error))
+            problems.error(task.defined_at, describe(error))
 
 
 def _faults(task: BaseOperator, dag: DAG) -> Iterator[tuple[str | None, str]]:

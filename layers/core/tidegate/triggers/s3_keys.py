@@ -31,7 +31,8 @@ def check_connection(aws_conn_id: str | None) -> None:
     if aws_conn_id not in (None, "aws_default"):
         refuse(
             "aws_conn_id is not supported: a sensor calls AWS with its worker's role. Remove it, "
-            "and grant what it needs to its profile in tidegate.toml.",
+            "and grant what it needs to its profile in tidegate.toml. Or use the provider's, "
+            "with apache-airflow-providers-amazon in requirements.txt.",
             argument="aws_conn_id",
         )
 

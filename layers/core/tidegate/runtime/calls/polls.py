@@ -9,6 +9,7 @@ from tidegate.errors import Invalid, NotFound
 from tidegate.model.orders import PollOrder, PollReply
 from tidegate.runtime.process.tracebacks import one_line
 from tidegate.runtime.session import INTERRUPTIONS, Surroundings
+from tidegate.runtime.waits.deferrals import built
 from tidegate.scheduling.secrets import refuse_secrets
 from tidegate.sdk.assets.assets import Asset
 from tidegate.sdk.waits.trigger import BaseEventTrigger, BaseTrigger, TriggerEvent
@@ -54,7 +55,10 @@ class _Recording(BaseTrigger):
     def __init__(self, declared: BaseTrigger, payloads: list[Any]) -> None:
         super().__init__()
         # A new one, so that a warm worker behaves as a cold one does.
-        self._trigger = type(declared)(**declared.serialize()[1])
+        path, arguments = declared.serialize()
+        # One such as `MessageQueueTrigger` gives the trigger that it stands for.
+        is_own = path.endswith(f".{type(declared).__name__}") or not path.startswith("airflow.")
+        self._trigger = type(declared)(**arguments) if is_own else built(path, arguments)
         self._payloads = payloads
 
     def serialize(self) -> tuple[str, dict[str, Any]]:

@@ -24,6 +24,19 @@ class DeferCall:
     deadline: datetime | None
     # The long sleeps of the trigger that have been waited out, by their place in its code.
     slept: list[str] = field(default_factory=list)
+    # What earlier slices have used of the trigger's own limits, and which arguments limit its time.
+    began_at: datetime | None = None
+    attempts: float = 0
+    time_limits: list[str] = field(default_factory=list)
+    # The attributes that the operator set before it deferred, for its `on_kill`.
+    noted: dict[str, Any] = field(default_factory=dict)
+
+
+def is_storable(value: object) -> bool:
+    try:
+        return len(serialization.dumps(value)) <= limits.XCOM_BYTES // 2
+    except Invalid:
+        return False
 
 
 @dataclass(kw_only=True)

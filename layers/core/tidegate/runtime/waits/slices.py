@@ -1,27 +1,32 @@
-"""Runs an async trigger for one bounded slice.
+"""Runs an async trigger for one slice.
 
 A generator cannot be stored, so each slice starts it again. To let it get past a long
 `asyncio.sleep`, the slice ends there and names the place. The caller waits that long with no
 worker, and a later slice passes over the sleep at that place, once.
+
+A slice ends only while the trigger rests. A request that is cut off would be sent again.
 """
 
 import asyncio
-import inspect
-from collections.abc import Callable, Collection
+import math
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
-from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
+from tidegate.runtime.waits.watched_loop import Sleep, WatchedLoop
 from tidegate.sdk.waits.trigger import BaseTrigger, TriggerEvent
 
-
-class Sleep(NamedTuple):
-    place: str
-    seconds: float
+_LOOK_SECONDS = 0.05
+# How long a request in the background may hold up a trigger that itself sleeps. Also how long a
+# trigger may be silent, and still count as one that asks again and again.
+_GRACE_SECONDS = 60
+# For a trigger to stop its job, and again to tidy up. Airflow allows as much.
+_KILL_SECONDS = 30
+# With this message Airflow tells a trigger that a person has stopped its task.
+_USER_ACTION = "__airflow_user_action__"
 
 
 @dataclass
@@ -31,6 +36,25 @@ class Slice:
     ended: bool = False
     # The sleep that did not fit, if that is what ended the slice.
     sleep: Sleep | None = None
+    # The spans of the `asyncio.timeout` and `wait_for` that it was within.
+    timeouts: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patience:
+    """How long a slice may last, in seconds, if its trigger does not rest."""
+
+    # For one that goes from request to request.
+    while_active: float = _GRACE_SECONDS
+    at_most: float = _GRACE_SECONDS
+    # A sleep of this length ends the slice, even though it would fit.
+    longest_sleep: float = math.inf
+    # What is left of a sleep that is passed over.
+    passing_sleep: float = 0
+
+
+class _SliceOver(BaseException):
+    """Unwinds a trigger. Many take a `CancelledError` as the order to stop their job."""
 
 
 def run_slice(
@@ -39,38 +63,89 @@ def run_slice(
     *,
     most: int = limits.EVENTS_PER_TRY,
     slept: Collection[str] = (),
+    patience: Patience | None = None,
+    goes_on: bool = False,
 ) -> Slice:
-    """Until it has yielded `most` events, ends, or runs out of time. Its errors are raised."""
-    loop = _SliceLoop(seconds, slept)
+    """Until it has yielded `most` events, ends, or runs out of time. Its errors are raised.
+
+    If its wait `goes_on` after a slice that comes to nothing, there is no `cleanup` then.
+    """
+    patience = patience or Patience()
+    loop = WatchedLoop(slept, patience.passing_sleep)
+    reading = _Reading(loop, seconds, patience)
     with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        over = True
         try:
-            runner.run(loop.collect(trigger, most))
+            runner.run(reading.collect(trigger, most))
+            over = bool(reading.slice.events or reading.slice.ended)
+        except BaseException as error:
+            # What is no error has stopped the task, and `kill_trigger` follows.
+            over = isinstance(error, Exception)
+            reading.interrupt()
+            raise
         finally:
-            runner.run(asyncio.wait_for(trigger.cleanup(), seconds))
-    return loop.slice
+            if over or not goes_on:
+                runner.run(asyncio.wait_for(trigger.cleanup(), seconds))
+    return reading.slice
 
 
-class _SliceLoop(asyncio.SelectorEventLoop):
-    def __init__(self, seconds: float, slept: Collection[str]) -> None:
-        super().__init__()
+def kill_trigger(trigger: BaseTrigger) -> None:
+    """Has it stop its outside job, as Airflow's triggerer would."""
+    loop = WatchedLoop((), 0)
+
+    async def kill() -> None:
+        try:
+            if _stops_when_cancelled(trigger):
+                await _Reading(loop, 0, Patience(), cancels=True).collect(trigger, 1)
+            await asyncio.wait_for(trigger.on_kill(), _KILL_SECONDS)
+        finally:
+            await asyncio.wait_for(trigger.cleanup(), _KILL_SECONDS)
+
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        runner.run(kill())
+
+
+def _stops_when_cancelled(trigger: BaseTrigger) -> bool:
+    """As triggers did before there was `on_kill`. Such a one has to be running to hear of it."""
+    kind = type(trigger)
+    names = getattr(getattr(kind.run, "__code__", None), "co_names", ())
+    return kind.on_kill is BaseTrigger.on_kill and "CancelledError" in names
+
+
+class _Reading:
+    def __init__(
+        self, loop: WatchedLoop, seconds: float, patience: Patience, cancels: bool = False
+    ) -> None:
         self.slice = Slice()
-        self._end = self.time() + seconds
-        self._slept = set(slept)
+        self._loop = loop
+        self._patience = patience
+        self._cancels = cancels
+        self._start = loop.time()
+        self._end = self._start + seconds
         self._reader: asyncio.Task[None] | None = None
 
     async def collect(self, trigger: BaseTrigger, most: int) -> None:
-        reader = self._reader = self.create_task(self._read(trigger, most))
-        self.call_at(self._end, self._stop_reading)
-        with suppress(asyncio.CancelledError):
+        reader = self._reader = self._loop.create_task(self._read(trigger, most))
+        self._loop.on_sleep = self._consider
+        self._look()
+        with suppress(asyncio.CancelledError, _SliceOver):
             await reader
+        self._reader = None
 
-    def _stop_reading(self) -> None:
+    def interrupt(self) -> None:
         reader, self._reader = self._reader, None
-        if reader:
+        if not reader or reader.done():
+            return
+        if self._cancels:
+            reader.cancel(_USER_ACTION)
+        elif not self._loop.raise_in(reader, _SliceOver()):
             reader.cancel()
+        # It may catch either, and carry on.
+        self._loop.call_later(_KILL_SECONDS, reader.cancel)
 
     async def _read(self, trigger: BaseTrigger, most: int) -> None:
-        name, events = type(trigger).__name__, trigger.run()
+        name = type(trigger).__name__
+        events: Any = trigger.run()
         if not hasattr(events, "__aiter__"):
             raise Invalid(f"{name}.run must be an async def that yields a TriggerEvent.")
         async for event in events:
@@ -84,28 +159,30 @@ class _SliceLoop(asyncio.SelectorEventLoop):
                 return
         self.slice.ended = self._reader is not None
 
-    def call_later(  # type: ignore[override]
-        self, delay: float, callback: Callable[..., object], *args: Any, **options: Any
-    ) -> asyncio.TimerHandle:
-        frame = inspect.currentframe()
-        caller = frame.f_back if frame else None
-        # Other timers are time-outs, and other tasks' sleeps do not hold the trigger up.
-        sleeping = caller and caller.f_code is asyncio.sleep.__code__
-        if caller and sleeping and asyncio.current_task() is self._reader:
-            place = _place(caller.f_back)
-            if place in self._slept:
-                self._slept.remove(place)
-                delay = 0
-            elif self.time() + delay >= self._end:
-                self.slice.sleep = Sleep(place, delay)
-                self.call_soon(self._stop_reading)
-        return super().call_later(delay, callback, *args, **options)
+    def _look(self) -> None:
+        self._consider()
+        if self._reader:
+            self._loop.call_later(_LOOK_SECONDS, self._look)
 
+    def _consider(self) -> None:
+        if self._reader and not self._reader.done() and self._is_over(self._reader):
+            self.slice.sleep = self._loop.sleep_of(self._reader)
+            self.slice.timeouts = tuple(span for _, span in self._loop.timeouts())
+            self.interrupt()
 
-def _place(frame: FrameType | None) -> str:
-    """The lines of the trigger's code that lead to a sleep."""
-    lines = []
-    while frame and frame.f_code.co_filename != __file__:
-        lines.append(f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}")
-        frame = frame.f_back
-    return " from ".join(lines)
+    def _is_over(self, reader: asyncio.Task[None]) -> bool:
+        loop, patience, now = self._loop, self._patience, self._loop.time()
+        if now >= max(self._start + patience.at_most, self._end):
+            return True
+        if not loop.all_rest():
+            if loop.is_asleep(reader):
+                return now >= self._end + _GRACE_SECONDS
+            return now >= self._start + patience.while_active and (
+                now - loop.last_active < min(_GRACE_SECONDS, patience.while_active / 2)
+            )
+        if now >= self._end:
+            return True
+        sleep = loop.sleep_of(reader)
+        if not sleep or any(when < min(sleep.until, self._end) for when, _ in loop.timeouts()):
+            return False
+        return sleep.until >= self._end or sleep.seconds >= patience.longest_sleep

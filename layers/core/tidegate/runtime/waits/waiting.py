@@ -3,18 +3,20 @@
 Sensors of every mode and deferred operators all pass through here, so time is judged in one place.
 """
 
-import pkgutil
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any, TypeGuard
+from typing import Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.model.orders import WaitRequest, WorkOrder
 from tidegate.operators.trigger_dagrun import TriggerDagRunOperator
 from tidegate.runtime.session import Session
+from tidegate.runtime.tasks.standing import is_awaited
+from tidegate.runtime.waits import killing
+from tidegate.runtime.waits.deferrals import built, is_native, look_once, trigger_of
 from tidegate.runtime.waits.memory import DeferCall, WaitMemory
 from tidegate.runtime.waits.reader import WaitReader
 from tidegate.sdk.context import Context
@@ -36,10 +38,7 @@ from tidegate.sdk.waits.trigger import (
 )
 from tidegate.sdk.waits.wait import TaskWaiting, Wait
 from tidegate.sensors.base import BaseSensorOperator
-from tidegate.triggers.native import NativeTrigger
 
-# The pause between two slices doubles up to this, unless the trigger sleeps for longer.
-_LONGEST_SLICE_PAUSE_SECONDS = 60
 # A sleep or a timeout may be endless, and an execution lasts a year at most.
 _LONGEST_WAIT = timedelta(days=300)
 _SHORTEST_PAUSE = timedelta(seconds=1)
@@ -50,6 +49,7 @@ class Waiting:
     def __init__(self, order: WorkOrder, session: Session) -> None:
         around = session.around
         self._order = order
+        self._session = session
         self._log = session.log
         self._blobs = around.blobs
         self._now = around.clock.now
@@ -63,23 +63,56 @@ class Waiting:
             _aws_client,
         )
         self.started_at = self._memory.started_at
+        self._has_killed = False
+        self._noted = self._memory.deferred.noted if self._memory.deferred else {}
 
     def step(self, task: BaseOperator, context: Context) -> Any:
         """The task's result, or a `WaitRequest` if the try goes on in a later invocation."""
         context["task_reschedule_count"] = self._order.deferrals
         call = partial(self._resume if self._memory.deferred else _start, task, context)
+        before = dict(vars(task))
         with waiting_in(self._reader):
             try:
                 # A task that yields runs only when it is read, and may defer then.
                 return _judged(task, lambda: context["outlet_events"].result_of(call()))
             except TaskWaiting as waiting:
                 wait = waiting.wait
-                self._check_time(task, wait)
+                self._check_time(task, wait, context)
             except TaskDeferred as deferred:
-                wait = self._defer(deferred)
+                wait = self._defer(deferred, killing.noted_by(task, before))
+                self._kill_if_unwanted(task, context)
         return self._request(task, wait)
 
-    def _defer(self, asked: TaskDeferred) -> Wait:
+    def kill(self, task: BaseOperator, context: Context) -> None:
+        """Stop what the try has started elsewhere."""
+        if self._has_killed:
+            return
+        self._has_killed = True
+        if deferred := self._memory.deferred:
+            with waiting_in(self._reader):
+                killing.kill(self._session, task, deferred, context)
+        else:
+            self._session.call_each("on_kill", [task.on_kill])
+
+    def cancel(self, task: BaseOperator) -> None:
+        """A wait that the scheduler has heard of is killed on its order, and not here too."""
+        if not self._memory.deferred:
+            self._session.call_each("on_kill", [task.on_kill])
+
+    def _kill_if_unwanted(self, task: BaseOperator, context: Context) -> None:
+        """The scheduler kills only the waits that it has heard of, and would drop this one."""
+        store = self._session.around.store
+        if self._is_killable(task) and not is_awaited(self._order, store, self._blobs):
+            self.kill(task, context)
+
+    def _is_killable(self, task: BaseOperator) -> bool:
+        return bool(self._memory.deferred) and (killing.has_on_kill(task) or not self._is_native())
+
+    def _is_native(self) -> bool:
+        call = self._memory.deferred
+        return call is not None and is_native(built(call.trigger_class, call.trigger_kwargs))
+
+    def _defer(self, asked: TaskDeferred, noted: dict[str, Any]) -> Wait:
         if not isinstance(asked.trigger, BaseTrigger):
             raise Invalid(f"defer needs a BaseTrigger, not {type(asked.trigger).__name__}.")
         path, arguments = asked.trigger.serialize()
@@ -90,28 +123,28 @@ class Waiting:
             method_name=asked.method_name,
             kwargs=dict(asked.kwargs or {}),
             deadline=None if asked.timeout is None else self._now() + asked.timeout,
+            began_at=self._now(),
+            noted=self._noted | noted,
         )
-        trigger = _built(path, arguments)
+        trigger = built(path, arguments)
         # It is looked at in the next invocation, once what this one asks for has been done.
         return Wait(type(trigger).__name__, until=self._now())
 
     def _resume(self, task: BaseOperator, context: Context) -> Any:
         deferred = self._memory.deferred
         assert deferred
-        trigger = _built(deferred.trigger_class, deferred.trigger_kwargs)
-        trigger.task_instance = context["ti"]
-        event = self._event_of(trigger, deferred)
+        trigger = trigger_of(deferred, self._now())
+        trigger.task_instance, trigger.trigger_id = context["ti"], self._order.deferrals
+        event = self._event_of(task, trigger, deferred)
         self._memory.deferred = None
         if isinstance(event, TaskEndEvent):
             return _end_with(event, context)
-        method = getattr(task, deferred.method_name, None)
-        if not callable(method):
-            raise Invalid(f"{task.operator_name} has no method {deferred.method_name} to resume.")
-        return method(context, **deferred.kwargs | {"event": event.payload})
+        arguments = deferred.kwargs | {"event": event.payload}
+        return task.resume_execution(deferred.method_name, arguments, context)
 
-    def _event_of(self, trigger: BaseTrigger, deferred: DeferCall) -> TriggerEvent:
+    def _event_of(self, task: BaseOperator, trigger: BaseTrigger, call: DeferCall) -> TriggerEvent:
         try:
-            found = trigger.look() if _is_native(trigger) else self._slice(trigger, deferred)
+            found = trigger.look() if is_native(trigger) else self._slice(task, trigger, call)
         except (TaskDeferralError, AirflowSkipException):
             raise
         except Exception as error:
@@ -120,23 +153,23 @@ class Waiting:
             raise TaskWaiting(found)
         return found
 
-    def _slice(self, trigger: BaseTrigger, deferred: DeferCall) -> TriggerEvent | Wait:
-        from tidegate.runtime.waits.slices import run_slice  # asyncio is slow to import.
-
-        name, ran = type(trigger).__name__, run_slice(trigger, most=1, slept=deferred.slept)
-        if ran.events:
-            return ran.events[0]
-        if ran.ended:
-            raise TaskDeferralError(f"{name} ended without yielding an event.")
+    def _slice(
+        self, task: BaseOperator, trigger: BaseTrigger, call: DeferCall
+    ) -> TriggerEvent | Wait:
+        found = look_once(
+            trigger,
+            call,
+            self._now(),
+            slices=self._memory.polls,
+            deadline=self._deadline(task),
+            worker_time=self._session.limits.until_killed(),
+        )
+        if isinstance(found, TriggerEvent):
+            return found
+        doing, pause = found
         self._memory.polls += 1
-        pause = float(min(2 ** min(self._memory.polls, 10), _LONGEST_SLICE_PAUSE_SECONDS))
-        if ran.sleep:
-            pause = max(pause, ran.sleep.seconds)
-            deferred.slept = sorted({*deferred.slept, ran.sleep.place})
-            doing = f"sleeps {ran.sleep.seconds:g} s at {ran.sleep.place}"
-        else:
-            doing = f"was still busy after its slice of {limits.TRIGGER_SLICE_SECONDS} s"
         until = self._now() + timedelta(seconds=min(pause, _LONGEST_WAIT.total_seconds()))
+        name = type(trigger).__name__
         return Wait(f"{name}, which {doing} and will be started again from its top", until)
 
     def _deadline(self, task: BaseOperator) -> datetime:
@@ -149,7 +182,9 @@ class Waiting:
 
     def _execution_deadline(self, task: BaseOperator) -> datetime | None:
         """Where Airflow waits within one execution, that limit spans the whole wait."""
-        if isinstance(task, BaseSensorOperator):
+        if task.defers_by_default and getattr(task, "mode", "poke") == "poke":
+            spans = True
+        elif isinstance(task, BaseSensorOperator):
             spans = task.mode == "poke" and not task.deferrable and not self._memory.deferred
         else:
             spans = isinstance(task, TriggerDagRunOperator) and not task.deferrable
@@ -159,15 +194,16 @@ class Waiting:
 
     def _unbounded_until(self) -> datetime:
         """A built-in trigger waits for something definite. Any other may never get anywhere."""
-        deferred = self._memory.deferred
-        if deferred and _is_native(_built(deferred.trigger_class, deferred.trigger_kwargs)):
+        if self._is_native():
             return self._now() + timedelta(days=limits.WAIT_DAYS)
         return self.started_at + timedelta(days=limits.WAIT_DAYS)
 
-    def _check_time(self, task: BaseOperator, wait: Wait) -> None:
+    def _check_time(self, task: BaseOperator, wait: Wait, context: Context) -> None:
         if self._now() >= (deadline := self._deadline(task)):
             seconds = (deadline - self.started_at).total_seconds()
             message = f"It timed out after {seconds:,.0f} s of waiting for {wait.waiting_for}."
+            if self._memory.deferred:
+                self.kill(task, context)
             if isinstance(task, BaseSensorOperator):
                 task.time_out(message, retry=deadline == self._execution_deadline(task))
             raise TaskDeferralTimeout(message)
@@ -184,13 +220,16 @@ class Waiting:
         self._log.info("Waiting for %s. It looks again %s %s", wait.waiting_for, how, until)
         poking = sensor is not None and self._memory.deferred is None and not sensor.deferrable
         return WaitRequest(
-            until=datetime.fromtimestamp(until.timestamp(), self._now().tzinfo),
+            until=self._plain(until),
             topics=wait.topics,
             runs=wait.runs,
             waiting_for=wait.waiting_for[:_SHOWN_CHARS],
             rescheduled=bool(sensor and poking and (wait.polled or sensor.reschedule)),
             memory=self._memory.write(self._order, self._blobs),
         )
+
+    def _plain(self, moment: datetime) -> datetime:
+        return datetime.fromtimestamp(moment.timestamp(), self._now().tzinfo)
 
 
 def _aws_client(service: str, **options: Any) -> Any:
@@ -208,29 +247,11 @@ def _start(task: BaseOperator, context: Context) -> Any:
         return task.execute(context)
     arguments = task.render_template(start.trigger_kwargs or {}, context)
     raise TaskDeferred(
-        trigger=_built(start.trigger_cls, arguments),
+        trigger=built(start.trigger_cls, arguments),
         method_name=start.next_method,
         kwargs=start.next_kwargs,
         timeout=start.timeout,
     )
-
-
-def _built(path: str, arguments: dict[str, Any]) -> BaseTrigger:
-    try:
-        kind = pkgutil.resolve_name(path)
-    except (ImportError, AttributeError, ValueError):
-        kind = None
-    if not (isinstance(kind, type) and issubclass(kind, BaseTrigger)):
-        raise AirflowFailException(
-            f"There is no trigger class at {path!r}. Define it at the top level of a module under "
-            "dags/, and have serialize() give that path."
-        )
-    return kind(**arguments)
-
-
-def _is_native(trigger: BaseTrigger) -> TypeGuard[NativeTrigger]:
-    """A subclass with a `run` of its own is run as any user's trigger is."""
-    return type(trigger).run is NativeTrigger.run
 
 
 def _end_with(event: TaskEndEvent, context: Context) -> None:

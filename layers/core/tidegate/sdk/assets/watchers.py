@@ -23,6 +23,9 @@ class AssetWatcher:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not 0 < len(self.name.strip()) <= limits.ID_CHARS:
             raise Invalid(f"A watcher's name is text of 1 to {limits.ID_CHARS} characters.")
+        # A provider's trigger gives way to Tidegate's own, where that can do the same.
+        if for_watcher := getattr(self.trigger, "for_watcher", None):
+            object.__setattr__(self, "trigger", for_watcher())
         if not self.objects and not isinstance(self.trigger, PushedTrigger | BaseEventTrigger):
             raise Invalid(
                 f"A watcher cannot use {type(self.trigger).__name__}. Give it an S3ObjectTrigger, "

@@ -1,4 +1,4 @@
-"""Airflow's plugins. Their macros reach templates, and a timetable needs no registration."""
+"""Airflow's plugins. Their macros and links reach tasks, and a timetable needs no registration."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +14,8 @@ __all__ = ["AirflowPlugin"]
 class AirflowPlugin:
     name: str | None = None
     macros: Any = ()
+    global_operator_extra_links: Any = ()
+    operator_extra_links: Any = ()
 
     @classmethod
     def on_load(cls, *args: Any, **kwargs: Any) -> None:
@@ -40,6 +42,18 @@ def macros_of(name: str) -> SimpleNamespace | None:
         if plugin := next((each for each in plugins if each.name == name), None):
             return SimpleNamespace(**{macro.__name__: macro for macro in plugin.macros})
     return None
+
+
+def links_of(task: Any) -> list[Any]:
+    """The operator's own and those of the project's plugins, one for each name."""
+    kind, home = task.operator_class, current_home()
+    own = task.operator_extra_links or kind.operator_extra_links
+    # A property of a mapped operator has no answer until there is an instance.
+    links = [] if isinstance(own, property) else list(own)
+    for plugin in _of_home(home) if home else ():
+        links += (each for each in plugin.operator_extra_links if kind in each.operators)
+        links += plugin.global_operator_extra_links
+    return list({link.name: link for link in links}.values())
 
 
 def _of_home(home: Home) -> Iterator[type[AirflowPlugin]]:
