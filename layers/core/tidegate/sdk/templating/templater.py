@@ -5,6 +5,7 @@ Providers override and call these methods, the private ones too, so all have Air
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
+from inspect import signature
 from types import MappingProxyType, SimpleNamespace
 from typing import Any
 
@@ -82,7 +83,7 @@ class Templater:
     ) -> None:
         for name in template_fields:
             value = getattr(parent, name)
-            if callable(value) and not isinstance(value, Placeholder | type):
+            if _makes_its_value(value):
                 filled = value(context=context, jinja_env=jinja_env or self.get_template_env())
             else:
                 filled = self.render_template(value, context, jinja_env, seen_oids | {id(parent)})
@@ -113,6 +114,17 @@ class Templater:
         return SimpleNamespace(
             dag=dag, template_ext=self.template_ext, render_template_as_native_obj=native
         )
+
+
+def _makes_its_value(field: Any) -> bool:
+    """Any other function is for the operator to call, as a sensor's `match` is."""
+    if not callable(field) or isinstance(field, Placeholder | type):
+        return False
+    try:
+        signature(field).bind(context=None, jinja_env=None)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _names(fields: Sequence[str]) -> Sequence[str]:
