@@ -52,7 +52,7 @@ def _ours(trigger: Any) -> Any:
     from tidegate.triggers import S3KeyTrigger, SqsSensorTrigger
 
     path, given = trigger.serialize()
-    ours = {_S3_TRIGGER: S3KeyTrigger, _SQS_TRIGGER: SqsSensorTrigger}.get(path)
+    ours: Any = {_S3_TRIGGER: S3KeyTrigger, _SQS_TRIGGER: SqsSensorTrigger}.get(path)
     if not ours or not _is_plain(given):
         return trigger
     if path == _SQS_TRIGGER and (given.get("region_name") or "") not in given["sqs_queue"]:
