@@ -22,6 +22,7 @@ from tidegate.model.orders import STORED_OUTCOME, Outcome, WorkOrder, outcome_ke
 from tidegate.model.runs import DateClaim, Progress, Run, TaskInstance
 from tidegate.ports import Blobs, Clock, Reader
 from tidegate.runtime.code import CodeCache, DagSource
+from tidegate.runtime.context.standing import is_awaited
 from tidegate.runtime.orders import AnyOrder, Json, carry_out, log_folder_of, order_in, reply_after
 from tidegate.runtime.parent import Birth
 from tidegate.runtime.process.deaths import Death
@@ -31,7 +32,6 @@ from tidegate.runtime.process.remote import Ports
 from tidegate.runtime.process.time_limits import TimeLimits
 from tidegate.runtime.session import Surroundings
 from tidegate.runtime.supervisor import Parents, Supervision
-from tidegate.runtime.tasks.standing import is_awaited
 from tidegate.sdk.secrets.lookup import Vault
 
 

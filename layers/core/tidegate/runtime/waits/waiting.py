@@ -13,8 +13,8 @@ from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.model.orders import WaitRequest, WorkOrder
 from tidegate.operators.trigger_dagrun import TriggerDagRunOperator
+from tidegate.runtime.context.standing import is_awaited
 from tidegate.runtime.session import Session
-from tidegate.runtime.tasks.standing import is_awaited
 from tidegate.runtime.waits import killing
 from tidegate.runtime.waits.deferrals import built, is_native, look_once, trigger_of
 from tidegate.runtime.waits.memory import DeferCall, WaitMemory
