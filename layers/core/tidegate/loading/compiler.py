@@ -1,6 +1,7 @@
 """From `DAG` objects to the manifest and the graphs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
@@ -12,13 +13,14 @@ from tidegate.loading.catalog import Catalog
 from tidegate.loading.cycles import order_and_cycles
 from tidegate.loading.dag_warnings import warn_of_dag
 from tidegate.loading.placement import placement_of
-from tidegate.loading.problems import Problems, describe
+from tidegate.loading.problems import Problems
 from tidegate.loading.references import warn_of_unknown_names
 from tidegate.loading.schedules import Schedule, schedule_of
 from tidegate.loading.sensors import Sensed
 from tidegate.loading.tasks import check_task, limited_pools, task_specs
 from tidegate.model import codec
 from tidegate.model.manifest import DagSpec, Graph, Manifest, ParamSpec, TaskRef
+from tidegate.sdk.definitions import Trail
 from tidegate.sdk.files.declarations import assets_of, declared_in
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.operator import BaseOperator
@@ -36,28 +38,54 @@ class _Accepted:
     params: dict[str, ParamSpec]
 
 
+class _Blame:
+    """What goes wrong with one DAG is an error of that DAG's file, and stops no other DAG."""
+
+    def __init__(self, problems: Problems, trails: Mapping[int, Trail]) -> None:
+        self._problems, self._trails = problems, trails
+
+    @contextmanager
+    def __call__(self, dag: DAG) -> Iterator[None]:
+        with self._problems.reached_by(self._trails.get(id(dag), ())):
+            try:
+                yield
+            except Exception as error:  # Timetables and operators are user code.
+                self._problems.failure(error, dag.location, f"DAG {dag.dag_id}: ")
+
+
 def compile_dags(
     dags: Iterable[tuple[str, DAG]],
     code: str,
     settings: Settings,
     now: datetime,
     problems: Problems,
+    trails: Mapping[int, Trail] | None = None,
 ) -> tuple[Manifest, list[Graph]]:
     """A DAG that is wrong in itself is reported and left out."""
     dags = list(dags)
-    catalog = _catalog_of(dags, problems)
-    accepted = _accept(dags, catalog, settings, now, problems)
+    blame = _Blame(problems, trails or {})
+    catalog = _catalog_of(dags, problems, blame)
+    accepted = _accept(dags, catalog, settings, now, problems, blame)
     for each in accepted:
-        partitioned = each.schedule.resolved.partitioned is not None
-        catalog.add_dag(each.dag, each.schedule.consumed, partitioned=partitioned)
+        with blame(each.dag):
+            partitioned = each.schedule.resolved.partitioned is not None
+            catalog.add_dag(each.dag, each.schedule.consumed, partitioned=partitioned)
     for each in accepted:
-        _look_up_inlets(each.dag, catalog, problems)
+        with blame(each.dag):
+            _look_up_inlets(each.dag, catalog, problems)
     catalog.check()
     warn_of_unknown_names((dag for _, dag in dags), problems)
-    graphs = [_graph(each, catalog, settings, problems) for each in accepted]
-    specs = [_spec(each, graph, settings) for each, graph in zip(accepted, graphs, strict=True)]
+    graphs, specs = [], []
+    for each in accepted:
+        with blame(each.dag):
+            graph = _graph(each, catalog, settings, problems)
+            specs.append(_spec(each, graph, settings))
+            graphs.append(graph)
     assets = catalog.specs()
-    sensed = Sensed((each.dag for each in accepted), assets, settings, problems)
+    sensed = Sensed(assets, settings, problems)
+    for each in accepted:
+        with blame(each.dag):
+            sensed.add_dag(each.dag)
     manifest = Manifest(
         code=code,
         dags={spec.dag_id: spec for spec in specs},
@@ -74,11 +102,12 @@ def compile_dags(
     return manifest, graphs
 
 
-def _catalog_of(dags: list[tuple[str, DAG]], problems: Problems) -> Catalog:
+def _catalog_of(dags: list[tuple[str, DAG]], problems: Problems, blame: _Blame) -> Catalog:
     catalog = Catalog(problems)
     for file, dag in sorted(dags, key=lambda each: each[1].dag_id):
-        for asset in assets_of(dag):
-            catalog.declare(asset, file)
+        with blame(dag):
+            for asset in assets_of(dag):
+                catalog.declare(asset, file)
     for file, asset in declared_in(problems.home):
         catalog.declare(asset, file)
     return catalog
@@ -90,27 +119,31 @@ def _accept(
     settings: Settings,
     now: datetime,
     problems: Problems,
+    blame: _Blame,
 ) -> list[_Accepted]:
-    seen: dict[str, DAG] = {}
+    seen: dict[str, tuple[str, DAG]] = {}
     accepted = []
     for file, dag in dags:
-        if (first := seen.setdefault(dag.dag_id, dag)) is not dag:
-            elsewhere = problems.where(first.location)
-            problems.error(dag.location, f"Duplicate dag_id {dag.dag_id}: see also {elsewhere}.")
-            continue
-        if len(seen) == limits.DAGS + 1:
-            problems.error(dag.location, f"Too many DAGs. The limit is {limits.DAGS:,} a stack.")
-        tasks = _ordered_tasks(dag, settings, problems)
-        try:
+        with blame(dag):
+            if (first := seen.setdefault(dag.dag_id, (file, dag)))[1] is not dag:
+                elsewhere = _place_of(*first, problems)
+                problems.error(dag.location, f"Duplicate dag_id {dag.dag_id}: see also {elsewhere}.")
+                continue
+            if len(seen) == limits.DAGS + 1:
+                problems.error(dag.location, f"Too many DAGs. The limit is {limits.DAGS:,} a stack.")
+            tasks = _ordered_tasks(dag, settings, problems)
             schedule = schedule_of(dag, catalog, settings, now)
             warn_of_dag(dag, schedule, now, problems)
-        except Exception as error:  # A custom timetable is user code.
-            where = problems.origin(error, dag.location)
-            problems.error(where, f"DAG {dag.dag_id}: {describe(error)}")
-            continue
-        if tasks is not None:
-            accepted.append(_Accepted(file, dag, schedule, tasks, _params(dag, schedule, problems)))
+            if tasks is not None:
+                params = _params(dag, schedule, problems)
+                accepted.append(_Accepted(file, dag, schedule, tasks, params))
     return sorted(accepted, key=lambda each: each.dag.dag_id)
+
+
+def _place_of(file: str, dag: DAG, problems: Problems) -> str:
+    """The line of a factory would be the same for all of its DAGs."""
+    path = problems.home.path_of(file)
+    return problems.where(dag.location) if str(path) == dag.location.file else problems.home.shown(path)
 
 
 def _ordered_tasks(dag: DAG, settings: Settings, problems: Problems) -> list[BaseOperator] | None:

@@ -37,3 +37,11 @@ class Answer:
     graphs: tuple[Graph, ...]
     errors: tuple[Problem, ...]
     warnings: tuple[Problem, ...]
+    dag_files: tuple[str, ...]
+
+
+def took_too_long(file: str, seconds: float) -> str:
+    return (
+        f"Importing {Path(file).name} took more than the limit of {seconds:g} seconds. "
+        "Move slow work into a task."
+    )

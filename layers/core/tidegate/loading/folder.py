@@ -82,9 +82,13 @@ def walk(path: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:
         yield path
     elif path.is_dir() and (real := os.path.realpath(path)) not in above:
         for inner in sorted(path.iterdir()):
-            left_out = inner.name.startswith(".") or inner.name.endswith(_NEVER_SHIPPED)
-            if not (left_out or (inner / "pyvenv.cfg").exists()):
+            if not stays_behind(inner):
                 yield from walk(inner, above | {real})
+
+
+def stays_behind(path: Path) -> bool:
+    hidden = path.name.startswith(".") or path.name.endswith(_NEVER_SHIPPED)
+    return hidden or (path / "pyvenv.cfg").exists()
 
 
 def modules_in(files: Iterable[Path], *, nested: bool) -> Iterator[Path]:

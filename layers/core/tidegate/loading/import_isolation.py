@@ -24,10 +24,13 @@ class ImportIsolation:
         self._definitions = definitions
         self._folders: dict[str, None] = {}
         self._variables: dict[str, str] = {}
+        self._before: set[str] = set()
 
     @contextmanager
     def set_aside(self, file: str) -> Iterator[None]:
-        path, environment = list(sys.path), dict(os.environ)
+        path, environment, folder = list(sys.path), dict(os.environ), Path.cwd()
+        self._before = set(sys.modules)
+        refusals = len(self._definitions.refusals)
         try:
             yield
         finally:
@@ -37,16 +40,32 @@ class ImportIsolation:
                 self._variables[name] = value
                 del os.environ[name]
             os.environ.update(environment.items() - os.environ.items())
-            for name in self._mistakable():
+            os.chdir(folder)
+            # A helper that was refused something runs again, so that each of its users is named.
+            refused = len(self._definitions.refusals) > refusals
+            for name in self._mistakable(self._new() if refused else ()):
                 # It stays among the modules, where the assets that it declares are found.
-                sys.modules[f"{file}: {name}"] = sys.modules.pop(name)
+                sys.modules[f"{file}: {name}"] = _take_out(name)
+
+    def forget_last(self) -> None:
+        """After a file has failed, its modules may be half made. The next file gets new ones."""
+        for name in self._new():
+            _take_out(name)
+
+    def new_modules(self) -> list[ModuleType]:
+        """Those of the user's that the last file has imported."""
+        return [sys.modules[name] for name in self._new()]
+
+    def _new(self) -> list[str]:
+        names = sys.modules.keys() - self._before
+        return [name for name in names if self._home.holds_module(sys.modules[name])]
 
     def bring_back(self) -> None:
         """For the users' code that runs after the imports, such as a timetable's."""
         sys.path += self._folders
         os.environ.update(self._variables)
 
-    def _mistakable(self) -> list[str]:
+    def _mistakable(self, also: Iterable[str]) -> list[str]:
         """A package that defines DAGs is left, since a second import would define them again."""
         names = list(sys.modules) if self._ambiguous else []
         own = [
@@ -54,12 +73,21 @@ class ImportIsolation:
             for name in names
             if _package(name) in self._ambiguous and self._home.holds_module(sys.modules[name])
         ]
+        own = list({*own, *also})
         defining = {
             _package(module.get("__name__", ""))
             for _, importing in (self._definitions.dags if own else ())
             for module in importing
         }
         return [name for name in own if _package(name) not in defining]
+
+
+def _take_out(name: str) -> ModuleType:
+    module = sys.modules.pop(name)
+    package, _, inner = name.rpartition(".")
+    if getattr(sys.modules.get(package), "__dict__", {}).get(inner) is module:
+        delattr(sys.modules[package], inner)
+    return module
 
 
 class _ShippedOnly(machinery.FileFinder):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.loading.exchange import ANSWER, CURRENT_FILE, LAST_WORDS, REQUEST, Answer, Request
+from tidegate.loading.exchange import ANSWER, CURRENT_FILE, LAST_WORDS, REQUEST, Answer, Request, took_too_long
 from tidegate.loading.folder import (
     home_of,
     ignore_syntax,
@@ -76,7 +76,7 @@ def load_project(
     errors = tuple(sorted({*problems.errors, *answer.errors}))
     release = None if errors else Release.of(answer.manifest, answer.graphs, code)
     warnings = tuple(sorted({*problems.warnings, *answer.warnings}))
-    return LoadResult(errors, warnings, answer.graphs, release, home.dags)
+    return LoadResult(errors, warnings, answer.graphs, release, home.dags, answer.dag_files)
 
 
 def _failure(settings: Settings, message: str) -> LoadResult:
@@ -98,14 +98,17 @@ def _ask_until_answered(request: Request, problems: Problems) -> Answer | None:
                 return None
             file = (exchange / CURRENT_FILE).read_text(encoding="utf-8")
             last_words = (exchange / LAST_WORDS).read_text(errors="replace")
-        stack = (Location(path, int(line)) for path, line in _FRAME.findall(last_words))
-        problems.error(
-            problems.first_own(stack, Location(str(request.home.root / file), 1)),
-            f"Importing {Path(file).name} took more than the limit of "
-            f"{request.import_seconds:g} seconds. Move slow work into a task."
+        stack = [Location(path, int(line)) for path, line in _FRAME.findall(last_words)]
+        message = (
+            took_too_long(file, request.import_seconds)
             if last_words.startswith("Timeout")
-            else f"Importing {Path(file).name} crashed Python: {ending}.",
+            else f"Importing {Path(file).name} crashed Python: {ending}."
         )
+        top = Location(str(request.home.root / file), 1)
+        origin = problems.first_own(stack, top)
+        problems.error(origin, message)
+        if origin.file != top.file:
+            problems.errors.add(Problem.passed_on(file, 1, problems.where(origin), message))
         request = replace(request, crashed=(*request.crashed, file))
 
 

@@ -1,6 +1,7 @@
 """What loading a project comes to."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -14,6 +15,16 @@ class Problem:
     file: str
     line: int
     message: str
+    # If the trouble lies in another file, which this one uses: that file and its line.
+    origin: str = ""
+
+    @classmethod
+    def passed_on(cls, file: str, line: int, origin: str, cause: str) -> "Problem":
+        return cls(file, line, f"In {origin}: {cause}", origin)
+
+    @property
+    def cause(self) -> str:
+        return self.message.removeprefix(f"In {self.origin}: ")
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {' '.join(self.message.split())}"
@@ -28,6 +39,18 @@ class LoadResult:
     # None when there are errors.
     release: Release | None = None
     dags_folder: str = "dags"
+    # Those that define DAGs or are meant to, relative to the project.
+    dag_files: tuple[str, ...] = ()
+
+    @property
+    def ready_files(self) -> list[str]:
+        failed = {error.file for error in self.errors}
+        return [file for file in self.dag_files if file not in failed]
+
+    @property
+    def ready_graphs(self) -> list[Graph]:
+        failed = {error.file for error in self.errors}
+        return [graph for graph in self.graphs if self.file_of(graph) not in failed]
 
     def file_of(self, graph: Graph) -> str:
         """Relative to the project."""
@@ -45,8 +68,12 @@ class LoadResult:
                         for task in graph.tasks
                     ],
                 }
-                for graph in self.graphs
+                for graph in self.ready_graphs
             ],
-            "errors": [asdict(problem) for problem in self.errors],
-            "warnings": [asdict(problem) for problem in self.warnings],
+            "errors": _entries(self.errors),
+            "warnings": _entries(self.warnings),
         }
+
+
+def _entries(problems: Iterable[Problem]) -> list[dict[str, Any]]:
+    return [{"file": each.file, "line": each.line, "message": each.message} for each in problems]

@@ -26,7 +26,6 @@ _ANY_KEY = "{{ key }}"
 class Sensed:
     def __init__(
         self,
-        dags: Iterable[DAG],
         assets: Sequence[AssetSpec],
         settings: Settings,
         problems: Problems,
@@ -35,11 +34,13 @@ class Sensed:
         self._heard = {*settings.buckets, *(w.bucket for asset in assets for w in asset.watchers)}
         self._objects: set[tuple[str, str]] = set()
         self._events: set[EventPattern] = set()
-        for task in (task for dag in dags for task in dag.tasks):
+
+    def add_dag(self, dag: DAG) -> None:
+        for task in dag.tasks:
             try:
                 self._add(task)
             except Invalid as error:
-                problems.error(task.location, str(error))
+                self._problems.error(task.location, str(error))
 
     @property
     def objects(self) -> tuple[S3Watcher, ...]:

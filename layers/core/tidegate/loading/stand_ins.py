@@ -1,13 +1,16 @@
-"""Lets a file carry on past an import that is refused, so that its other problems show too."""
+"""Lets a file carry on past an import that fails, so that its other problems show too."""
 
 import builtins
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
 from tidegate.airflow_compat import table
-from tidegate.airflow_compat.importer import UnsupportedImport
-from tidegate.sdk.definitions import Location, caller, collected
+from tidegate.airflow_compat.refusals import refusal
+from tidegate.loading.problems import Problems, describe
+from tidegate.loading.source_check import forgives_import
+from tidegate.sdk.home.folders import Home
+from tidegate.sdk.definitions import Trail, call_stack, collected, own_trail
 from tidegate.sdk.graph.dependencies import Node
 from tidegate.sdk.graph.operator import BaseOperator
 
@@ -43,29 +46,47 @@ class StandIn(Node):
 
 class _Module:
     def __init__(self, name: str) -> None:
-        self.__names = table.names_in(name)
+        self.__names = table.names_in(name) if table.is_airflow(name) else {}
         self.__module = name
 
     def __getattr__(self, name: str) -> Any:
-        return table.look_up(self.__module, name) if name in self.__names else StandIn()
+        if name in self.__names and not refusal(self.__module, name):
+            return table.look_up(self.__module, name)
+        return StandIn()
 
 
 @contextmanager
-def standing_in(refused: Collection[Location]) -> Iterator[None]:
-    """Only for the imports on these lines: elsewhere a file may expect an ImportError."""
+def standing_in(problems: Problems) -> Iterator[None]:
+    """Each import that fails in the user's code is an error, unless that code expects it to."""
     real_import = builtins.__import__
 
-    def forgiving_import(name: str, *args: Any, **kwargs: Any) -> Any:
+    def forgiving_import(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
         try:
-            return real_import(name, *args, **kwargs)
-        except UnsupportedImport:
-            if caller() not in refused:
+            return real_import(name, globals, locals, fromlist, level)
+        except ModuleNotFoundError as error:
+            trail = _required_by(problems.home)
+            if not trail:
                 raise
+            refusals = [refusal(name, each) for each in fromlist or [None] if not level]
+            with problems.reached_by(trail):
+                for message in [each for each in refusals if each] or [describe(error)]:
+                    problems.error(trail[0], message)
+            collected().stand_ins += 1
             return _Module(name)
 
-    if refused:
-        builtins.__import__ = forgiving_import
+    builtins.__import__ = forgiving_import
     try:
         yield
     finally:
         builtins.__import__ = real_import
+
+
+def _required_by(home: Home) -> Trail:
+    """The user's lines that lead to an import of theirs, if none of them can do without it."""
+    frames = (frame for frame in call_stack() if frame.f_code.co_filename != __file__)
+    if not home.holds(next(frames).f_code.co_filename):
+        return ()
+    trail = own_trail()
+    return () if any(map(forgives_import, trail)) else trail

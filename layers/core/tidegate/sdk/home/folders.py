@@ -88,15 +88,25 @@ class Home:
 
     def holds(self, path: str | Path) -> bool:
         """False for the rest of a project's folder, such as its tests and its environment."""
-        path = os.path.normpath(path)
-        return self._in_a_part(path) or path in self._packages_above
+        if (known := self._held.get(path)) is None:
+            plain = os.path.normpath(path)
+            known = self._held[path] = self._in_a_part(plain) or plain in self._packages_above
+        return known
+
+    @cached_property
+    def _held(self) -> dict[str | Path, bool]:
+        """It is asked of every frame in the stack, for every task that is defined."""
+        return {}
 
     def holds_module(self, module: ModuleType) -> bool:
         # By way of `__dict__`, since a lazy module answers any other attribute by importing.
         namespace = getattr(module, "__dict__", {})
         if file := namespace.get("__file__"):
             return self.holds(file)
-        return any(map(self.holds, namespace.get("__path__") or ()))
+        folders = namespace.get("__path__")
+        # A namespace package's own list is read, since to iterate needs its parent to be imported.
+        folders = getattr(folders, "__dict__", {}).get("_path", folders)
+        return isinstance(folders, list) and any(map(self.holds, folders))
 
     def _in_a_part(self, path: str) -> bool:
         if not f"{path}{os.sep}".startswith(self._prefixes):
