@@ -17,20 +17,14 @@ if TYPE_CHECKING:
 def check(project: options.Project = Path(), as_json: options.Json = False) -> None:
     """Load the DAGs and report errors and warnings. Needs no AWS and no Node."""
     prerequisites.require_modules("uv")
-    from tidegate_cli.project.loading import show_problems
+    from tidegate_cli.display.problems import show_report
     from tidegate_cli.terminal import output
 
     loaded = _load(project)
     if as_json:
         output.as_json(loaded.report())
     else:
-        if loaded.graphs:
-            rows = [(dag.dag_id, len(dag.tasks), loaded.file_of(dag)) for dag in loaded.graphs]
-            output.table(("DAG", "Tasks", "File"), rows)
-        show_problems(loaded, output.result)
-        counted = {"DAG": loaded.graphs, "error": loaded.errors, "warning": loaded.warnings}
-        summary = ", ".join(output.count(len(found), noun) for noun, found in counted.items())
-        output.result(f"{summary}.", "red" if loaded.errors else "green")
+        show_report(loaded)
     if loaded.errors:
         raise typer.Exit(1)
 

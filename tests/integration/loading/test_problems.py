@@ -12,7 +12,6 @@ from tidegate.settings import Settings
 # File: its text, the line at fault, and part of the message.
 ERRORS = {
     "syntax.py": (IMPORTS + "def dag(:\n", 2, "SyntaxError"),
-    "lazy_helper.py": ("x = (\n", 1, "SyntaxError"),
     "missing.py": (IMPORTS + "import no_such_dag_package\n", 2, "requirements.txt"),
     "raises.py": (one_task_dag("half") + "1 / 0\n", 4, "ZeroDivisionError"),
     "exits.py": (IMPORTS + "raise SystemExit('dag')\n", 2, "sys.exit('dag')"),
@@ -45,7 +44,6 @@ ERRORS = {
     "param.py": (one_task_dag("param", "params={'n': Param('x', type='integer')}"), 2, "param n"),
     "unset.py": (one_task_dag("unset", "schedule='@daily', params={'n': Param()}"), 2, "a default"),
     "fast.py": (one_task_dag("fast", "fail_fast=True", "trigger_rule='all_done'"), 3, "fail_fast"),
-    "state.py": ("def f(context):\n    context['task_state_store']\n", 2, "in S3"),
     "extra.py": (one_task_dag("extra", "", "outlets=Asset('e', extra={1: {2}})"), 3, "JSON"),
     "watched.py": (one_task_dag("w", "", "outlets=Asset('s3://b/w', watch=True)"), 3, "twice"),
     "clash.py": (
@@ -82,10 +80,20 @@ ERRORS = {
         1,
         "requirements.txt: apache-airflow-providers-amazon",
     ),
-    "in_body.py": ("def f():\n    from airflow.sdk import ObjectStoragePath\n", 2, "boto3"),
     "inlet.py": (IMPORTS + "@asset(schedule=None)\ndef made(nothing): ...\n", 2, "nothing"),
 }
 WARNINGS = {
+    "lazy_helper.py": ("x = (\n", 1, "SyntaxError"),
+    "state.py": (
+        "# An Airflow DAG file\ndef f(context):\n    context['task_state_store']\n",
+        3,
+        "in S3",
+    ),
+    "in_body.py": (
+        "# An Airflow DAG file\ndef f():\n    from airflow.sdk import ObjectStoragePath\n",
+        3,
+        "boto3",
+    ),
     "uncalled.py": (IMPORTS + "@dag\ndef forgotten(): ...\n", 2, "never called"),
     "empty.py": (IMPORTS + "DAG('empty')\n", 2, "has no task"),
     "orphan.py": (one_task_dag("orphan", "schedule=Asset('nobody')"), 2, "no producer"),

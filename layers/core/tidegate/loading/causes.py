@@ -11,7 +11,8 @@ from tidegate.loading.result import Problem
 _PARTICULAR = re.compile(
     r"((?:(?<=\bDAG )|(?<=\bTask )|(?<=\bpool )|(?<=\bAsset ))(?!has\b|files?\b)[^\s:,]+(?<!\.)"
     r"|(?:(?<=variable )|(?<=connection )|(?<=prints ))(?:'[^']*'|\"[^\"]*\")"
-    r"|\bAIRFLOW_(?:VAR|CONN)_\w+|^airflow\.\S+(?= needs)|(?<=starts )(?:more than )?[\d,]+ runs?)"
+    r"|\bAIRFLOW_(?:VAR|CONN)_\w+|^airflow\.\S+(?= needs)"
+    r"|(?<=starts )(?:more than )?[\d,]+ runs?)"
 )
 _BLANK = "..."
 
@@ -38,7 +39,7 @@ def by_cause(problems: Iterable[Problem]) -> list[Cause]:
         kinds[tuple(pieces[::2])].append((problem, pieces))
     causes = []
     for found in kinds.values():
-        shown = [(p, parts) for p, parts in found if (f"{p.file}:{p.line}", p.cause) not in passed_on]
+        shown = [each for each in found if (each[0].place, each[0].cause) not in passed_on]
         causes.append(_cause(shown))
     return sorted(causes, key=lambda cause: -len(cause.files))
 

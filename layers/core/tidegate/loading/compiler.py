@@ -127,10 +127,14 @@ def _accept(
         with blame(dag):
             if (first := seen.setdefault(dag.dag_id, (file, dag)))[1] is not dag:
                 elsewhere = _place_of(*first, problems)
-                problems.error(dag.location, f"Duplicate dag_id {dag.dag_id}: see also {elsewhere}.")
+                problems.error(
+                    dag.location, f"Duplicate dag_id {dag.dag_id}: see also {elsewhere}."
+                )
                 continue
             if len(seen) == limits.DAGS + 1:
-                problems.error(dag.location, f"Too many DAGs. The limit is {limits.DAGS:,} a stack.")
+                problems.error(
+                    dag.location, f"Too many DAGs. The limit is {limits.DAGS:,} a stack."
+                )
             tasks = _ordered_tasks(dag, settings, problems)
             schedule = schedule_of(dag, catalog, settings, now)
             warn_of_dag(dag, schedule, now, problems)
@@ -143,7 +147,11 @@ def _accept(
 def _place_of(file: str, dag: DAG, problems: Problems) -> str:
     """The line of a factory would be the same for all of its DAGs."""
     path = problems.home.path_of(file)
-    return problems.where(dag.location) if str(path) == dag.location.file else problems.home.shown(path)
+    return (
+        problems.where(dag.location)
+        if str(path) == dag.location.file
+        else problems.home.shown(path)
+    )
 
 
 def _ordered_tasks(dag: DAG, settings: Settings, problems: Problems) -> list[BaseOperator] | None:

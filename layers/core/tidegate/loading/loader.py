@@ -77,7 +77,9 @@ class Loader:
 
     def _run_dag_file(self, file: str, top: Location) -> None:
         definitions, problems = self._definitions, self._problems
-        dags, strays, uncalled = map(len, (definitions.dags, definitions.strays, definitions.uncalled))
+        dags, strays, uncalled = map(
+            len, (definitions.dags, definitions.strays, definitions.uncalled)
+        )
         stand_ins = definitions.stand_ins
         failure: BaseException | None = None
         with self._isolation.set_aside(file):
@@ -145,7 +147,9 @@ class Loader:
                 problems.warn(task.location, f"Task {task.task_id} is in no DAG, so it never runs.")
 
     def _read_the_rest(self) -> None:
-        others = [p for name, p in self._request.settings.profiles.items() if name != DEFAULT_PROFILE]
+        others = [
+            p for name, p in self._request.settings.profiles.items() if name != DEFAULT_PROFILE
+        ]
         alike = not any(each.image or each.requirements for each in others)
         warn_of_sources(self._imported, self._problems, one_set=alike)
         failed = {error.file for error in self._problems.errors}

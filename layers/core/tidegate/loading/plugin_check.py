@@ -48,4 +48,5 @@ def check_what_airflow_would_read(problems: Problems) -> None:
             )
     archive = home.plugins_folder.with_name("plugins.zip")
     if archive.is_file() and not home.plugins_folder.is_dir():
-        problems.warn(Location(str(archive), 1), f"It does not ship. Unpack it into {home.plugins}/.")
+        message = f"It does not ship. Unpack it into {home.plugins}/."
+        problems.warn(Location(str(archive), 1), message)

@@ -13,7 +13,15 @@ from pathlib import Path
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.loading.exchange import ANSWER, CURRENT_FILE, LAST_WORDS, REQUEST, Answer, Request, took_too_long
+from tidegate.loading.exchange import (
+    ANSWER,
+    CURRENT_FILE,
+    LAST_WORDS,
+    REQUEST,
+    Answer,
+    Request,
+    took_too_long,
+)
 from tidegate.loading.folder import (
     home_of,
     ignore_syntax,

@@ -23,11 +23,15 @@ class Problem:
         return cls(file, line, f"In {origin}: {cause}", origin)
 
     @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    @property
     def cause(self) -> str:
         return self.message.removeprefix(f"In {self.origin}: ")
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}: {' '.join(self.message.split())}"
+        return f"{self.place}: {' '.join(self.message.split())}"
 
 
 @dataclass(frozen=True)

@@ -96,9 +96,12 @@ def _uses(tree: ast.Module) -> Iterator[tuple[int, str]]:
                 yield node.lineno, f"{_WHEN_REACHED} {refused}"
             case ast.Constant(value=str(text)) if node not in comments:
                 if found := _AIRFLOW_HOME.search(text):
-                    yield node.lineno, (
-                        f"A worker has no {found[0]}. Start the path from __file__, or from the "
-                        "environment variable AIRFLOW_HOME."
+                    yield (
+                        node.lineno,
+                        (
+                            f"A worker has no {found[0]}. Start the path from __file__, or from the "
+                            "environment variable AIRFLOW_HOME."
+                        ),
                     )
 
 
