@@ -1,7 +1,7 @@
 """What the stack must listen to for its sensors, and which of them deserve a warning."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tidegate.errors import Invalid

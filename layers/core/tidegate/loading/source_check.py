@@ -21,6 +21,7 @@ from tidegate.sdk.unsupported import not_supported
 Import = ast.Import | ast.ImportFrom
 
 _WHEN_REACHED = "A task that reaches this line will fail."
+_FIND_THE_HOME = "Start the path from __file__, or from the environment variable AIRFLOW_HOME."
 _AIRFLOW_HOME = re.compile(r"(?<![\w/.-])/(opt|usr/local|home)/airflow\b")
 # The functions of such a file may run with packages of their own.
 _RUNS_ELSEWHERE = re.compile(rb"(?i)virtualenv|external_?python|task\.(docker|kubernetes|pyspark)")
@@ -96,13 +97,7 @@ def _uses(tree: ast.Module) -> Iterator[tuple[int, str]]:
                 yield node.lineno, f"{_WHEN_REACHED} {refused}"
             case ast.Constant(value=str(text)) if node not in comments:
                 if found := _AIRFLOW_HOME.search(text):
-                    yield (
-                        node.lineno,
-                        (
-                            f"A worker has no {found[0]}. Start the path from __file__, or from the "
-                            "environment variable AIRFLOW_HOME."
-                        ),
-                    )
+                    yield node.lineno, f"A worker has no {found[0]}. {_FIND_THE_HOME}"
 
 
 def _imports(tree: ast.AST, *, at_top: bool) -> Iterator[Import]:

@@ -9,10 +9,10 @@ from tidegate.airflow_compat import table
 from tidegate.airflow_compat.refusals import refusal
 from tidegate.loading.problems import Problems, describe
 from tidegate.loading.source_check import forgives_import
-from tidegate.sdk.home.folders import Home
 from tidegate.sdk.definitions import Trail, call_stack, collected, own_trail
 from tidegate.sdk.graph.dependencies import Node
 from tidegate.sdk.graph.operator import BaseOperator
+from tidegate.sdk.home.folders import Home
 
 
 class StandIn(Node):
