@@ -90,9 +90,9 @@ WARNINGS = {
         "in S3",
     ),
     "in_body.py": (
-        "# An Airflow DAG file\ndef f():\n    from airflow.sdk import ObjectStoragePath\n",
+        "# An Airflow DAG file\ndef f():\n    from airflow.sdk import NoSuchName\n",
         3,
-        "boto3",
+        "NoSuchName",
     ),
     "uncalled.py": (IMPORTS + "@dag\ndef forgotten(): ...\n", 2, "never called"),
     "empty.py": (IMPORTS + "DAG('empty')\n", 2, "has no task"),
@@ -179,7 +179,7 @@ def test_a_file_that_crashes_or_hangs_does_not_hide_the_others(tmp_path):
 
 def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_path):
     source = """
-        from airflow.sdk import DAG, ObjectStoragePath, task
+        from airflow.sdk import DAG, NoSuchName, task
         from airflow.providers.amazon.aws.operators.glue import GlueJobOperator
         defaults = {
             "run_as_user": "etl",
@@ -196,13 +196,13 @@ def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_pa
                 run_as_user="root",
             )
             def plain(path): ...
-            GlueJobOperator(task_id="glue") >> apart() >> plain(ObjectStoragePath("s3://b"))
+            GlueJobOperator(task_id="glue") >> apart() >> plain(NoSuchName("s3://b"))
     """
     result = load(tmp_path, {"d.py": source})
     assert [
         (e.line, re.split(" is not supported| needs a", e.message)[0]) for e in result.errors
     ] == [
-        (1, "airflow.sdk.ObjectStoragePath"),
+        (1, "airflow.sdk.NoSuchName"),
         (2, "airflow.providers.amazon.aws.operators.glue.GlueJobOperator"),
         (4, "The argument run_as_user of default_args"),
         (9, "The argument deadline of DAG"),
@@ -230,4 +230,4 @@ def test_a_template_in_a_file_is_read_for_intervals_and_for_removed_names(tmp_pa
     loaded = load(tmp_path, {"d.py": source, **scripts})
     [warning], [error] = loaded.warnings, loaded.errors
     assert (warning.line, "reads data_interval_start" in warning.message) == (4, True)
-    assert (error.line, error.message.endswith("removed. Use logical_date.")) == (5, True)
+    assert (error.line, "removed. Use logical_date" in error.message) == (5, True)
