@@ -77,10 +77,8 @@ class Loader:
 
     def _run_dag_file(self, file: str, top: Location) -> None:
         definitions, problems = self._definitions, self._problems
-        dags, strays, uncalled = map(
-            len, (definitions.dags, definitions.strays, definitions.uncalled)
-        )
-        stand_ins = definitions.stand_ins
+        dags, strays = len(definitions.dags), len(definitions.strays)
+        uncalled, stand_ins = len(definitions.uncalled), definitions.stand_ins
         failure: BaseException | None = None
         with self._isolation.set_aside(file):
             try:

@@ -32,8 +32,10 @@ def _advice_in(home: Home, module: str) -> str | None:
     if package in ("dags", "plugins"):
         return f"If that is a folder of yours, set {package}_folder to it in tidegate.toml."
     found = _modules_under(home.root).get(package)
-    if found is None or not home.holds(found):
-        return found and _shipping(home, found)
+    if found is None:
+        return None
+    if not home.holds(found):
+        return _shipping(home, found)
     folder = next(each for each in home.import_path if found.is_relative_to(each))
     parts = found.relative_to(folder).with_suffix("").parts
     if all(part.isidentifier() for part in parts):
