@@ -15,14 +15,15 @@ def test_every_name_in_the_table_can_be_imported():
             for name in table.names_in(module):
                 if not refusal(module, name):
                     found = getattr(importlib.import_module(module), name)
-                    assert found == table.look_up(module, name)
+                    expected = table.look_up(module, name)
+                    assert found is expected or found == expected
         assert importlib.import_module("airflow.datasets").Dataset is tidegate.Asset
     assert "airflow" not in sys.modules
 
 
-def test_an_unsupported_name_is_an_import_error_that_says_what_to_do():
-    with airflow_names(), pytest.raises(ImportError, match="Use the callbacks"):
-        from airflow.listeners import hookimpl  # noqa: F401
+def test_a_module_that_airflow_lacks_too_is_an_import_error_that_names_the_nearest():
+    with airflow_names(), pytest.raises(ImportError, match=r"Did you mean airflow.operators\?"):
+        importlib.import_module("airflow.operator.bash")
 
 
 def test_an_installed_airflow_is_set_aside_and_put_back(tmp_path, monkeypatch):

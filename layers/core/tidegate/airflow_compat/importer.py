@@ -1,19 +1,19 @@
-"""Answers `import airflow...` from the installed providers, and else from the table."""
+"""Answers `import airflow...` from the installed providers, and else from `resolving`."""
 
 import importlib.util
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from tidegate.airflow_compat import installed, table
-from tidegate.airflow_compat.refusals import why_missing
+from tidegate.airflow_compat import installed, resolving, table
+from tidegate.airflow_compat.refusals import caution, why_missing
 from tidegate.errors import TidegateError
-from tidegate.sdk.definitions import call_stack
+from tidegate.sdk.definitions import call_stack, warn
+from tidegate.sdk.home.folders import current_home
 
 
 class UnsupportedImport(TidegateError, ModuleNotFoundError):
@@ -25,13 +25,18 @@ class _AirflowModule(ModuleType):
 
     def __getattr__(self, name: str) -> Any:
         module = self.__name__
-        if name in table.names_in(module):
-            return table.look_up(module, name)
         if name == "__all__" and "__file__" not in vars(self):
             return [each for each in table.names_in(module) if not each.startswith("_")]
-        if table.is_module(inner := f"{module}.{name}") or installed.is_installed(inner):
-            return import_module(inner)
-        raise AttributeError(why_missing(inner))
+        if not resolving.has(module, name):
+            raise AttributeError(why_missing(f"{module}.{name}"))
+        if (message := caution(module, name)) and _asked_by_the_user():
+            warn(message)
+        return resolving.look_up(module, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing the module `airflow.decorators.task_group` must not hide that decorator.
+        if not (isinstance(value, _AirflowModule) and name in table.names_in(self.__name__)):
+            super().__setattr__(name, value)
 
 
 class _ProviderLoader(Loader):
@@ -61,7 +66,7 @@ class _Importer(Loader):
                 spec.loader = _ProviderLoader(spec.loader)
             return spec
         # Only the next part of the name tells which of a family is missing.
-        if table.is_module(name) or installed.is_family(name):
+        if resolving.is_module(name) or installed.is_family(name):
             return ModuleSpec(name, self, is_package=True)
         if _only_asked():
             return None
@@ -74,6 +79,14 @@ class _Importer(Loader):
         """Nothing to run: names are looked up when they are asked for."""
         if module.__name__ == installed.PROVIDERS:
             module.__path__ = installed.provider_folders()
+
+
+def _asked_by_the_user() -> bool:
+    """What a provider imports and never uses is nothing that a team could act on."""
+    files = (frame.f_code.co_filename for frame in call_stack())
+    asker = next(file for file in files if file != __file__ and not file.startswith("<frozen"))
+    home = current_home()
+    return home is not None and home.holds(asker)
 
 
 def _only_asked() -> bool:

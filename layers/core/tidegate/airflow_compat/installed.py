@@ -1,5 +1,6 @@
 """Which provider packages are on the import path, found without importing any."""
 
+import re
 import sys
 from importlib.machinery import all_suffixes
 from pathlib import Path
@@ -39,3 +40,12 @@ def is_installed(module: str) -> bool:
         path.is_dir() or any(path.with_suffix(suffix).is_file() for suffix in all_suffixes())
         for path in paths
     )
+
+
+def mentions(module: str, name: str) -> bool:
+    """Whether the source of a provider's module has this word."""
+    files = (
+        Path(folder, *module.split(".")[2:]).with_suffix(".py") for folder in provider_folders()
+    )
+    source = next((file.read_text(encoding="utf-8") for file in files if file.is_file()), name)
+    return bool(re.search(rf"\b{name}\b", source))

@@ -23,6 +23,10 @@ def end_instance(session: Session, context: Context, state: str) -> None:
     instance: TaskInstanceView = context["ti"]
     instance.state = TaskInstanceState(state)
     instance.end_date = in_utc(session.around.clock.now())
+    if state in instance.task.mails_on:
+        from tidegate.mail.alerts import send_alert  # Slow to import, and seldom needed.
+
+        session.call_each("Sending mail", [send_alert], context)
     session.call_each(_NAMES[state], getattr(instance.task, _NAMES[state]), context)
 
 
