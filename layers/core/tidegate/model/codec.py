@@ -5,12 +5,17 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter
-
 T = TypeVar("T")
 
 
-_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+def _new_adapter(kind: type) -> Any:
+    # Imported here, because the authoring API uses this module and must load quickly.
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
+
+
+_adapter: Callable[[type], Any] = cache(_new_adapter)
 
 
 def prepare(*kinds: type) -> None:
@@ -20,7 +25,8 @@ def prepare(*kinds: type) -> None:
 
 
 def encode(value: object) -> bytes:
-    return _adapter(type(value)).dump_json(value)
+    text: bytes = _adapter(type(value)).dump_json(value)
+    return text
 
 
 def decode(kind: type[T], text: bytes | str) -> T:
