@@ -14,6 +14,7 @@ from tidegate_cli.commands import (
     init,
     logs,
     next_runs,
+    questions,
     run,
     runs,
     signal,
@@ -47,6 +48,7 @@ app.command()(worker.worker)
 app.command()(signal.signal)
 app.add_typer(dags.app, name="dags")
 app.add_typer(runs.app, name="runs")
+app.add_typer(questions.app, name="questions")
 app.add_typer(backfill.app, name="backfill")
 app.add_typer(assets.app, name="assets")
 app.add_typer(events.app, name="events")

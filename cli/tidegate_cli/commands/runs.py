@@ -1,5 +1,6 @@
 """`tidegate runs`"""
 
+from collections import defaultdict
 from datetime import UTC
 from pathlib import Path
 from typing import Annotated, Literal
@@ -147,10 +148,7 @@ def clear(
         reply = api.post(route("dags", dag_id, "clearTaskInstances"), body)
         waits = wait and not dry_run
         if not as_json:
-            names = _names(reply["task_instances"], reply["total_entries"])
-            output.result(
-                f"{'Would clear' if dry_run else 'Cleared'} {names} in {run['dag_run_id']}."
-            )
+            _report_cleared("Would clear" if dry_run else "Cleared", run, reply)
         elif not waits:
             output.as_json(reply)
         if waits:
@@ -210,6 +208,18 @@ def mark(
         output.as_json(result)
     else:
         output.result(f"Marked {what} as {state}.")
+
+
+def _report_cleared(verb: str, run: Body, reply: Body) -> None:
+    """A marker may have led the clear to the runs of other DAGs."""
+    by_run = defaultdict(list)
+    for task in reply["task_instances"]:
+        by_run[task["dag_id"], task["dag_run_id"]].append(task)
+    own = by_run.pop((run["dag_id"], run["dag_run_id"]), [])
+    total = reply["total_entries"] - sum(map(len, by_run.values()))
+    output.result(f"{verb} {_names(own, total)} in {run['dag_run_id']}.")
+    for (dag_id, run_id), tasks in by_run.items():
+        output.result(f"{verb} {_names(tasks, len(tasks))} in {run_id} of {dag_id}.")
 
 
 def _names(tasks: list[Body], total: int) -> str:

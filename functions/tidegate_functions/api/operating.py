@@ -1,6 +1,7 @@
 """Clearing and marking runs and task instances."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Literal, Self
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
@@ -10,6 +11,7 @@ from tidegate import limits
 from tidegate.control.runs import clearing, stopping
 from tidegate.control.views.dags import Dags
 from tidegate.control.views.instances import views_of
+from tidegate.control.views.markers import with_dependents
 from tidegate.control.views.runs import get_run
 from tidegate.control.views.targets import find_targets, runs_around, runs_dated
 from tidegate.errors import AlreadyExists, Invalid, Refused
@@ -148,18 +150,16 @@ def clear_run(dag_id: Name, dag_run_id: Name, body: RunClear) -> ChangedInstance
 def clear_instances(dag_id: Name, body: InstancesClear) -> ChangedInstances:
     services, latest = router.services, bool(body.run_on_latest_version)
     found = find_targets(services, body.runs(dag_id), body.selection())
+    if body.include_downstream:
+        found = with_dependents(services, found)
     targets = [target for target in found if target.marks]
     if body.dry_run:
         return _reply([(target.run, list(target.marks)) for target in targets])
     for target in targets if body.prevent_running_task else ():
         if Mark.ACTIVE in target.marks.values():
             raise AlreadyExists(f"A task of run {target.run.run_id!r} is running.")
-    return _reply(
-        [
-            (t.run, clearing.clear(services, dag_id, t.run.run_id, t.selection, latest=latest))
-            for t in targets
-        ]
-    )
+    clear = partial(clearing.clear, services, latest=latest)
+    return _reply([(t.run, clear(t.run.dag_id, t.run.run_id, t.selection)) for t in targets])
 
 
 @router.patch(INSTANCE, summary="Mark a task's instances")

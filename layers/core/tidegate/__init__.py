@@ -56,6 +56,10 @@ if TYPE_CHECKING:
     from tidegate.sdk.graph.branching import SkipMixin as SkipMixin
     from tidegate.sdk.graph.dag import DAG as DAG
     from tidegate.sdk.graph.dag import dag as dag
+    from tidegate.sdk.graph.deadlines import AsyncCallback as AsyncCallback
+    from tidegate.sdk.graph.deadlines import DeadlineAlert as DeadlineAlert
+    from tidegate.sdk.graph.deadlines import DeadlineReference as DeadlineReference
+    from tidegate.sdk.graph.deadlines import SyncCallback as SyncCallback
     from tidegate.sdk.graph.dependencies import EdgeModifier as EdgeModifier
     from tidegate.sdk.graph.dependencies import Label as Label
     from tidegate.sdk.graph.dependencies import chain as chain
@@ -135,6 +139,7 @@ _EXPORTS = {
     "sdk.secrets.connections": ("BaseHook", "Connection"),
     "sdk.context": ("Context", "get_current_context", "get_parsing_context"),
     "sdk.graph.dag": ("DAG", "dag"),
+    "sdk.graph.deadlines": ("AsyncCallback", "DeadlineAlert", "DeadlineReference", "SyncCallback"),
     "sdk.graph.dependencies": (
         "EdgeModifier",
         "Label",

@@ -58,6 +58,7 @@ class TaskInstanceState(StrEnum):
     UPSTREAM_FAILED = auto()
     SKIPPED = auto()
     DEFERRED = auto()
+    AWAITING_INPUT = auto()
 
     # These belong to `State`.
     NONE = nonmember(None)
@@ -66,7 +67,7 @@ class TaskInstanceState(StrEnum):
     finished = nonmember(frozenset({"success", "skipped", "failed", "upstream_failed", "removed"}))
     unfinished = nonmember(
         frozenset({None, "scheduled", "queued", "running", "restarting", "deferred"})
-        | {"up_for_retry", "up_for_reschedule"}
+        | {"up_for_retry", "up_for_reschedule", "awaiting_input"}
     )
     finished_dr_states = nonmember(frozenset({"success", "failed"}))
     unfinished_dr_states = nonmember(frozenset({"queued", "running"}))

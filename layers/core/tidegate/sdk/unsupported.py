@@ -14,17 +14,15 @@ Constructor = TypeVar("Constructor", bound=Callable[..., None])
 
 _OR_AIRFLOW2 = 'or set schedule_semantics = "airflow2" in tidegate.toml.'
 _ADVICE = {
-    "Set dagrun_timeout or execution_timeout, with an on_failure_callback.": (
-        "sla sla_miss_callback deadline DeadlineAlert DeadlineReference BaseDeadlineReference "
-        "deadline_reference AsyncCallback SyncCallback"
+    "Give the DAG a deadline, or set dagrun_timeout or execution_timeout.": "sla sla_miss_callback",
+    "Use one of the four references of DeadlineReference.": (
+        "BaseDeadlineReference deadline_reference"
     ),
     "Use 'downstream', 'upstream' or 'absolute', with priority_weight.": (
         "weight_rule priority_strategy"
     ),
     f"Use max_active_tis_per_dag=, {_OR_AIRFLOW2}": "task_concurrency",
-    "Use depends_on_past=True, with max_active_runs=1.": (
-        "wait_for_downstream wait_for_past_depends_before_skipping ignore_first_depends_on_past"
-    ),
+    "Airflow's scheduler does not act on it either.": "wait_for_past_depends_before_skipping",
     "Remove it, and choose a profile with executor=.": "resources run_as_user",
     "Grant access with IAM policies.": ("access_control AssetAccessControl allowed_run_types"),
     f"Use schedule=, {_OR_AIRFLOW2}": "schedule_interval timetable",
@@ -44,7 +42,7 @@ _ADVICE = {
         "branch_virtualenv branch_external_python BranchPythonVirtualenvOperator "
         "BranchExternalPythonOperator"
     ),
-    "Split the DAG there, and schedule the rest on an asset that the person posts to.": "hitl",
+    "Use HITLOperator or request_input, in airflow.providers.standard.operators.hitl.": "hitl",
     "Use @task.sensor, or for a job in AWS tidegate.sensors.AwsSensor.": ("sensors triggers"),
     "Use the callbacks of the DAG and its tasks.": "listeners",
     "Read the option with airflow.configuration.conf.": "configuration settings",

@@ -5,13 +5,15 @@ from datetime import datetime, timedelta
 from typing import Any, get_args
 
 from tidegate.errors import Invalid
-from tidegate.model.manifest import Graph
+from tidegate.model import codec
+from tidegate.model.manifest import ExternalTask, Graph
 from tidegate.model.orders import AwaitedRun
 from tidegate.model.runs import RunState, TaskState
 from tidegate.operators.empty import EmptyOperator
 from tidegate.sdk.context import Context
-from tidegate.sdk.definitions import warn
 from tidegate.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
+from tidegate.sdk.graph.operator import BaseOperator
+from tidegate.sdk.values import whole_number
 from tidegate.sdk.waits.context import wait_context
 from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.sensors.base import DONE, PokeReturnValue, WokenSensor, context_for
@@ -19,6 +21,7 @@ from tidegate.triggers.runs import known_states, run_name, wait_for_runs
 
 # Airflow has these too. No task is ever in one, so they only stand in lists with others.
 _UNUSED_TASK_STATES = ("queued", "removed", "restarting")
+_TARGET_KEY = "external_task"
 
 
 class ExternalTaskSensor(WokenSensor):
@@ -139,7 +142,9 @@ class ExternalTaskSensor(WokenSensor):
 
 
 class ExternalTaskMarker(EmptyOperator):
-    """It does nothing, so that a DAG which has one keeps its shape."""
+    """A clear that goes downstream goes on from here, to a task in another DAG's run."""
+
+    template_fields: Sequence[str] = ("external_dag_id", "external_task_id", "logical_date")
 
     def __init__(
         self,
@@ -154,4 +159,30 @@ class ExternalTaskMarker(EmptyOperator):
         super().__init__(**kwargs)
         self.external_dag_id = external_dag_id
         self.external_task_id = external_task_id
-        warn(f"Clearing {self.task_id} does not clear {external_dag_id}. Clear that one too.")
+        self.logical_date = logical_date or execution_date
+        self.recursion_depth = whole_number("recursion_depth", recursion_depth, least=1)
+
+    @classmethod
+    def target_of(cls, task: BaseOperator) -> ExternalTask | None:
+        """What the graph holds of a task, if it is a marker."""
+        if not issubclass(task.operator_class, cls):
+            return None
+        if isinstance(task, cls) and not task._is_templated():
+            return task._target()
+        return ExternalTask(dag_id="", task_id="", xcom=_TARGET_KEY)
+
+    def execute(self, context: Context) -> None:
+        context["ti"].xcom_push(_TARGET_KEY, codec.to_plain(self._target()))
+
+    def _is_templated(self) -> bool:
+        given = (self.external_dag_id, self.external_task_id, self.logical_date or "")
+        return any(not isinstance(each, str | datetime) or "{" in str(each) for each in given)
+
+    def _target(self) -> ExternalTask:
+        date = self.logical_date
+        return ExternalTask(
+            dag_id=str(self.external_dag_id),
+            task_id=str(self.external_task_id),
+            logical_date=moment_of("logical_date", date) if date else None,
+            depth=self.recursion_depth,
+        )

@@ -23,6 +23,8 @@ _EXCEPTIONS = ("tidegate.sdk.exceptions",)
 _TIMETABLES = ("tidegate.timetables",)
 _TIMEZONE = ("tidegate.sdk.timezone",)
 _MACROS = ("tidegate.sdk.templating.macros",)
+_DEADLINES = ("tidegate.sdk.graph.deadlines",)
+_HITL = "tidegate.operators.hitl"
 _WEEK_DAY = ("tidegate.operators:WeekDay",)
 # These serve for annotations.
 _INSTANCE = ("tidegate.runtime.context.instance:TaskInstanceView",)
@@ -124,6 +126,11 @@ MODULES: dict[str, tuple[str, ...]] = {
         "tidegate.triggers.flag_files:DirectoryFileDeleteTrigger FileDeleteTrigger",
     ),
     "airflow.providers.http.sensors.http": ("tidegate.sensors:HttpSensor",),
+    "airflow.providers.standard.exceptions": (
+        f"{_HITL}:HITLRejectException HITLTimeoutError HITLTriggerEventError",
+    ),
+    "airflow.providers.standard.operators.hitl": (_HITL,),
+    "airflow.providers.standard.utils.hitl": (f"{_HITL}:InputResponse",),
     "airflow.providers.standard.utils.skipmixin": ("tidegate:SkipMixin",),
     "airflow.providers.standard.utils.weekday": _WEEK_DAY,
     "airflow.sdk": (*_EVERYTHING, *_INSTANCE),
@@ -136,9 +143,11 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.sdk.definitions.asset": _ASSETS,
     "airflow.sdk.definitions.asset.decorators": ("tidegate:asset",),
     "airflow.sdk.definitions.asset.metadata": ("tidegate:Metadata",),
+    "airflow.sdk.definitions.callback": _DEADLINES,
     "airflow.sdk.definitions.connection": ("tidegate:Connection",),
     "airflow.sdk.definitions.context": _CONTEXT,
     "airflow.sdk.definitions.dag": _DAG,
+    "airflow.sdk.definitions.deadline": _DEADLINES,
     "airflow.sdk.definitions.decorators": _DECORATORS,
     "airflow.sdk.definitions.edges": _LABELS,
     "airflow.sdk.definitions.param": _PARAMS,
@@ -150,6 +159,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.sdk.definitions.variable": ("tidegate:Variable",),
     "airflow.sdk.definitions.xcom_arg": ("tidegate:XComArg",),
     "airflow.sdk.exceptions": _EXCEPTIONS,
+    "airflow.sdk.execution_time.hitl": (f"{_HITL}:HITLUser",),
     "airflow.sdk.execution_time.macros": _MACROS,
     "airflow.sdk.plugins_manager": ("tidegate.sdk.home.plugins",),
     "airflow.sdk.timezone": _TIMEZONE,

@@ -9,6 +9,7 @@ from tidegate.model.dags import CurrentRelease
 from tidegate.model.events import AssetEvent, LatestEvent
 from tidegate.model.manifest import Graph, Manifest
 from tidegate.model.orders import AwaitedRun
+from tidegate.model.questions import Question
 from tidegate.model.release import manifest_key
 from tidegate.model.runs import DateClaim, Run, TaskInstance
 from tidegate.model.strands import Instance
@@ -57,6 +58,10 @@ class WaitReader:
     def latest_event(self, asset_id: int) -> AssetEvent | None:
         latest = self._store.get(LatestEvent.at(asset_id))
         return self._store.get(AssetEvent.at(latest.event_id)) if latest else None
+
+    def question(self, task_id: str, map_index: int, try_number: int) -> Question | None:
+        instance = Instance(task_id, map_index)
+        return self._store.get(Question.at(self.run.dag_id, self.run.run_id, instance, try_number))
 
     def find_run(self, awaited: AwaitedRun) -> Run | None:
         run_id = awaited.run_id

@@ -22,6 +22,10 @@ _OF_TASKS: _Defaults = {
     "email_on_failure": (conf.getboolean, "email.default_email_on_failure"),
     "email_on_retry": (conf.getboolean, "email.default_email_on_retry"),
     "execution_timeout": (conf.gettimedelta, "core.default_task_execution_timeout"),
+    "ignore_first_depends_on_past": (
+        conf.getboolean,
+        "scheduler.ignore_first_depends_on_past_by_default",
+    ),
     "owner": (conf.get, "operators.default_owner"),
     "retries": (conf.getint, "core.default_task_retries"),
     "retry_delay": (conf.gettimedelta, "core.default_task_retry_delay"),

@@ -18,6 +18,7 @@ from tidegate.sdk.configuration.applied import dag_defaults, task_defaults
 from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.definitions import Location, caller, collected
 from tidegate.sdk.graph.airflow2 import IMPLICIT_SCHEDULE, Airflow2Dag, with_new_names
+from tidegate.sdk.graph.deadlines import DeadlineAlert, deadline_list
 from tidegate.sdk.graph.xcom_arg import DagParam
 from tidegate.sdk.params import Param, ParamsDict
 from tidegate.sdk.unsupported import Constructor, OtherArguments
@@ -43,7 +44,6 @@ _OTHER_ARGUMENTS = OtherArguments(
     cosmetic=("owner_links", "default_view", "orientation"),
     refused={
         "allowed_run_types": None,
-        "deadline": None,
         "disable_bundle_versioning": False,
         "rerun_with_latest_version": False,
         "task_group": None,
@@ -96,6 +96,7 @@ class DAG(Airflow2Dag):
         max_active_tasks: int = 16,
         max_consecutive_failed_dag_runs: int = 0,
         dagrun_timeout: timedelta | None = None,
+        deadline: DeadlineAlert | Iterable[DeadlineAlert] | None = None,
         fail_fast: bool = False,
         on_success_callback: Callbacks = None,
         on_failure_callback: Callbacks = None,
@@ -129,6 +130,7 @@ class DAG(Airflow2Dag):
             "max_consecutive_failed_dag_runs", max_consecutive_failed_dag_runs, least=0
         )
         self.dagrun_timeout = optional(duration, "dagrun_timeout", dagrun_timeout)
+        self.deadline = deadline_list(deadline)
         self.fail_fast = bool(fail_fast)
         self.on_success_callback = callback_list("on_success_callback", on_success_callback)
         self.on_failure_callback = callback_list("on_failure_callback", on_failure_callback)

@@ -120,6 +120,8 @@ class BaseOperator(Scoping, Templater, Logs):
         execution_timeout: timedelta | None = None,
         trigger_rule: str = TriggerRule.ALL_SUCCESS,
         depends_on_past: bool = False,
+        ignore_first_depends_on_past: bool = True,
+        wait_for_downstream: bool = False,
         start_date: datetime | None = None,
         end_date: datetime | None = None,
         pool: str | None = None,
@@ -164,7 +166,9 @@ class BaseOperator(Scoping, Templater, Logs):
         self.retry_policy = retry_policy
         self.execution_timeout = optional(duration, "execution_timeout", execution_timeout)
         self.trigger_rule = known_trigger_rule(trigger_rule)
-        self.depends_on_past = bool(depends_on_past)
+        self.depends_on_past = bool(depends_on_past or wait_for_downstream)
+        self.ignore_first_depends_on_past = bool(ignore_first_depends_on_past)
+        self.wait_for_downstream = bool(wait_for_downstream)
         self.start_date = optional(moment, "start_date", start_date)
         self.end_date = optional(moment, "end_date", end_date)
         self.pool = pool or DEFAULT_POOL

@@ -24,14 +24,9 @@ OTHER_ARGUMENTS = OtherArguments(
         "logger_name",
         "show_return_value_in_logs",
     ),
-    refused={
-        "ignore_first_depends_on_past": False,
-        "run_as_user": None,
-        "wait_for_downstream": False,
-        "wait_for_past_depends_before_skipping": False,
-    },
-    ignored=("resources", "sla"),
-    of_airflow2=("ignore_first_depends_on_past", "provide_context", "task_concurrency"),
+    refused={"run_as_user": None},
+    ignored=("resources", "sla", "wait_for_past_depends_before_skipping"),
+    of_airflow2=("provide_context", "task_concurrency"),
 )
 _RENAMED_RULES = {"dummy": "always", "none_failed_or_skipped": "none_failed_min_one_success"}
 

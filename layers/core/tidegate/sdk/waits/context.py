@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tidegate.model.events import AssetEvent
     from tidegate.model.manifest import Graph, Manifest
     from tidegate.model.orders import AwaitedRun
+    from tidegate.model.questions import Question
     from tidegate.model.runs import Run
     from tidegate.model.topics import Signal
 
@@ -35,6 +36,8 @@ class WaitContext(Protocol):
         """Oldest first."""
 
     def latest_event(self, asset_id: int) -> AssetEvent | None: ...
+
+    def question(self, task_id: str, map_index: int, try_number: int) -> Question | None: ...
 
     def find_run(self, awaited: AwaitedRun) -> Run | None: ...
 

@@ -10,6 +10,7 @@ from tidegate.errors import Invalid
 
 if TYPE_CHECKING:
     from tidegate.model.orders import AwaitedRun
+    from tidegate.model.prompts import Prompt
     from tidegate.model.topics import Topic
 
 
@@ -23,6 +24,8 @@ class Wait:
     runs: tuple[AwaitedRun, ...] = ()
     # Nothing announces it, so the task looks again after its interval.
     polled: bool = False
+    # A question for a person. Only its answer or its own timeout ends the wait.
+    prompt: Prompt | None = None
 
 
 class TaskWaiting(BaseException):
