@@ -1,10 +1,11 @@
 """Manifests and graphs. They never change, so each is fetched once."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 
 from tidegate.model import codec
-from tidegate.model.dags import CurrentRelease
+from tidegate.model.dags import NEVER, CurrentRelease
 from tidegate.model.manifest import Graph, Manifest
 from tidegate.model.release import graph_key, manifest_key
 from tidegate.ports import Blobs, Reader
@@ -18,25 +19,39 @@ class Deployed:
     digest: str
     manifest: Manifest
     max_workers: int | None = None
+    registered_at: datetime = NEVER
+
+
+_NOTHING = Deployed(0, "", Manifest(code="", dags={}))
 
 
 class Catalog:
     def __init__(self, store: Reader, blobs: Blobs) -> None:
         self._store = store
         self._blobs = blobs
-        # The limit on workers when the release was last read. Good for a guess only.
-        self.last_limit: int | None = None
+        # The release as it was last read. Good for a guess only.
+        self.last = _NOTHING
         self.manifest = lru_cache(maxsize=4)(self._fetch_manifest)
         self.graph = lru_cache(maxsize=256)(self._fetch_graph)
+
+    @property
+    def last_limit(self) -> int | None:
+        return self.last.max_workers
 
     def deployed(self) -> Deployed:
         return self.resolve(self._store.get(CurrentRelease.at()))
 
     def resolve(self, pointer: CurrentRelease | None) -> Deployed:
         if pointer is None:
-            return Deployed(0, "", Manifest(code="", dags={}))
-        manifest, self.last_limit = self.manifest(pointer.manifest), pointer.max_workers
-        return Deployed(pointer.version, pointer.manifest, manifest, pointer.max_workers)
+            return _NOTHING
+        self.last = deployed = Deployed(
+            pointer.version,
+            pointer.manifest,
+            self.manifest(pointer.manifest),
+            pointer.max_workers,
+            pointer.registered_at,
+        )
+        return deployed
 
     def _fetch_manifest(self, digest: str) -> Manifest:
         return codec.decode(Manifest, self._blobs.get(manifest_key(digest)))

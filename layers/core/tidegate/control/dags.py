@@ -23,6 +23,7 @@ class Dag:
     state: DagState
     # The manifest that `spec` comes from.
     manifest: Manifest
+    deployed_at: datetime
 
 
 def read_dag(tx: Transaction, dag_id: str, deployed: Deployed | None = None) -> Dag:
@@ -35,7 +36,8 @@ def read_dag(tx: Transaction, dag_id: str, deployed: Deployed | None = None) -> 
     if state and state.release > deployed.number:
         deployed = catalog.deployed()
     if spec := deployed.manifest.dags.get(dag_id):
-        return Dag(spec, _under_release(state, spec, deployed, tx.now), deployed.manifest)
+        state = _under_release(state, spec, deployed, tx.now)
+        return Dag(spec, state, deployed.manifest, deployed.registered_at)
     if state is None:
         near = get_close_matches(dag_id, deployed.manifest.dags, n=1)
         hint = f" Did you mean {near[0]!r}?" if near else ""
@@ -43,7 +45,8 @@ def read_dag(tx: Transaction, dag_id: str, deployed: Deployed | None = None) -> 
     # Retired: nothing starts it any more, but the runs it already has go on.
     manifest = catalog.manifest(state.manifest)
     state = replace(state, retired=True, release=deployed.number, schedule=None, next_tick=None)
-    return Dag(replace(manifest.dags[dag_id], time=None, assets=None), state, manifest)
+    spec = replace(manifest.dags[dag_id], time=None, assets=None)
+    return Dag(spec, state, manifest, deployed.registered_at)
 
 
 def _under_release(

@@ -19,10 +19,11 @@ _LONGEST_PAUSE_SECONDS = 0.5
 class Transaction:
     """Collects writes, each conditional on the version that was read, and what follows them."""
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, known: "Transaction | None" = None) -> None:
+        """What `known` has read is not read again."""
         self.services = services
         self.now = services.clock.now()
-        self._read: dict[Key[Record], Record | None] = {}
+        self._read: dict[Key[Record], Record | None] = dict(known._read) if known else {}
         self._writes: dict[Key[Record], Write] = {}
         self._effects: list[Callable[[], object]] = []
 
@@ -93,10 +94,12 @@ class Transaction:
             effect()
 
 
-def transact(services: Services, decide: Callable[[Transaction], T]) -> T:
-    """Run `decide` on fresh reads until what it wants to write commits."""
+def transact(
+    services: Services, decide: Callable[[Transaction], T], known: Transaction | None = None
+) -> T:
+    """Run `decide` until what it wants to write commits: on what is `known`, then on fresh reads."""
     for attempt in range(_ATTEMPTS):
-        transaction = Transaction(services)
+        transaction = Transaction(services, None if attempt else known)
         try:
             result = decide(transaction)
             transaction.commit()

@@ -48,11 +48,15 @@ class Backfill(Record):
     cursor: Tick | None = None
     exhausted: bool = False
     slots: int
+    # The manifest whose timetable it was accepted under, and keeps to its end.
+    manifest: str | None = None
+    # Why it was cancelled, if no person did that.
+    reason: str | None = None
     started: int = 0
     passed_over: int = 0
     succeeded: int = 0
     failed: int = 0
-    # Under `once`: the DAGs for which it holds events.
+    # Under `once`: the DAGs for which the first release held events. `HeldFor` names the others.
     consumers: tuple[str, ...] = ()
     # Under `once`: every one of its events has been queued, so its consumers may take them.
     released: bool = False
@@ -105,3 +109,21 @@ class HeldJob(Record):
     @property
     def key(self) -> Key[HeldJob]:
         return self.at(self.backfill_id, self.job_id)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldFor(Record):
+    """A consumer has events that wait for the end of a `once` backfill."""
+
+    KIND = "held_for"
+
+    backfill_id: int
+    dag_id: str
+
+    @staticmethod
+    def at(backfill_id: int, dag_id: str = "") -> Key[HeldFor]:
+        return Key(HeldFor, f"backfill#{backfill_id}", f"consumer#{dag_id}")
+
+    @property
+    def key(self) -> Key[HeldFor]:
+        return self.at(self.backfill_id, self.dag_id)

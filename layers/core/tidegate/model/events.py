@@ -217,7 +217,7 @@ class Delivery(Record):
     state: DeliveryState
     run_id: str | None = None
     reason: str | None = None
-    # A replay is a new delivery. These came before it, oldest first.
+    # A replay is a new delivery. The last few of those that came before it, oldest first.
     earlier: tuple[PastDelivery, ...] = ()
 
     @staticmethod
@@ -253,10 +253,22 @@ class QueuedEvent(Record):
     replays: int = 0
     # Later than `timestamp` by however long the delivery took.
     queued_at: datetime | None = None
+    # In a partition: which of the window's members it is, or else the event's own key, and the
+    # digest of the mapper that led it there.
+    partition_key: str | None = None
+    member: str | None = None
+    mapper: str | None = None
+    # A rollup's run has consumed it. It stays, so that a correction reruns the whole window.
+    kept: bool = False
 
     @staticmethod
-    def of_dag(dag_id: str) -> Key[QueuedEvent]:
-        return Key(QueuedEvent, f"queue#{dag_id}", "event#")
+    def of_dag(dag_id: str, partition_key: str | None = None) -> Key[QueuedEvent]:
+        partition = f"#{codec.digest(partition_key.encode())}" if partition_key else ""
+        return Key(QueuedEvent, f"queue#{dag_id}{partition}", "event#")
+
+    @staticmethod
+    def kept_of(dag_id: str, partition_key: str | None) -> Key[QueuedEvent]:
+        return replace(QueuedEvent.of_dag(dag_id, partition_key), sort="kept#")
 
     @property
     def lane(self) -> str:
@@ -268,5 +280,12 @@ class QueuedEvent(Record):
         return f"{self.lane}~"
 
     @property
+    def names(self) -> tuple[int, ...]:
+        return (self.asset_id, *self.also)
+
+    @property
     def key(self) -> Key[QueuedEvent]:
-        return replace(self.of_dag(self.dag_id), sort=self.lane + sortable(self.event_id))
+        sort = self.lane + sortable(self.event_id)
+        if self.kept:
+            sort = f"kept#{self.asset_id}#{codec.digest((self.member or '').encode())}"
+        return replace(self.of_dag(self.dag_id, self.partition_key), sort=sort)

@@ -1,11 +1,12 @@
-"""Partitioned consumers: where an event's key leads, and what has arrived for each partition."""
+"""Partitioned consumers: where an event's key leads."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
+from tidegate.model import codec
 from tidegate.model.record import Index, Key, Listing, Record
 
 
@@ -16,11 +17,18 @@ class MapperSpec:
     arguments: dict[str, Any] = field(default_factory=dict)
     summary: str = "the same key"
 
+    @property
+    def digest(self) -> str:
+        return codec.digest(codec.encode(replace(self, summary="")))[:8]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Partitioning:
     default: MapperSpec = MapperSpec()
     by_asset: dict[int, MapperSpec] = field(default_factory=dict)
+
+    def mapper_of(self, name: int) -> MapperSpec:
+        return self.by_asset.get(name, self.default)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,15 +53,10 @@ class Arrivals:
     window: tuple[str, ...] = ()
     needed: int = 1
 
-    @property
-    def count(self) -> int:
-        """A deploy may have changed the window since some of the events came."""
-        return len(self.events.keys() & set(self.window)) if self.window else len(self.events)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Partition(Record):
-    """Every event for a partition is committed on this item, so a join cannot fire twice."""
+    """A whole partition in one item, as the first release stored it. It is moved to a `Queue`."""
 
     KIND = "partition"
 
@@ -85,7 +88,3 @@ class Partition(Record):
     def listings(self) -> dict[Index, Listing]:
         listing = Listing(self.listing_of(self.dag_id), self.partition_key)
         return {Index.BY_OWNER: listing} if self.pending else {}
-
-    @property
-    def rolls_up(self) -> bool:
-        return any(arrivals.window for arrivals in self.arrivals.values())

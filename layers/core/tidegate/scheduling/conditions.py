@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import takewhile
 
@@ -13,6 +13,7 @@ from tidegate.model.conditions import AllOf, Condition, OnAsset, joins, leaves
 from tidegate.model.dags import NEVER
 from tidegate.model.events import LatestEvent, QueuedEvent
 from tidegate.model.manifest import AssetSchedule
+from tidegate.model.queues import Queue
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,13 @@ class Inputs:
 
     now: datetime
     waiting: Sequence[QueuedEvent] = ()
-    # Needed for a `.latest()`, and for a quiet period.
+    # Of each asset that the condition has a `.latest()` on.
     latest: Mapping[int, LatestEvent] = field(default_factory=dict)
+    # When the queue last got an event, which `waiting` may be too short to show.
+    arrived_at: datetime = NEVER
+    # For a rollup: what its earlier runs took, and how many members of each asset must come.
+    kept: Sequence[QueuedEvent] = ()
+    needed: Mapping[int, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,23 @@ class Verdict:
 
 
 def judge(condition: Condition, inputs: Inputs) -> Verdict:
-    counts = Counter(name for event in inputs.waiting for name in (event.asset_id, *event.also))
+    members = {
+        (name, event.member if inputs.needed else event.event_id)
+        for event in (*inputs.waiting, *inputs.kept)
+        for name in event.names
+    }
+    counts = _complete(Counter(name for name, _ in members), inputs.needed)
     return judge_counts(condition, counts, {leaf for leaf, _ in _references(condition, inputs)})
+
+
+def may_hold(condition: Condition, queue: Queue) -> bool:
+    """If not, the queue's events need not be read."""
+    counts = {name: tally.count for name, tally in queue.tallies.items()}
+    return queue.pending and judge_counts(condition, _complete(counts, queue.needed)).met
+
+
+def _complete(counts: Mapping[int, int], needed: Mapping[int, int]) -> dict[int, int]:
+    return {name: count for name, count in counts.items() if count >= needed.get(name, 1)}
 
 
 def judge_counts(
@@ -63,9 +84,21 @@ def _references(condition: Condition, inputs: Inputs) -> Iterator[tuple[OnAsset,
             yield leaf, event
 
 
-def referenced_ids(condition: Condition, inputs: Inputs) -> tuple[int, ...]:
-    """The events that a run would see through `.latest()`."""
-    return tuple(sorted({event.event_id for _, event in _references(condition, inputs)}))
+def seen_ids(condition: Condition, inputs: Inputs) -> tuple[int, ...]:
+    """The events that a run would see and not take: a `.latest()`, and the rest of a window."""
+    corrected = {(event.asset_id, event.member) for event in inputs.waiting}
+    seen = {e.event_id for e in inputs.kept if (e.asset_id, e.member) not in corrected}
+    seen |= {event.event_id for _, event in _references(condition, inputs)}
+    return tuple(sorted(seen)[-limits.EVENTS_PER_RUN :])
+
+
+def superseded(inputs: Inputs) -> list[QueuedEvent]:
+    """Of two events for the same member of a rollup, a run gets the newer."""
+    if not inputs.needed:
+        return []
+    oldest_first = sorted((*inputs.waiting, *inputs.kept), key=lambda event: event.event_id)
+    newest = {(event.asset_id, event.member): event.event_id for event in oldest_first}
+    return [e for e in inputs.waiting if e.event_id < newest[e.asset_id, e.member]]
 
 
 def lifetimes(condition: Condition) -> dict[int, timedelta]:
@@ -88,15 +121,25 @@ def expired(condition: Condition, inputs: Inputs) -> list[QueuedEvent]:
         limited = (event for event in inputs.waiting if event.asset_id in lasts)
         return [event for event in limited if moment - event.timestamp > lasts[event.asset_id]]
 
+    too_old = too_old_at(inputs.now)
+    if not too_old or not judge(condition, inputs).met:
+        return too_old
     arrivals = {event.timestamp for event in inputs.waiting}
     arrivals |= {event.timestamp for event in inputs.latest.values()}
     for moment in sorted(arrivals):
         gone = set(too_old_at(moment))
         there = [e for e in inputs.waiting if e.timestamp <= moment and e not in gone]
         latest = {name: e for name, e in inputs.latest.items() if e.timestamp <= moment}
-        if there and judge(condition, Inputs(moment, there, latest)).met:
+        then = replace(inputs, now=moment, waiting=there, latest=latest)
+        if there and judge(condition, then).met:
             return too_old_at(moment)
-    return too_old_at(inputs.now)
+    return too_old
+
+
+def next_expiry(condition: Condition, events: Iterable[QueuedEvent]) -> datetime | None:
+    lasts = lifetimes(condition)
+    ends = [event.timestamp + lasts[event.asset_id] for event in events if event.asset_id in lasts]
+    return min(ends) + timedelta(seconds=1) if ends else None
 
 
 def quiet_at(schedule: AssetSchedule, inputs: Inputs) -> datetime:
@@ -105,9 +148,8 @@ def quiet_at(schedule: AssetSchedule, inputs: Inputs) -> datetime:
         return inputs.now
     # From when each was queued, or else a backlog of deliveries would look like silence.
     queued = (event.queued_at or event.timestamp for event in inputs.waiting)
-    return (
-        max(*queued, *(e.timestamp for e in inputs.latest.values()), NEVER) + schedule.quiet_period
-    )
+    latest = (event.timestamp for event in inputs.latest.values())
+    return max(inputs.arrived_at, *queued, *latest) + schedule.quiet_period
 
 
 def next_batches(
@@ -122,6 +164,8 @@ def next_batches(
     if quiet_at(schedule, inputs) > inputs.now:
         return []
     oldest_first = sorted(inputs.waiting, key=lambda event: event.event_id)
+    if inputs.needed:
+        return [_within_limit(oldest_first)]
     if not schedule.batch:
         return _one_by_one(oldest_first, room)
     if joins(schedule.condition) and not schedule.quiet_period:
@@ -151,8 +195,8 @@ def _completing(condition: Condition, oldest_first: list[QueuedEvent], inputs: I
     references = dict(_references(condition, inputs))
     seen: Counter[int] = Counter()
     for event in oldest_first:
-        if any(name not in seen for name in (event.asset_id, *event.also)):
-            seen.update((event.asset_id, *event.also))
+        if any(name not in seen for name in event.names):
+            seen.update(event.names)
             if judge_counts(condition, seen, set(references)).met:
                 break
     return max([event.event_id, *(reference.event_id for reference in references.values())])

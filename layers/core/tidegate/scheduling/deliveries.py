@@ -7,10 +7,12 @@ from datetime import datetime, timedelta
 from tidegate import limits
 from tidegate.model.conditions import leaves
 from tidegate.model.dags import DagState, RunRate
-from tidegate.model.events import AssetEvent
+from tidegate.model.events import AssetEvent, QueuedEvent
 from tidegate.model.manifest import DagSpec, Manifest
 
 _WINDOW = timedelta(hours=1)
+# An event that is dropped for this reason is delivered again, to where it now belongs.
+REROUTED = "A deploy changed how the DAG is partitioned."
 
 
 def consumers_of(manifest: Manifest, names: Iterable[int]) -> list[DagSpec]:
@@ -36,6 +38,20 @@ def reason_to_drop(event: AssetEvent, spec: DagSpec, consumer: DagState) -> str 
         return f"Backfill {event.backfill.id} was asked to run nothing downstream."
     if spec.on_pause == "drop" and consumer.was_paused(event.timestamp):
         return "The DAG was paused."
+    return None
+
+
+def reason_to_evict(event: QueuedEvent, spec: DagSpec, consumer: DagState) -> str | None:
+    """Why a deploy has left a queued event with no place in its queue."""
+    if consumer.retired:
+        return "The DAG was retired."
+    if spec.assets is None or not consumed_as(spec, event.names):
+        return "The DAG is no longer scheduled on this asset."
+    partitioning = spec.assets.partitioning
+    if (partitioning is None) != (event.partition_key is None):
+        return REROUTED
+    if partitioning and event.mapper not in (None, partitioning.mapper_of(event.asset_id).digest):
+        return REROUTED
     return None
 
 

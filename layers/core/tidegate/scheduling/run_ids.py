@@ -1,7 +1,7 @@
 """A run's id follows from its cause, so that the same cause cannot make a second run."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import get_args
 
@@ -16,15 +16,16 @@ def dated_run_id(run_type: RunType, run_after: datetime) -> str:
     return f"{run_type}__{run_after.astimezone(UTC).isoformat()}"
 
 
-def asset_run_id(run_after: datetime, events: Iterable[QueuedEvent]) -> str:
+def asset_run_id(run_after: datetime, events: Sequence[QueuedEvent]) -> str:
     cause = [(event.event_id, event.replays) for event in events]
+    if key := events[0].partition_key:
+        return partition_run_id("asset_triggered", run_after, key, cause)
     return f"{dated_run_id('asset_triggered', run_after)}_{_suffix(cause)}"
 
 
-def partition_run_id(run_type: RunType, run_after: datetime, key: str, number: int = 0) -> str:
-    """`number` counts the partition's earlier runs."""
+def partition_run_id(run_type: RunType, run_after: datetime, key: str, cause: object = 0) -> str:
     readable = re.sub(r"[^A-Za-z0-9_:+-]", "_", key)[:100]
-    return f"{dated_run_id(run_type, run_after)}__{readable}__{_suffix((key, number))}"
+    return f"{dated_run_id(run_type, run_after)}__{readable}__{_suffix((key, cause))}"
 
 
 def _suffix(cause: object) -> str:

@@ -84,7 +84,7 @@ def publish(tx: Transaction, events: Sequence[NewEvent]) -> None:
     else:
         blob = f"outbox/{tx.unique()}.json"
         tx.services.blobs.put(blob, codec.encode(_NewEvents(tuple(events))))
-        _later(tx, Publish(blob=blob), events[0].backfill)
+        later(tx, Publish(blob=blob), events[0].backfill)
 
 
 def publish_stored(services: Services, blob: str) -> None:
@@ -137,14 +137,14 @@ def record(tx: Transaction, new: NewEvent) -> AssetEvent:
     event = replace(event, status="checking")
     tx.put(event)
     order = CheckOrder(event_id=event.id, code=manifest.code, file=spec.checks_file)
-    _later(tx, WorkerCall(order=order), event.backfill)
+    later(tx, WorkerCall(order=order), event.backfill)
     return event
 
 
 def admit(tx: Transaction, event: AssetEvent) -> AssetEvent:
     event = replace(event, status="valid")
     tx.put(event)
-    _later(tx, Deliver(event_id=event.id, asset_id=event.asset.id), event.backfill)
+    later(tx, Deliver(event_id=event.id, asset_id=event.asset.id), event.backfill)
     return event
 
 
@@ -168,9 +168,10 @@ def _link(tx: Transaction, asset: AssetRef, alias: str) -> None:
         tx.put(AliasLink(alias=alias, asset=known.ref))
 
 
-def _later(
+def later(
     tx: Transaction, work: Deliver | Publish | WorkerCall, origin: BackfillOrigin | None
 ) -> None:
+    """A `once` backfill is not released before the work is done."""
     job = tx.later(work)
     if origin and origin.downstream == "once":
         tx.put(HeldJob(backfill_id=origin.id, job_id=job.id))

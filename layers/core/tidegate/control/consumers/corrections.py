@@ -1,26 +1,31 @@
 """What a person can do about an event: release it, retract it, drop it or deliver it again."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
 from tidegate.control.assets import events
-from tidegate.control.consumers import partitions
-from tidegate.control.consumers.deliveries import names_of
-from tidegate.control.dags import Dag, read_dag
-from tidegate.control.evaluation import queues
+from tidegate.control.consumers.arrivals import Arrival, names_of
+from tidegate.control.dags import read_dag
+from tidegate.control.evaluation.dag_pass import DagPass, in_pass
+from tidegate.control.evaluation.queues import EVENTS_PER_COMMIT
 from tidegate.control.runs.runs import require_run
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
-from tidegate.errors import AlreadyExists, NotFound, Refused
+from tidegate.errors import AlreadyExists, Invalid, NotFound, Refused
 from tidegate.model.events import AssetEvent, Delivery, LatestEvent, PastDelivery, QueuedEvent
-from tidegate.model.jobs import CheckFreshness, Evaluate, Withdraw
-from tidegate.model.partitions import Route
+from tidegate.model.jobs import CheckFreshness, Evaluate, Reroute, Withdraw
+from tidegate.model.queues import Queue
 from tidegate.model.record import Index, sortable
 from tidegate.model.runs import Run, RunEvents
-from tidegate.scheduling.deliveries import consumed_as, consumers_of
+from tidegate.scheduling.deliveries import REROUTED, consumed_as, consumers_of
 
+# Whether an arrival may take the place of the delivery that stands, or of none.
+_MayReplace = Callable[[Transaction, Arrival, Delivery | None], bool]
+
+_PAST_DELIVERIES_KEPT = 50
 # If a replay of many events is cut short, those that were queued are looked at after this long.
 _REPLAY_PATIENCE = timedelta(minutes=1)
 
@@ -64,17 +69,43 @@ def withdraw(services: Services, work: Withdraw) -> None:
     event = reads.require(AssetEvent.at(work.event_id))
     reason = f"The event was retracted: {event.reason}"
     for delivery in services.store.query(Delivery.of_event(event.id)):
-        transact(services, partial(_withdraw, event=event, stale=delivery, reason=reason))
+        take_out = partial(_withdraw, event=event, name=delivery.asset_id, reason=reason)
+        if delivery.state == "pending" or delivery.partition_key:
+            in_pass(services, delivery.dag_id, delivery.partition_key, take_out)
     for name in names_of(reads, event):
         transact(services, partial(_step_back, event=event, name=name))
 
 
-def _withdraw(tx: Transaction, event: AssetEvent, stale: Delivery, reason: str) -> None:
-    delivery = tx.require(stale.key)
-    if delivery.partition_key is not None:
-        partitions.withdraw(tx, delivery, reason)
-    elif delivery.state == "pending" and (queued := tx.get(queues.entry(event, delivery).key)):
-        queues.drop_unless_taken(tx, [queued], reason)
+def _withdraw(this: DagPass, event: AssetEvent, name: int, reason: str) -> None:
+    tx, queue = this.tx, this.queue.record
+    live = QueuedEvent(
+        dag_id=queue.dag_id,
+        partition_key=queue.partition_key,
+        asset_id=name,
+        event_id=event.id,
+        timestamp=event.timestamp,
+    )
+    # It is in its backfill's lane, unless it was replayed.
+    keys = {live.key, replace(live, backfill_id=event.backfill and event.backfill.id).key}
+    tx.fetch(keys)
+    _drop(this, [queued for key in keys if (queued := tx.get(key))], reason)
+    if queue.rolls_up:
+        prefix = QueuedEvent.kept_of(queue.dag_id, queue.partition_key)
+        for kept in tx.services.store.query(prefix, page=1000):
+            if kept.event_id == event.id:
+                tx.delete(kept)
+
+
+def _drop(this: DagPass, chosen: list[QueuedEvent], reason: str) -> None:
+    if chosen:
+        this.queue.drop(chosen, reason)
+        _have_judged(this, this.tx.now)
+
+
+def _have_judged(this: DagPass, at: datetime) -> None:
+    """The API may start no run, so the scheduler is asked to look at the queue."""
+    work = Evaluate(dag_id=this.spec.dag_id, partition_key=this.queue.record.partition_key)
+    this.tx.later(work, at=at)
 
 
 def _step_back(tx: Transaction, event: AssetEvent, name: int) -> None:
@@ -99,21 +130,25 @@ def drop_queued(
     services: Services, dag_id: str, asset_id: int | None, before: datetime | None, by: str | None
 ) -> int:
     """Drop a DAG's pending events. Returns how many there were."""
-    chosen = [
-        queued
-        for queued in services.store.query(QueuedEvent.of_dag(dag_id), page=1000)
-        if asset_id in (None, queued.asset_id, *queued.also)
-        and (before is None or queued.timestamp < before)
-    ]
 
-    def decide(tx: Transaction, some: list[QueuedEvent]) -> None:
-        tx.fetch(queued.key for queued in some)
-        still = [current for queued in some if (current := tx.get(queued.key))]
-        queues.drop_unless_taken(tx, still, f"It was removed from the queue by {by or 'a caller'}.")
+    def drop_some(this: DagPass, some: list[QueuedEvent]) -> None:
+        this.tx.fetch(queued.key for queued in some)
+        still = [current for queued in some if (current := this.tx.get(queued.key))]
+        _drop(this, still, f"It was removed from the queue by {by or 'a caller'}.")
 
-    for start in range(0, len(chosen), queues.EVENTS_PER_COMMIT):
-        transact(services, partial(decide, some=chosen[start : start + queues.EVENTS_PER_COMMIT]))
-    return len(chosen)
+    dropped, store = 0, services.store
+    pending = (queue.partition_key for queue in store.query(Queue.of_dag(dag_id)) if queue.pending)
+    for key in dict.fromkeys([None, *pending]):
+        chosen = [
+            queued
+            for queued in store.query(QueuedEvent.of_dag(dag_id, key), page=1000)
+            if asset_id in (None, *queued.names) and (before is None or queued.timestamp < before)
+        ]
+        for start in range(0, len(chosen), EVENTS_PER_COMMIT):
+            some = chosen[start : start + EVENTS_PER_COMMIT]
+            in_pass(services, dag_id, key, partial(drop_some, some=some))
+        dropped += len(chosen)
+    return dropped
 
 
 def replay_event(
@@ -133,7 +168,12 @@ def replay_event(
         raise Refused(f"DAG {dag_id!r} is not scheduled on {event.asset.name}.")
     had = {delivery.dag_id for delivery in services.store.query(Delivery.of_event(event_id))}
     chosen = [dag_id] if dag_id else [each for each in consumers if each in had]
-    replayed = [new for each in chosen for new in _replay(services, each, [event], by, None)]
+
+    def may_replace(tx: Transaction, arrival: Arrival, old: Delivery | None) -> bool:
+        run = tx.get(Run.at(old.dag_id, old.run_id)) if old and old.run_id else None
+        return old is None or old.state == "dropped" or (run is not None and run.state == "failed")
+
+    replayed = [new for each in chosen for new in _replay(services, each, [event], by, may_replace)]
     if not replayed:
         raise AlreadyExists(
             f"Event {event_id} has no delivery that was dropped or whose run failed."
@@ -148,9 +188,11 @@ def replay_run(services: Services, dag_id: str, run_id: str, by: str | None) -> 
     if run.state != "failed" or consumed is None:
         why = f"is {run.state}" if consumed else "consumed no event"
         raise Refused(f"Only a failed run's events can be replayed, and {run_id} {why}.")
-    found = services.store.get_many(map(AssetEvent.at, consumed.event_ids)).values()
-    valid = sorted((event for event in found if event.status == "valid"), key=lambda e: e.id)
-    if replayed := _replay(services, dag_id, valid, by, run):
+
+    def may_replace(tx: Transaction, arrival: Arrival, old: Delivery | None) -> bool:
+        return old is not None and old.run_id == run_id and tx.require(run.key).state == "failed"
+
+    if replayed := _replay(services, dag_id, _stored(services, consumed.event_ids), by, may_replace):
         return replayed
     raise AlreadyExists(
         f"Each event of {run_id} has been replayed already, was retracted, or is on an asset "
@@ -158,82 +200,62 @@ def replay_run(services: Services, dag_id: str, run_id: str, by: str | None) -> 
     )
 
 
-def _replay(
-    services: Services, dag_id: str, chosen: list[AssetEvent], by: str | None, of_run: Run | None
-) -> list[Delivery]:
-    dag = read_dag(Transaction(services), dag_id)
-    if dag.spec.assets and dag.spec.assets.partitioning:
-        return [new for event in chosen for new in _replay_keyed(services, dag, event, by, of_run)]
+def reroute(services: Services, work: Reroute) -> None:
+    def may_replace(tx: Transaction, arrival: Arrival, old: Delivery | None) -> bool:
+        return (old is None or old.reason == REROUTED) and not arrival.went_elsewhere(tx)
 
-    def decide(tx: Transaction, some: list[AssetEvent], last: bool) -> list[Delivery]:
-        tx.fetch(key for event in some for key in (event.key, Delivery.at(event.id, dag_id)))
-        replayed = []
-        for event in some:
-            names = consumed_as(dag.spec, names_of(tx, event))
-            if names and (delivery := _again(tx, event, dag_id, names[0], None, by, of_run)):
-                queues.add(tx, event, delivery, names)
-                replayed.append(delivery)
+    # What now leads nowhere stays dropped.
+    with suppress(Invalid):
+        _replay(services, work.dag_id, _stored(services, work.event_ids), "a deploy", may_replace)
+
+
+def _stored(services: Services, event_ids: tuple[int, ...]) -> list[AssetEvent]:
+    found = services.store.get_many(map(AssetEvent.at, event_ids)).values()
+    return sorted(found, key=lambda event: event.id)
+
+
+def _replay(
+    services: Services,
+    dag_id: str,
+    chosen: list[AssetEvent],
+    by: str | None,
+    may_replace: _MayReplace,
+) -> list[Delivery]:
+    def queue_again(this: DagPass, some: list[Arrival], last: bool) -> list[Delivery]:
+        tx, replayed = this.tx, []
+        tx.fetch(key for arrival in some for key in (arrival.event.key, arrival.delivery.key))
+        for arrival in some:
+            old = tx.get(arrival.delivery.key)
+            if may_replace(tx, arrival, old) and arrival.is_still_valid(tx):
+                arrival.enqueue(this, _succeeding(old, arrival.delivery, by))
+                replayed.append(tx.require(arrival.delivery.key))
         # Only once all are queued, so that they share a run as they did before.
-        tx.later(Evaluate(dag_id=dag_id), at=tx.now if last else tx.now + _REPLAY_PATIENCE)
+        _have_judged(this, tx.now if last else tx.now + _REPLAY_PATIENCE)
         return replayed
 
-    size = queues.EVENTS_PER_COMMIT
-    return [
-        delivery
-        for start in range(0, len(chosen), size)
-        for delivery in transact(
-            services,
-            partial(decide, some=chosen[start : start + size], last=start + size >= len(chosen)),
-        )
-    ]
+    reads = Transaction(services)
+    dag = read_dag(reads, dag_id)
+    by_partition: dict[str | None, list[Arrival]] = {}
+    refusal = None
+    for event in chosen:
+        whole = Arrival(event, dag.spec, consumed_as(dag.spec, names_of(reads, event)))
+        try:
+            for arrival in whole.routed(services, dag.manifest.code) if whole.names else ():
+                by_partition.setdefault(arrival.partition_key, []).append(arrival)
+        except Invalid as error:
+            refusal = error
+    if refusal and not by_partition:
+        raise refusal
+    replayed: list[Delivery] = []
+    for key, arrivals in by_partition.items():
+        for start in range(0, len(arrivals), EVENTS_PER_COMMIT):
+            some = arrivals[start : start + EVENTS_PER_COMMIT]
+            act = partial(queue_again, some=some, last=some[-1] is arrivals[-1])
+            replayed += in_pass(services, dag_id, key, act)
+    return replayed
 
 
-def _replay_keyed(
-    services: Services, dag: Dag, event: AssetEvent, by: str | None, of_run: Run | None
-) -> Iterable[Delivery]:
-    names = consumed_as(dag.spec, names_of(Transaction(services), event))
-
-    def decide(tx: Transaction, way: Route) -> Delivery | None:
-        delivery = _again(tx, event, dag.spec.dag_id, names[0], way.key, by, of_run)
-        if delivery:
-            partitions.add(tx, dag, event, delivery, way)
-        return delivery
-
-    for way in partitions.routes_of(services, dag, event, names[0]) if names else ():
-        if delivery := transact(services, partial(decide, way=way)):
-            yield delivery
-
-
-def _again(
-    tx: Transaction,
-    event: AssetEvent,
-    dag_id: str,
-    name: int,
-    partition_key: str | None,
-    by: str | None,
-    of_run: Run | None,
-) -> Delivery | None:
-    """The new delivery, if the one that stands may be replaced."""
-    new = Delivery(
-        event_id=event.id,
-        asset_id=name,
-        dag_id=dag_id,
-        partition_key=partition_key,
-        state="pending",
-    )
-    if tx.require(event.key).status != "valid":
-        return None
-    # A retraction in this moment would not find the new delivery.
-    tx.check(tx.require(event.key))
-    old = tx.get(new.key)
-    if old is None:
-        never = PastDelivery(
-            state="dropped", run_id=None, reason="It was not delivered.", replayed_by=by
-        )
-        return None if of_run else replace(new, earlier=(never,))
-    run = tx.get(Run.at(dag_id, old.run_id)) if old.run_id else None
-    failed = run is not None and run.state == "failed"
-    if not (failed or old.state == "dropped") or (of_run and old.run_id != of_run.run_id):
-        return None
+def _succeeding(old: Delivery | None, new: Delivery, by: str | None) -> Delivery:
+    old = old or replace(new, state="dropped", reason="It was not delivered.")
     past = PastDelivery(state=old.state, run_id=old.run_id, reason=old.reason, replayed_by=by)
-    return replace(new, version=old.version, earlier=(*old.earlier, past))
+    return replace(new, version=old.version, earlier=(*old.earlier, past)[-_PAST_DELIVERIES_KEPT:])

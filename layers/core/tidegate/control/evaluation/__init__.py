@@ -1,8 +1,8 @@
 """Starting the runs that a DAG should have by now.
 
-Every run starts in a commit that is conditional on the DAG's state, so two evaluations cannot both
-take the last place, the same tick or the same event. An evaluation that commits always looks
-again, so nothing that arrived while it was deciding is left waiting.
+Every run starts, and every queue changes, in a commit that is conditional on the DAG's state. So two
+evaluations cannot both take the last place, the same tick or the same event. An evaluation that
+commits always looks again, so nothing that happened while it was deciding is left waiting.
 """
 
 from dataclasses import replace
@@ -11,55 +11,64 @@ from itertools import islice
 
 from tidegate.control import dags
 from tidegate.control.catalog import Deployed
-from tidegate.control.evaluation import assets, backfill, queues, ticks
-from tidegate.control.evaluation.dag_pass import RUNS_PER_COMMIT, DagPass
+from tidegate.control.evaluation import assets, backfill, ticks
+from tidegate.control.evaluation.dag_pass import DagPass, in_pass
+from tidegate.control.isolation import each
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model.dags import LastRun
-from tidegate.model.jobs import Alert, CloseRun
+from tidegate.model.jobs import Alert, CloseRun, Review
+from tidegate.model.queues import Queue
 from tidegate.model.runs import Progress, Run, WaitingRun
+
+_QUEUES_PER_REVIEW = 100
 
 
 def evaluate(
     services: Services,
     dag_id: str,
+    partition_key: str | None = None,
     *,
     deployed: Deployed | None = None,
     ended: CloseRun | None = None,
-    for_event: bool = False,
+    afresh: bool = False,
+    known: Transaction | None = None,
 ) -> None:
     """`ended` names a run whose place is free again.
 
-    `for_event` spares an event's run the look at queued runs. Each of those has its own job.
+    The queue of `partition_key` is looked at out of turn, and with `afresh` whatever its tally says.
     """
-    deployed = deployed or services.catalog.deployed()
-    one_pass = partial(_one_pass, dag_id=dag_id, deployed=deployed, ended=ended)
-    while transact(services, partial(one_pass, queued_runs=not for_event)):
-        for_event = False
 
-
-def _one_pass(
-    tx: Transaction, dag_id: str, deployed: Deployed, ended: CloseRun | None, queued_runs: bool
-) -> bool:
-    """Whether it has anything to commit."""
-    this = DagPass(tx, dag_id, deployed)
-    if ended:
-        _free_place(this, ended)
-    if run_id := this.state.consuming:
-        this.state = queues.consume_more(tx, this.state, run_id)
-    elif not this.state.paused:
-        if queued_runs:
-            _start_queued_runs(this)
-        ticks.start_due(this)
-        assets.start_triggered(this)
+    def one_pass(this: DagPass) -> DagPass:
+        if ended:
+            _free_place(this, ended)
+        if afresh:
+            this.queue.look_at(this.tx.now)
+        _start_queued_runs(this)
+        if not this.state.paused:
+            ticks.start_due(this)
+        assets.serve(this, this.queue)
+        assets.serve_the_line(this)
         backfill.start_next(this)
-    elif this.state.retired:
-        assets.pending(this)
-    if tx.size:
-        tx.write(this.state)
-    else:
-        tx.put(this.state)
-    return tx.size > 0
+        return this
+
+    look = partial(in_pass, services, dag_id, partition_key, one_pass, deployed=deployed)
+    while look(known=known).tx.size:
+        known = None
+
+
+def review(services: Services, work: Review) -> None:
+    """Judge each of a DAG's queues afresh. A job takes a page of them, and leaves a job behind."""
+    afresh = partial(evaluate, services, work.dag_id, afresh=True)
+    if work.after is None:
+        afresh()
+    after = Queue.at(work.dag_id, work.after).sort
+    listed = services.store.query(Queue.of_dag(work.dag_id), after=after, page=_QUEUES_PER_REVIEW)
+    queues = list(islice(listed, _QUEUES_PER_REVIEW))
+    each((queue.partition_key for queue in queues if queue.pending), afresh)
+    if len(queues) == _QUEUES_PER_REVIEW:
+        rest = replace(work, after=queues[-1].partition_key)
+        transact(services, partial(Transaction.later, work=rest))
 
 
 def _free_place(this: DagPass, ended: CloseRun) -> None:
@@ -73,6 +82,10 @@ def _free_place(this: DagPass, ended: CloseRun) -> None:
             last = LastRun(run_id=ended.run_id, state=ended.state, end_date=this.tx.now)
             this.state = replace(this.state, active=active, last_run=last)
             _count_failure(this, failed=ended.state == "failed")
+    # It may have been marked since it ended.
+    run = this.tx.get(Run.at(ended.dag_id, ended.run_id))
+    if run and run.ended and this.state.last_run and this.state.last_run.run_id == run.run_id:
+        this.state = replace(this.state, last_run=replace(this.state.last_run, state=run.state))
 
 
 def _count_failure(this: DagPass, failed: bool) -> None:
@@ -88,8 +101,9 @@ def _count_failure(this: DagPass, failed: bool) -> None:
 
 def _start_queued_runs(this: DagPass) -> None:
     tx, dag_id = this.tx, this.spec.dag_id
-    line = tx.services.store.query(WaitingRun.of_dag(dag_id), page=RUNS_PER_COMMIT)
-    for waiting in islice(line, this.room):
+    room = this.room
+    line = tx.services.store.query(WaitingRun.of_dag(dag_id), page=room) if room else ()
+    for waiting in islice(line, room):
         if waiting.run_after > tx.now:
             return
         tx.fetch([Run.at(dag_id, waiting.run_id), Progress.at(dag_id, waiting.run_id)])

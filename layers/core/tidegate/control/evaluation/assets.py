@@ -1,19 +1,23 @@
-"""Runs for the asset events in a DAG's queue."""
+"""Runs for the asset events in a DAG's queues."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from tidegate import limits
-from tidegate.control.evaluation import queues
 from tidegate.control.evaluation.dag_pass import DagPass
+from tidegate.control.evaluation.queues import EVENTS_PER_COMMIT, OpenQueue
 from tidegate.control.runs import runs
 from tidegate.model.events import QueuedEvent
-from tidegate.model.jobs import Alert
-from tidegate.model.manifest import AssetSchedule, DagSpec
+from tidegate.model.jobs import Alert, Reroute
+from tidegate.model.manifest import AssetSchedule
+from tidegate.model.queues import Rank, Turn
 from tidegate.model.runs import Run, RunEvents
 from tidegate.scheduling import conditions, deliveries
 from tidegate.scheduling.conditions import Inputs
 from tidegate.scheduling.run_ids import asset_run_id
+
+_TURNS_PER_PAGE = 8
 
 
 @dataclass(frozen=True)
@@ -24,96 +28,151 @@ class Batch:
     seen_ids: tuple[int, ...]
 
 
-def start_triggered(this: DagPass) -> None:
+def serve(this: DagPass, queue: OpenQueue) -> None:
+    """Start the runs that the queue has events for, or else see that it is looked at again."""
     schedule = this.spec.assets
-    if not (this.room or this.state.retired):
+    ready = queue.in_line or _may_start(this, queue)
+    # A pass that is too full leaves the queue for the next, which follows at once.
+    if this.fits_a_batch and (queue.due or (ready and _room(this))):
+        inputs = _judged(this, queue)
+        if inputs and schedule and not schedule.gates_ticks and not _is_running(this, queue):
+            _start_runs(this, queue, schedule, inputs)
+    elif ready and not queue.due:
+        queue.get_in_line()
+    if queue.record.turn and not queue.in_line:
+        this.wake_by(queue.record.turn.at)
+
+
+def serve_the_line(this: DagPass) -> None:
+    if not (this.spec.assets and this.spec.assets.partitioning and this.room):
         return
-    if schedule is None or schedule.gates_ticks:
-        pending(this)
-        return
-    for batch in _batches(this, schedule, this.room, this.state.unblocked_at):
-        if _held_by_breaker(this):
+    for turn in this.tx.services.store.query(Turn.of_dag(this.spec.dag_id), page=_TURNS_PER_PAGE):
+        if turn.rank is Rank.TIMER and turn.at > this.tx.now:
+            this.wake_by(turn.at)
             return
-        newest = max(event.timestamp for event in batch.events)
-        run_id = asset_run_id(newest, batch.events)
-        run = runs.new_run(this.dag, "asset_triggered", run_id, newest, this.tx.now)
-        run = replace(run, depth=min(event.depth for event in batch.events))
-        runs.add_run(this.tx, run)
-        this.start(run)
-        take(this, run, batch)
-        if not any(event.backfill_id for event in batch.events):
-            _count_for_breaker(this, newest)
+        if not _room(this):
+            return
+        if turn.partition_key != this.queue.record.partition_key:
+            serve(this, this.queue_of(turn.partition_key))
 
 
 def batch_for_tick(this: DagPass) -> Batch | None:
     """All that a tick of `AssetAndTimeSchedule` takes, or None if it must wait."""
     assert this.spec.assets
-    return next(iter(_batches(this, replace(this.spec.assets, batch=True), 1, this.tx.now)), None)
+    schedule, queue = replace(this.spec.assets, batch=True), this.queue_of(None)
+    if not this.fits_a_batch or not (inputs := _judged(this, queue)):
+        return None
+    return next(iter(_batches(queue, schedule, inputs, 1, this.tx.now)), None)
 
 
-def _batches(
-    this: DagPass, schedule: AssetSchedule, room: int, blocked_until: datetime
-) -> list[Batch]:
-    inputs = pending(this)
-    this.wake_by(conditions.quiet_at(schedule, inputs))
-    batches = conditions.next_batches(schedule, inputs, room, blocked_until)
-    together = batches and (schedule.batch or batches[0][0].bundled)
-    if together and len(inputs.waiting) >= queues.EVENTS_PER_COMMIT:
-        everything = queues.oldest(this.tx, this.spec.dag_id, limits.EVENTS_PER_RUN)
-        inputs = replace(inputs, waiting=[e for e in everything if _is_wanted(this.spec, e)])
-        this.wake_by(conditions.quiet_at(schedule, inputs))
-        batches = conditions.next_batches(schedule, inputs, 1, blocked_until)
-    seen_ids = conditions.referenced_ids(schedule.condition, inputs)
-    return [Batch(events, seen_ids) for events in batches]
+def _may_start(this: DagPass, queue: OpenQueue) -> bool:
+    schedule = this.spec.assets
+    if schedule is None or schedule.gates_ticks:
+        return False
+    return conditions.may_hold(schedule.condition, queue.record) and not _is_running(this, queue)
 
 
-def pending(this: DagPass) -> Inputs:
-    """The head of the queue. It is empty in a pass that has events to drop first."""
-    tx, schedule = this.tx, this.spec.assets
-    if this.queue_seen:
-        return Inputs(tx.now)
-    this.queue_seen = True
-    inputs = queues.inputs(tx, this.spec)
-    if unwanted := [event for event in inputs.waiting if not _is_wanted(this.spec, event)]:
-        why = "was retired" if this.state.retired else "is no longer scheduled on this asset"
-        queues.drop(tx, unwanted[: queues.EVENTS_PER_COMMIT], f"The DAG {why}.")
-        return Inputs(tx.now)
-    if schedule is None:
-        return inputs
-    if expired := conditions.expired(schedule.condition, inputs):
-        reason = "It expired: the rest of the condition did not come within its time."
-        queues.drop(tx, expired[: queues.EVENTS_PER_COMMIT], reason)
-        return Inputs(tx.now)
-    lasts = conditions.lifetimes(schedule.condition)
-    ends = [e.timestamp + lasts[e.asset_id] for e in inputs.waiting if e.asset_id in lasts]
-    if ends and not conditions.judge(schedule.condition, inputs).met:
-        this.wake_by(min(ends) + timedelta(seconds=1))
+def _is_running(this: DagPass, queue: OpenQueue) -> bool:
+    run_id = queue.record.run_id
+    run = this.tx.get(Run.at(this.spec.dag_id, run_id)) if run_id else None
+    return run is not None and not run.ended
+
+
+def _judged(this: DagPass, queue: OpenQueue) -> Inputs | None:
+    """The head of the queue, or None in a pass that has events to drop first."""
+    queue.leave_line()
+    inputs = queue.inputs()
+    for reason, unwanted in _unwanted(this, queue, inputs):
+        if some := unwanted[:EVENTS_PER_COMMIT]:
+            queue.drop(some, reason)
+            queue.look_at(this.tx.now)
+            if reason == deliveries.REROUTED:
+                event_ids = tuple(event.event_id for event in some)
+                this.tx.later(Reroute(dag_id=this.spec.dag_id, event_ids=event_ids))
+            return None
+    schedule = this.spec.assets
+    if schedule and not conditions.judge(schedule.condition, inputs).met:
+        queue.look_at(conditions.next_expiry(schedule.condition, inputs.waiting))
     return inputs
 
 
-def _is_wanted(spec: DagSpec, event: QueuedEvent) -> bool:
-    queued = spec.assets is not None and spec.assets.partitioning is None
-    return queued and bool(deliveries.consumed_as(spec, (event.asset_id, *event.also)))
+def _unwanted(
+    this: DagPass, queue: OpenQueue, inputs: Inputs
+) -> Iterator[tuple[str, list[QueuedEvent]]]:
+    evicted: dict[str, list[QueuedEvent]] = {}
+    for event in queue.heads():
+        window = queue.windows.get(event.asset_id)
+        if reason := deliveries.reason_to_evict(event, this.spec, this.state):
+            evicted.setdefault(reason, []).append(event)
+        elif window and event.member not in window:
+            evicted.setdefault("It is no longer in the partition's window.", []).append(event)
+    yield from evicted.items()
+    yield "A newer event has the same partition key.", conditions.superseded(inputs)
+    if schedule := this.spec.assets:
+        expired = conditions.expired(schedule.condition, inputs)
+        yield "It expired: the rest of the condition did not come within its time.", expired
 
 
-def take(this: DagPass, run: Run, batch: Batch) -> None:
+def _batches(
+    queue: OpenQueue, schedule: AssetSchedule, inputs: Inputs, room: int, blocked_until: datetime
+) -> list[Batch]:
+    batches = conditions.next_batches(schedule, inputs, room, blocked_until)
+    together = batches and (schedule.batch or batches[0][0].bundled)
+    if together and not inputs.needed and len(inputs.waiting) > EVENTS_PER_COMMIT:
+        inputs = queue.inputs(per_lane=limits.EVENTS_PER_RUN)
+        batches = conditions.next_batches(schedule, inputs, 1, blocked_until)
+    if (quiet_at := conditions.quiet_at(schedule, inputs)) > inputs.now:
+        queue.look_at(quiet_at)
+    seen_ids = conditions.seen_ids(schedule.condition, inputs)
+    return [Batch(events, seen_ids) for events in batches]
+
+
+def _start_runs(this: DagPass, queue: OpenQueue, schedule: AssetSchedule, inputs: Inputs) -> None:
+    batches = _batches(queue, schedule, inputs, this.room or 1, this.state.unblocked_at)
+    for batch in batches:
+        if not _room(this):
+            break
+        newest = max(event.timestamp for event in batch.events)
+        run_id = asset_run_id(newest, batch.events)
+        run = replace(
+            runs.new_run(this.dag, "asset_triggered", run_id, newest, this.tx.now),
+            partition_key=queue.record.partition_key,
+            partition_date=queue.record.date,
+            depth=min(event.depth for event in batch.events),
+        )
+        runs.add_run(this.tx, run)
+        this.start(run)
+        take(this, queue, run, batch)
+        if not any(event.backfill_id for event in batch.events):
+            _count_for_breaker(this, newest)
+    if batches:
+        queue.get_in_line()
+
+
+def take(this: DagPass, queue: OpenQueue, run: Run, batch: Batch) -> None:
     event_ids = tuple(event.event_id for event in batch.events)
     this.tx.put(
         RunEvents(
             dag_id=run.dag_id, run_id=run.run_id, event_ids=event_ids, seen_ids=batch.seen_ids
         )
     )
-    if len(batch.events) <= queues.EVENTS_PER_COMMIT:
-        queues.consume(this.tx, batch.events, run.run_id)
+    if queue.record.rolls_up:
+        queue.record = replace(queue.record, run_id=run.run_id)
+    if len(batch.events) <= EVENTS_PER_COMMIT:
+        queue.consume(batch.events, run.run_id)
     else:
-        this.state = replace(this.state, consuming=run.run_id)
+        source = queue.record.partition_key
+        this.state = replace(this.state, consuming=run.run_id, consuming_from=source)
+    # What is left is judged again, since it may now expire.
+    queue.look_at(this.tx.now)
 
 
-def _held_by_breaker(this: DagPass) -> bool:
+def _room(this: DagPass) -> int:
+    """For runs that events start, which the breaker may hold."""
     per_hour = this.dag.manifest.max_runs_per_hour
     if until := deliveries.held_until(this.state.rate, per_hour, this.tx.now):
         this.wake_by(until)
-    return until is not None
+    return 0 if until else this.room
 
 
 def _count_for_breaker(this: DagPass, event_time: datetime) -> None:

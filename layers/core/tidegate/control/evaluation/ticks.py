@@ -41,7 +41,7 @@ def start_due(this: DagPass) -> None:
             runs.add_run(tx, run)
             this.start(run)
             if batch:
-                assets.take(this, run, batch)
+                assets.take(this, this.queue_of(None), run, batch)
         this.state = replace(this.state, watermark=replace(watermark, last=tick))
     _expect(this, answer.upcoming, blocked=this.full or waiting_for_assets)
 

@@ -1,29 +1,31 @@
 """Reading what explains a DAG or a run. No read grows with their history."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 
 from tidegate import limits
+from tidegate.control.consumers.routes import routes_of
 from tidegate.control.dags import Dag, read_dag
-from tidegate.control.evaluation import queues
+from tidegate.control.evaluation.queues import OpenQueue
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction
 from tidegate.control.views.instances import under_way
-from tidegate.control.views.queues import lane_heads
+from tidegate.control.views.queues import pending_partitions
 from tidegate.control.views.reading import first, read_each
+from tidegate.errors import TidegateError
 from tidegate.model.backfills import Backfill
 from tidegate.model.conditions import leaves
 from tidegate.model.dags import DagState
 from tidegate.model.events import AliasLink, AssetEvent, Delivery
 from tidegate.model.manifest import alias_id
-from tidegate.model.partitions import Partition
 from tidegate.model.record import Index
 from tidegate.model.runs import Run, RunEvents, WaitingRun
 from tidegate.model.watchers import Poller
 from tidegate.ports import Reader
 from tidegate.scheduling.why import causes
 from tidegate.scheduling.why.causes import Cause
-from tidegate.scheduling.why.situation import Producer, Situation, producers_of
+from tidegate.scheduling.why.situation import Partition, Producer, Situation, producers_of
 
 _FEW = limits.WHY_EXAMPLES
 
@@ -38,7 +40,10 @@ def situation_of(services: Services, dag_id: str) -> Situation:
     places = sorted(state.active, key=lambda place: bool(place.backfill_id))[:_FEW]
     runs = store.get_many(Run.at(dag_id, place.run_id) for place in places).values()
     active = sorted((run for run in runs if not run.ended), key=lambda run: run.run_after)
-    bundles = {head.backfill_id for head in lane_heads(store, dag_id) if head.bundled}
+    partitioned = spec.assets is not None and spec.assets.partitioning is not None
+    keys = pending_partitions(store, dag_id, _FEW) if partitioned else []
+    queues = [OpenQueue(reads, dag, key) for key in keys or [None]]
+    bundles = {head.backfill_id for queue in queues for head in queue.heads() if head.bundled}
     bundling = store.get_many(Backfill.at(id) for id in bundles if id).values()
     pollers = [
         Poller.at(id, watcher.name)
@@ -50,19 +55,30 @@ def situation_of(services: Services, dag_id: str) -> Situation:
         spec=spec,
         state=state,
         manifest=dag.manifest,
-        inputs=queues.inputs(reads, spec),
+        inputs=queues[0].inputs(),
         active=[(run, [one.record for one in under_way(services, run, _FEW)]) for run in active],
         queued=list(islice(store.query(WaitingRun.of_dag(dag_id), page=_FEW), _FEW)),
         backfill=store.get(Backfill.at(state.backfill_id)) if state.backfill_id else None,
         holding_backfills=[backfill for backfill in bundling if not backfill.released],
-        partitions=first(store, Partition, Index.BY_OWNER, Partition.listing_of(dag_id), _FEW)
-        if spec.assets and spec.assets.partitioning
-        else (),
+        partitions=[_partition(reads, dag, key, queue) for key, queue in zip(keys, queues, strict=False)],
         producers=_producers(store, dag, names),
         pollers=list(store.get_many(pollers).values()),
         held=_newest(store, Index.BY_STATE, list(map(AssetEvent.quarantine_of, asset_ids)))[:_FEW],
         dropped=_dropped(store, dag_id, asset_ids),
     )
+
+
+def _partition(reads: Transaction, dag: Dag, key: str, queue: OpenQueue) -> Partition:
+    """A window is not stored, so the mapper is asked for it."""
+    inputs, windows = queue.inputs(), {}
+    members = {event.asset_id: event.member for event in (*inputs.kept, *inputs.waiting)}
+    for name in members.keys() & inputs.needed:
+        with suppress(TidegateError):
+            routes = routes_of(reads.services, dag.spec, dag.manifest.code, name, members[name])
+            windows |= {name: route.window for route in routes if route and route.key == key}
+    run_id = queue.record.run_id
+    run = reads.get(Run.at(dag.spec.dag_id, run_id)) if run_id else None
+    return Partition(key, inputs, windows, run_id if run and not run.ended else None)
 
 
 def _assets_behind(store: Reader, dag: Dag, names: Sequence[int]) -> list[int]:

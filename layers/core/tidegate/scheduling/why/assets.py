@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from tidegate.model.conditions import AllOf, OnAsset
 from tidegate.model.manifest import AssetSchedule, TaskRef
-from tidegate.model.partitions import Partition
 from tidegate.scheduling import conditions, deliveries
 from tidegate.scheduling.conditions import Verdict
-from tidegate.scheduling.partitions import judge_partition
-from tidegate.scheduling.why.situation import Reason, Situation, missing, producers_of
+from tidegate.scheduling.why.situation import Partition, Reason, Situation, missing, producers_of, verdict_on
 from tidegate.scheduling.why.wording import sentence, series, when
 
 
@@ -17,7 +15,7 @@ def reasons(situation: Situation) -> Iterator[Reason]:
     if schedule is None or verdict is None:
         return
     for partition in situation.partitions:
-        yield _partition(situation, schedule, partition)
+        yield from _partition(situation, schedule, partition)
     brief = None if situation.partitions else f"waits for {_wanted(situation, verdict)}"
     for leaf in dict.fromkeys(missing(verdict)):
         yield Reason("missing_input", _lack(situation, leaf), brief)
@@ -109,26 +107,29 @@ def _delays(situation: Situation, schedule: AssetSchedule) -> Iterator[Reason]:
         yield Reason("breaker", message, "is held by the breaker")
 
 
-def _partition(situation: Situation, schedule: AssetSchedule, partition: Partition) -> Reason:
-    key, verdict = partition.partition_key, judge_partition(schedule.condition, partition)
-    if verdict.met:
+def _partition(
+    situation: Situation, schedule: AssetSchedule, partition: Partition
+) -> Iterator[Reason]:
+    key, inputs = partition.partition_key, partition.inputs
+    verdict = verdict_on(schedule.condition, inputs)
+    if verdict.met and partition.run_id:
         message = (
             f"The partition {key} has new events, and runs again when {partition.run_id} ends."
         )
-        return Reason("partition_busy", message, "has a partition to run again")
+        yield Reason("partition_busy", message, "has a partition to run again")
     lacks = []
-    for id in dict.fromkeys(leaf.asset_id for leaf in missing(verdict)):
-        name, arrivals = _name(situation, id), partition.arrivals.get(id)
-        if arrivals and arrivals.window:
-            absent = [member for member in arrivals.window if member not in arrivals.events]
-            lacks.append(
-                f"{name} has {len(arrivals.events):,} of the {arrivals.needed:,} keys needed, "
-                f"and lacks {series(absent)}."
-            )
+    for id in dict.fromkeys(leaf.asset_id for leaf in missing(verdict) if not leaf.latest):
+        name = _name(situation, id)
+        come = {event.member for event in (*inputs.waiting, *inputs.kept) if event.asset_id == id}
+        if come and id in inputs.needed:
+            absent = [member for member in partition.windows.get(id, ()) if member not in come]
+            which = f", and lacks {series(absent)}" if absent else ""
+            lacks.append(f"{name} has {len(come):,} of the {inputs.needed[id]:,} keys needed{which}.")
         else:
             lacks.append(f"{name} has no event for it.")
-    message = f"The partition {key} is incomplete. {' '.join(lacks)}"
-    return Reason("partition_incomplete", message, "waits for partitions to be complete")
+    if lacks:
+        message = f"The partition {key} is incomplete. {' '.join(lacks)}"
+        yield Reason("partition_incomplete", message, "waits for partitions to be complete")
 
 
 def set_aside(situation: Situation) -> Iterator[Reason]:

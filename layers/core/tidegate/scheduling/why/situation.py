@@ -5,22 +5,30 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from tidegate.model.backfills import Backfill
-from tidegate.model.conditions import OnAsset
+from tidegate.model.conditions import Condition, OnAsset
 from tidegate.model.dags import DagState
 from tidegate.model.events import AssetEvent, Delivery
 from tidegate.model.manifest import DagSpec, Manifest, TaskRef, alias_id
-from tidegate.model.partitions import Partition
 from tidegate.model.runs import Run, TaskInstance, WaitingRun
 from tidegate.model.watchers import Poller
 from tidegate.scheduling import conditions
 from tidegate.scheduling.conditions import Inputs, Verdict
-from tidegate.scheduling.partitions import judge_partition
 
 
 @dataclass(frozen=True)
 class Producer:
     paused: bool
     newest_run: Run | None
+
+
+@dataclass(frozen=True)
+class Partition:
+    partition_key: str
+    inputs: Inputs
+    # The members of each rollup's window.
+    windows: Mapping[int, Sequence[str]]
+    # The rollup's unfinished run.
+    run_id: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +38,7 @@ class Situation:
     spec: DagSpec
     state: DagState
     manifest: Manifest
+    # For a partitioned DAG, those of its first partition.
     inputs: Inputs
     # Its active runs, each with the instances that are under way.
     active: Sequence[tuple[Run, Sequence[TaskInstance]]] = ()
@@ -51,16 +60,14 @@ class Situation:
 
     @property
     def verdict(self) -> Verdict | None:
-        """For a partitioned DAG, that of its first partition."""
-        if (schedule := self.spec.assets) is None:
-            return None
-        if schedule.partitioning:
-            blank = Partition(dag_id=self.spec.dag_id, partition_key="")
-            return judge_partition(schedule.condition, next(iter(self.partitions), blank))
-        # The scheduler drops these before it judges, which it has no call to do during a pause.
-        expired = conditions.expired(schedule.condition, self.inputs)
-        waiting = [event for event in self.inputs.waiting if event not in expired]
-        return conditions.judge(schedule.condition, replace(self.inputs, waiting=waiting))
+        return verdict_on(self.spec.assets.condition, self.inputs) if self.spec.assets else None
+
+
+def verdict_on(condition: Condition, inputs: Inputs) -> Verdict:
+    # The scheduler drops these before it judges, which it has no call to do during a pause.
+    expired = conditions.expired(condition, inputs)
+    waiting = [event for event in inputs.waiting if event not in expired]
+    return conditions.judge(condition, replace(inputs, waiting=waiting))
 
 
 def missing(verdict: Verdict) -> Iterator[OnAsset]:
