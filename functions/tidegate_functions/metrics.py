@@ -15,7 +15,7 @@ def counts_of(jobs: Iterable[Job]) -> Counter[str]:
     for work in (job.work for job in jobs if not job.failures):
         if isinstance(work, CloseRun):
             counts["RunsSucceeded" if work.state == "success" else "RunsFailed"] += 1
-        elif isinstance(work, Deliver):
+        elif isinstance(work, Deliver) and not work.dag_id:
             counts["AssetEvents"] += 1
     return counts
 

@@ -25,6 +25,8 @@ class CurrentRelease(Record):
     max_workers: int | None = None
     # The stack is being deleted: each execution ends at its next step, and none is replaced.
     closed: bool = False
+    # False in what the first release stored, whose queues have yet to be carried over.
+    tallied: bool = False
 
     @staticmethod
     def at() -> Key[CurrentRelease]:
@@ -86,8 +88,9 @@ class DagState(Record):
     last_run: LastRun | None = None
     # When it last went from having no room, or from being paused, to being able to start a run.
     unblocked_at: datetime = NEVER
-    # A run whose many deliveries are still being marked as consumed.
+    # A run whose many deliveries are still being marked as consumed, and their partition.
     consuming: str | None = None
+    consuming_from: str | None = None
     # The digest of the time schedule that `watermark` belongs to.
     schedule: str | None = None
     watermark: Watermark | None = None

@@ -23,6 +23,17 @@ class Deliver:
     event_id: int
     # So that all that the work needs is read in one request.
     asset_id: int
+    # Only to this one.
+    dag_id: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reroute:
+    """Deliver again the events that a deploy has put out of their queue."""
+
+    kind: Literal["reroute"] = "reroute"
+    dag_id: str
+    event_ids: tuple[int, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +46,7 @@ class Withdraw:
 
 @dataclass(frozen=True, kw_only=True)
 class MarkConsumed:
-    """Mark the deliveries that a partition's run took, where they are too many for one commit."""
+    """Mark the deliveries that a partition's run took. Only the first release wrote this job."""
 
     kind: Literal["mark_consumed"] = "mark_consumed"
     dag_id: str
@@ -79,6 +90,17 @@ class Evaluate:
 
     kind: Literal["evaluate"] = "evaluate"
     dag_id: str
+    partition_key: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    """Judge all of a DAG's queues afresh, after a change that their tallies do not show."""
+
+    kind: Literal["review"] = "review"
+    dag_id: str
+    # The last partition that an earlier job reached.
+    after: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,6 +199,8 @@ class ApplyRelease:
     kind: Literal["apply_release"] = "apply_release"
     manifest: str
     previous: str | None
+    # The stack has run only the first release, which stored its queues in another way.
+    carry_over: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,6 +212,7 @@ class Alert:
 
 Work = (
     Deliver
+    | Reroute
     | Withdraw
     | MarkConsumed
     | CheckFreshness
@@ -195,6 +220,7 @@ Work = (
     | Announce
     | Publish
     | Evaluate
+    | Review
     | Resume
     | StartStrand
     | CloseRun

@@ -1,15 +1,24 @@
 """What a backfill does with a slot, and what it sets off downstream."""
 
-from collections import Counter, deque
-from dataclasses import dataclass
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass, field
 from math import ceil
 
 from tidegate import limits
+from tidegate.errors import Invalid
 from tidegate.model.backfills import Downstream, Reprocess
 from tidegate.model.conditions import leaves
-from tidegate.model.manifest import DagSpec, Manifest
+from tidegate.model.manifest import AssetSchedule, Manifest
+from tidegate.model.partitions import Route
 from tidegate.model.runs import RunState
+from tidegate.model.ticks import CUSTOM
+from tidegate.partitions.resolve import route
 from tidegate.scheduling.conditions import judge_counts
+
+# How many runs, or events, there are with each partition key.
+Keys = Counter[str | None]
+# Of the slots past those that a preview looks at. No real key is empty.
+UNKNOWN_KEY = ""
 
 _REDONE: dict[Reprocess, tuple[RunState, ...]] = {
     "none": (),
@@ -33,26 +42,28 @@ class Consequence:
 
 
 def consequences(
-    manifest: Manifest, dag_id: str, runs: int, downstream: Downstream
+    manifest: Manifest, dag_id: str, runs: Keys, downstream: Downstream
 ) -> list[Consequence]:
-    """Each DAG downstream, with how many runs it gets from `runs` runs of the backfilled one."""
+    """Each DAG downstream, with how many runs it gets from these runs of the backfilled one."""
     outlets: dict[str, list[int]] = {}
     for asset in manifest.assets:
         for producer in asset.producers:
             outlets.setdefault(producer.dag_id, []).append(asset.ref.id)
     # Events that come one by one, and events that come together at the backfill's end.
-    singly: Counter[int] = Counter()
-    together: Counter[int] = Counter()
+    singly: dict[int, Keys] = defaultdict(Counter)
+    together: dict[int, Keys] = defaultdict(Counter)
     found = []
     for producer_id in _in_flow_order(manifest, outlets, dag_id):
         if producer_id == dag_id:
-            events, count = (together if downstream == "once" else singly), runs
-            count = 0 if downstream == "none" else count
+            events = together if downstream == "once" else singly
+            runs = Counter() if downstream == "none" else runs
         else:
-            found.append(_consequence(manifest.dags[producer_id], singly, together))
-            events, count = singly, found[-1].runs
+            schedule = manifest.dags[producer_id].assets
+            assert schedule
+            events, (runs, note) = singly, _runs_of(schedule, singly, together)
+            found.append(Consequence(producer_id, runs.total(), note))
         for asset_id in outlets.get(producer_id, ()):
-            events[asset_id] += count
+            events[asset_id] += runs
     return found
 
 
@@ -75,17 +86,63 @@ def _in_flow_order(manifest: Manifest, outlets: dict[str, list[int]], first: str
     return list(dict.fromkeys([*order, *children]))
 
 
-def _consequence(consumer: DagSpec, singly: Counter[int], together: Counter[int]) -> Consequence:
-    assert consumer.assets
-    consumed = {leaf.asset_id for leaf in leaves(consumer.assets.condition)}
-    bundled = ceil(sum(together[asset_id] for asset_id in consumed) / limits.EVENTS_PER_RUN)
-    counts = [singly[asset_id] for asset_id in consumed]
-    if not bundled and not any(counts):
-        return Consequence(consumer.dag_id, 0)
-    if consumer.assets.gates_ticks:
-        return Consequence(consumer.dag_id, 0, "Its next tick takes the events.")
-    if not judge_counts(consumer.assets.condition, singly + together).met:
-        return Consequence(consumer.dag_id, 0, "The events wait for its other assets.")
-    if consumer.assets.batch and any(counts):
-        return Consequence(consumer.dag_id, max(counts) + bundled, "Fewer if events are batched.")
-    return Consequence(consumer.dag_id, sum(counts) + bundled)
+@dataclass
+class _Queue:
+    """The events that would reach one of a consumer's queues, counted by asset."""
+
+    singly: Counter[int] = field(default_factory=Counter)
+    together: Counter[int] = field(default_factory=Counter)
+    # How many members of its window each rollup still lacks.
+    lacking: dict[int, int] = field(default_factory=dict)
+
+
+def _runs_of(
+    schedule: AssetSchedule, singly: dict[int, Keys], together: dict[int, Keys]
+) -> tuple[Keys, str | None]:
+    queues: dict[str | None, _Queue] = defaultdict(_Queue)
+    note = None
+    for name in {leaf.asset_id for leaf in leaves(schedule.condition) if not leaf.latest}:
+        for key in singly[name] + together[name]:
+            try:
+                routes = _routes(schedule, name, key)
+            except Invalid as error:
+                routes, note = (), str(error)
+            for way in routes:
+                queue = queues[way.key if way else None]
+                queue.singly[name] += singly[name][key]
+                queue.together[name] += together[name][key]
+                if way and way.window:
+                    queue.lacking[name] = queue.lacking.get(name, way.needed) - 1
+    runs: Keys = Counter()
+    for key, queue in queues.items():
+        runs[key], why = _runs_from(schedule, queue)
+        note = note or why
+    return +runs, note
+
+
+def _routes(schedule: AssetSchedule, name: int, key: str | None) -> tuple[Route | None, ...]:
+    if schedule.partitioning is None:
+        return (None,)
+    if key is None:
+        raise Invalid("It is partitioned, so it takes only events to which a task gives a key.")
+    if key == UNKNOWN_KEY:
+        raise Invalid(f"It is partitioned, and {limits.PREVIEW_SLOTS:,} slots were followed.")
+    if (mapper := schedule.partitioning.mapper_of(name)).mapper == CUSTOM:
+        raise Invalid("Its own mapper decides how many partitions run.")
+    return route(mapper, key)
+
+
+def _runs_from(schedule: AssetSchedule, queue: _Queue) -> tuple[int, str | None]:
+    if schedule.gates_ticks:
+        return 0, "Its next tick takes the events."
+    counts = queue.singly + queue.together
+    complete = {name: count for name, count in counts.items() if queue.lacking.get(name, 0) <= 0}
+    if not judge_counts(schedule.condition, complete).met:
+        awaited = "its other assets" if len(complete) == len(counts) else "the rest of a window"
+        return 0, f"The events wait for {awaited}."
+    if queue.lacking:
+        return 1, None
+    bundled = ceil(queue.together.total() / limits.EVENTS_PER_RUN)
+    if schedule.batch and queue.singly.total():
+        return max(queue.singly.values()) + bundled, "Fewer if events are batched."
+    return queue.singly.total() + bundled, None

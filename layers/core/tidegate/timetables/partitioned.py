@@ -111,8 +111,11 @@ class PartitionedAssetTimetable(AssetTriggeredTimetable):
         assets: object,
         default_partition_mapper: PartitionMapper | None = None,
         partition_mapper_config: Mapping[Any, PartitionMapper] | None = None,
+        *,
+        batch_asset_events: bool | None = None,
+        quiet_period: timedelta | None = None,
     ) -> None:
-        super().__init__(assets)
+        super().__init__(assets, batch_asset_events, quiet_period=quiet_period)
         default = IdentityMapper() if default_partition_mapper is None else default_partition_mapper
         self.default_partition_mapper = checked_mapper(default, "default_partition_mapper")
         if not isinstance(partition_mapper_config, Mapping | None):

@@ -47,8 +47,8 @@ def evaluate(
         _start_queued_runs(this)
         if not this.state.paused:
             ticks.start_due(this)
-        assets.serve(this, this.queue)
         assets.serve_the_line(this)
+        assets.serve(this, this.queue)
         backfill.start_next(this)
         return this
 

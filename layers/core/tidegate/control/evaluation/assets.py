@@ -52,15 +52,15 @@ def serve_the_line(this: DagPass) -> None:
             return
         if not _room(this):
             return
-        if turn.partition_key != this.queue.record.partition_key:
-            serve(this, this.queue_of(turn.partition_key))
+        serve(this, this.queue_of(turn.partition_key))
 
 
 def batch_for_tick(this: DagPass) -> Batch | None:
     """All that a tick of `AssetAndTimeSchedule` takes, or None if it must wait."""
     assert this.spec.assets
     schedule, queue = replace(this.spec.assets, batch=True), this.queue_of(None)
-    if not this.fits_a_batch or not (inputs := _judged(this, queue)):
+    worth_reading = queue.due or conditions.may_hold(schedule.condition, queue.record)
+    if not (worth_reading and this.fits_a_batch and (inputs := _judged(this, queue))):
         return None
     return next(iter(_batches(queue, schedule, inputs, 1, this.tx.now)), None)
 
@@ -87,7 +87,7 @@ def _judged(this: DagPass, queue: OpenQueue) -> Inputs | None:
             queue.drop(some, reason)
             queue.look_at(this.tx.now)
             if reason == deliveries.REROUTED:
-                event_ids = tuple(event.event_id for event in some)
+                event_ids = tuple(event.event_id for event in some if not event.kept)
                 this.tx.later(Reroute(dag_id=this.spec.dag_id, event_ids=event_ids))
             return None
     schedule = this.spec.assets
@@ -100,7 +100,7 @@ def _unwanted(
     this: DagPass, queue: OpenQueue, inputs: Inputs
 ) -> Iterator[tuple[str, list[QueuedEvent]]]:
     evicted: dict[str, list[QueuedEvent]] = {}
-    for event in queue.heads():
+    for event in (*queue.heads(), *queue.kept):
         window = queue.windows.get(event.asset_id)
         if reason := deliveries.reason_to_evict(event, this.spec, this.state):
             evicted.setdefault(reason, []).append(event)

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from tidegate.control.dags import Dag
 from tidegate.control.evaluation.dag_pass import DagPass
 from tidegate.control.runs import backfills, boards, runs
 from tidegate.errors import TidegateError
 from tidegate.model.backfills import Backfill, BackfillOrigin
+from tidegate.model.jobs import Alert
 from tidegate.model.runs import Run
 from tidegate.model.ticks import Tick
 from tidegate.scheduling.backfills import fills
@@ -27,25 +29,43 @@ def start_next(this: DagPass) -> None:
     if not this.state.backfill_id or this.timetable_resting:
         return
     backfill = this.tx.require(Backfill.at(this.state.backfill_id))
-    room = min(backfill.request.max_active_runs - backfill.running, this.budget)
-    if backfill.is_paused or backfill.exhausted or room < 1:
+    if this.state.retired and not backfill.exhausted:
+        _give_up(this, backfill, "A deploy retired its DAG.")
         return
-    if not is_periodic(this.spec.time):
-        # A deploy took its schedule away.
-        _store(this, replace(backfill, exhausted=True, cancelled=True))
+    room = min(backfill.request.max_active_runs - backfill.running, this.budget)
+    if this.state.paused or backfill.is_paused or backfill.exhausted or room < 1:
+        return
+    # The first release did not note the manifest, so its backfills keep the one that they had last.
+    manifest = backfill.manifest or this.tx.require(this.state.key).manifest
+    accepted = this.tx.services.catalog.manifest(manifest)
+    dag = replace(this.dag, spec=accepted.dags[this.spec.dag_id], manifest=accepted)
+    if not is_periodic(dag.spec.time):
+        _give_up(this, backfill, "A deploy took its DAG's schedule away.")
         return
     try:
-        _store(this, _fill(this, backfill, room))
+        backfill = _fill(this, dag, replace(backfill, manifest=manifest), room)
     except TidegateError as error:
         this.timetable_failed(error)
+        return
+    if backfill.exhausted and (reached := backfill.started + backfill.passed_over) < backfill.slots:
+        _give_up(this, backfill, f"Its timetable gave {reached:,} of the {backfill.slots:,} slots.")
+    else:
+        _store(this, backfill)
 
 
-def _fill(this: DagPass, backfill: Backfill, room: int) -> Backfill:
+def _give_up(this: DagPass, backfill: Backfill, reason: str) -> None:
+    _store(this, replace(backfill, exhausted=True, cancelled=True, reason=reason))
+    subject = f"Backfill {backfill.id} of {this.spec.dag_id} was cancelled"
+    this.tx.later(Alert(subject=subject, message=reason))
+
+
+def _fill(this: DagPass, accepted: Dag, backfill: Backfill, room: int) -> Backfill:
+    """The slots are those of the DAG as it was accepted. Their runs get the current code."""
     request = backfill.request
     # One more than is needed shows whether these are the last.
     limit = 1 + (_LOOK_AHEAD if backfill.passed_over > backfill.started else room)
     slots = backfills.next_slots(
-        this.tx.services, this.dag, request, backfill.created_at, after=backfill.cursor, limit=limit
+        this.tx.services, accepted, request, backfill.created_at, after=backfill.cursor, limit=limit
     )
     ticks = slots[: limit - 1]
     for tick, run in zip(ticks, backfills.runs_at(this.tx, request.dag_id, ticks), strict=True):

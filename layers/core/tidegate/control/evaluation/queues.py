@@ -39,9 +39,9 @@ class OpenQueue:
         self._uncounted = self._stored is None and partition_key is None
         self._added: list[QueuedEvent] = []
         self._removed: set[int] = set()
-        # The head of each lane, once it has been read, and all that a rollup has kept.
+        # Once they have been read: the head of each lane, and all that a rollup has kept.
         self._heads: list[QueuedEvent] | None = None
-        self._kept: list[QueuedEvent] = []
+        self.kept: list[QueuedEvent] = []
         # Of each rollup that has had an event in this pass.
         self.windows: dict[int, frozenset[str]] = {}
         self._due = self._uncounted and self._is_the_only_queue
@@ -115,13 +115,10 @@ class OpenQueue:
             stored = self._uncounted or (self._stored and self._stored.pending)
             found = self._read(limits.EVENTS_PER_RUN if queue.rolls_up else per_lane) if stored else []
             self._heads = [*found, *self._added]
-            if queue.rolls_up:
-                kept = store.query(QueuedEvent.kept_of(queue.dag_id, queue.partition_key), page=1000)
-                self._kept = [event for event in kept if self._still_counts(event)]
+            if queue.rolls_up or queue.run_id:
+                kept = QueuedEvent.kept_of(queue.dag_id, queue.partition_key)
+                self.kept = list(store.query(kept, page=1000))
         return [event for event in self._heads if event.event_id not in self._removed]
-
-    def _still_counts(self, event: QueuedEvent) -> bool:
-        return not reason_to_evict(event, self._dag.spec, self._dag.state)
 
     def _read(self, per_lane: int) -> list[QueuedEvent]:
         """A backlog is jumped over, so it slows no later event."""
@@ -148,7 +145,7 @@ class OpenQueue:
         tx.fetch(keys.values())
         latest = {name: event for name, key in keys.items() if (event := tx.get(key))}
         queue = self.record
-        return Inputs(tx.now, waiting, latest, queue.arrived_at, list(self._kept), queue.needed)
+        return Inputs(tx.now, waiting, latest, queue.arrived_at, list(self.kept), queue.needed)
 
     def _held(self, event: QueuedEvent) -> bool:
         if not event.bundled or event.backfill_id is None:
@@ -164,7 +161,7 @@ class OpenQueue:
             for event in kept:
                 before = self._tx.get(event.key)
                 self._tx.put(replace(event, version=before.version if before else 0))
-            self._kept += kept
+            self.kept += kept
 
     def consume_more(self, taken: RunEvents) -> bool:
         """Go on with a run that took more events than one commit can mark. False when it is over."""
@@ -179,8 +176,22 @@ class OpenQueue:
         return bool(left)
 
     def drop(self, events: Sequence[QueuedEvent], reason: str) -> None:
-        for delivery in self._remove(events):
+        """One that is kept is only forgotten, since a run has consumed it."""
+        for event in events:
+            if event.kept:
+                self._tx.delete(event)
+        self.kept = [event for event in self.kept if event not in events]
+        for delivery in self._remove(event for event in events if not event.kept):
             self._tx.put(replace(delivery, state="dropped", reason=reason))
+
+    def forget_some(self) -> bool:
+        """Of what a finished rollup has kept. False once the queue is gone."""
+        prefix = QueuedEvent.kept_of(self.record.dag_id, self.record.partition_key)
+        some = list(islice(self._tx.services.store.query(prefix), ITEMS_PER_BATCH))
+        self.drop(some, "")
+        if not some:
+            self.record = replace(self.record, tallies={})
+        return bool(some)
 
     def _remove(self, events: Iterable[QueuedEvent]) -> list[Delivery]:
         keys = []
@@ -206,7 +217,9 @@ class OpenQueue:
                 tx.delete(replace(before, version=1))
             if queue.turn:
                 tx.put(queue.turn)
-        if queue.tallies or (self._is_the_only_queue and not (self._uncounted and self._heads is None)):
+        # It stays while it is empty, so that the next event needs no look at the queue.
+        stays = self._is_the_only_queue and (self._stored or self._heads is not None)
+        if queue.tallies or stays:
             (tx.write if self._added or self._removed else tx.put)(queue)
         else:
             tx.delete(queue)
@@ -215,7 +228,7 @@ class OpenQueue:
         heads, queue = self.heads(), self.record
         members = {
             (name, event.member if queue.rolls_up else None)
-            for event in (*heads, *self._kept)
+            for event in (*heads, *self.kept)
             for name in event.names
         }
         tallies = {

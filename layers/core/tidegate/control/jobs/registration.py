@@ -6,7 +6,7 @@ from functools import partial
 
 from tidegate import limits
 from tidegate.control.assets import polling
-from tidegate.control.evaluation import evaluate
+from tidegate.control.evaluation import evaluate, review
 from tidegate.control.isolation import each
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
@@ -14,8 +14,10 @@ from tidegate.errors import Refused
 from tidegate.model import codec
 from tidegate.model.dags import CurrentRelease, DagState
 from tidegate.model.events import Freshness, KnownAsset
-from tidegate.model.jobs import ApplyRelease, CheckFreshness, Job, OfferSlots
+from tidegate.model.jobs import ApplyRelease, CheckFreshness, Job, OfferSlots, Review
 from tidegate.model.manifest import MANIFEST_FORMAT, AssetSpec, Manifest
+from tidegate.model.partitions import Partition
+from tidegate.model.record import Index, shards
 from tidegate.model.release import Release, manifest_key
 from tidegate.model.ticks import CUSTOM
 from tidegate.scheduling.pools import worker_limit
@@ -36,10 +38,10 @@ def register(services: Services, release: Release, account_concurrency: int = 1_
         workers = worker_limit(release.manifest.max_workers, account_concurrency)
         tx.put(
             CurrentRelease(
-                version=version, manifest=digest, registered_at=tx.now, max_workers=workers
+                version=version, manifest=digest, registered_at=tx.now, max_workers=workers, tallied=True
             )
         )
-        work = ApplyRelease(manifest=digest, previous=old.manifest if old else None)
+        work = ApplyRelease(manifest=digest, previous=old.manifest if old else None, carry_over=old is not None and not old.tallied)
         given_up_at = tx.now + timedelta(seconds=limits.LAMBDA_SECONDS)
         return work, tx.later(work, at=given_up_at, streamed=False)
 
@@ -57,13 +59,30 @@ def apply_release(services: Services, work: ApplyRelease) -> None:
     for name, size in old.pools.items():
         if new.pools.get(name) != size:
             transact(services, partial(Transaction.later, work=OfferSlots(pool=name)))
-    # A DAG that went before anything was stored about it leaves nothing to retire.
-    gone = services.store.get_many(
-        DagState.at(dag_id) for dag_id in old.dags.keys() - new.dags.keys()
-    )
-    retired = sorted(state.dag_id for state in gone.values())
     deployed = services.catalog.deployed()
-    each([*_changed(old, new), *retired], partial(evaluate, services, deployed=deployed))
+
+    def bring_in_line(dag_id: str) -> None:
+        before, after = (spec.assets if (spec := m.dags.get(dag_id)) else None for m in (old, new))
+        # A DAG that went before anything was stored about it leaves nothing to retire.
+        if dag_id not in deployed.manifest.dags and not services.store.get(DagState.at(dag_id)):
+            return
+        if before != after:
+            review(services, Review(dag_id=dag_id))
+        else:
+            evaluate(services, dag_id, deployed=deployed)
+
+    each([*_changed(old, new), *sorted(old.dags.keys() - new.dags.keys())], bring_in_line)
+    if work.carry_over:
+        for listing in shards("dags"):
+            each(services.store.listed(DagState, Index.BY_KIND, listing), partial(_carry_over, services))
+
+
+def _carry_over(services: Services, state: DagState) -> None:
+    """Also of a retired DAG, since the first release left its partitions pending."""
+    dag_id = state.dag_id
+    stored = services.store.listed(Partition, Index.BY_OWNER, Partition.listing_of(dag_id))
+    keys = [None, *(partition.partition_key for partition in stored)]
+    each(keys, partial(evaluate, services, dag_id, afresh=True))
 
 
 def _changed(old: Manifest, new: Manifest) -> list[str]:

@@ -11,6 +11,7 @@ from tidegate.control.services import Services
 from tidegate.control.strands import strands
 from tidegate.model.events import AssetEvent
 from tidegate.model.jobs import Job
+from tidegate.model.queues import Queue
 from tidegate.model.record import Index, R, shards, sortable
 from tidegate.model.runs import Run
 from tidegate.model.strands import Strand
@@ -48,7 +49,9 @@ def _chores(services: Services, now: datetime) -> Iterator[_Chore]:
         for run in _overdue(services, Run, _shuffled(services, "ended")[:1], cutoff):
             yield partial(retention.remove_run, services, run.key, cutoff)
         for event in _overdue(services, AssetEvent, _shuffled(services, "kept")[:1], cutoff):
-            yield partial(retention.remove_event, services, event.key, cutoff)
+            yield partial(retention.remove_event, services, event.id, cutoff)
+        for queue in _overdue(services, Queue, _shuffled(services, "rolled_up")[:1], cutoff):
+            yield partial(retention.remove_rollup, services, queue, cutoff)
 
 
 def _shuffled(services: Services, listing: str) -> list[str]:

@@ -1,6 +1,7 @@
 """What each kind of job does. All of it is safe to repeat."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -8,9 +9,10 @@ from typing import Any
 
 from tidegate import limits
 from tidegate.control.assets import announcements, events, freshness, polling
-from tidegate.control.consumers import corrections, partitions
+from tidegate.control.consumers import corrections
 from tidegate.control.consumers.deliveries import deliver
-from tidegate.control.evaluation import evaluate
+from tidegate.control.evaluation import carrying_over, evaluate, review
+from tidegate.control.evaluation.dag_pass import keys_of
 from tidegate.control.execution import attempts
 from tidegate.control.isolation import each
 from tidegate.control.jobs.registration import apply_release
@@ -18,9 +20,10 @@ from tidegate.control.runs import boards, clearing, failures, runs
 from tidegate.control.services import Services
 from tidegate.control.strands import pools, strands, topics
 from tidegate.control.transaction import Transaction, transact
+from tidegate.errors import Refused
 from tidegate.model import jobs
-from tidegate.model.backfills import Backfill, HeldJob
-from tidegate.model.dags import DagState
+from tidegate.model.backfills import Backfill, HeldFor, HeldJob
+from tidegate.model.dags import CurrentRelease, DagState
 from tidegate.model.jobs import Job
 from tidegate.model.record import Key
 from tidegate.model.runs import Run
@@ -36,16 +39,16 @@ def _start_strand(services: Services, work: jobs.StartStrand) -> None:
 
 
 def _close_run(services: Services, work: jobs.CloseRun) -> None:
-    evaluate(services, work.dag_id, ended=work)
+    reads, key = Transaction(services), Run.at(work.dag_id, work.run_id)
+    reads.fetch([key, CurrentRelease.at(), *keys_of(work.dag_id)])
+    run, deployed = reads.get(key), services.catalog.resolve(reads.get(CurrentRelease.at()))
+    # Corrections that came while a rollup ran give one more run.
+    partition = run.partition_key if run and run.run_type == "asset_triggered" else None
+    evaluate(services, work.dag_id, partition, deployed=deployed, ended=work, known=reads)
     _interrupt_strands(services, work)
-    reads = Transaction(services)
-    reads.fetch([DagState.at(work.dag_id), Run.at(work.dag_id, work.run_id)])
-    run = reads.get(Run.at(work.dag_id, work.run_id))
     if run is None:
         return
-    if run.partition_key is not None:
-        transact(services, partial(partitions.run_ended, run=run))
-    state = reads.get(DagState.at(work.dag_id))
+    state = services.store.get(DagState.at(work.dag_id))
     if state and state.observed:
         topics.notify(services, boards.topics_of(run))
     announcements.announce_run(services, replace(run, state=work.state))
@@ -70,7 +73,9 @@ def _release_backfill(services: Services, work: jobs.ReleaseBackfill) -> None:
         for job in services.store.get_many(Job.at(marker.job_id) for marker in held).values():
             if isinstance(job.work, jobs.WorkerCall):
                 raise TimeoutError("An event of the backfill is still being checked")
-            perform(services, job.work)
+            # A mapper that crashes must not hold up the other consumers. Its job goes on trying.
+            with suppress(Refused):
+                perform(services, job.work)
         for done in held:
             tx.delete(done)
         return bool(held)
@@ -82,18 +87,22 @@ def _release_backfill(services: Services, work: jobs.ReleaseBackfill) -> None:
 
     while transact(services, finish_held_jobs):
         pass
-    each(transact(services, release).consumers, partial(evaluate, services))
+    consumers = set(transact(services, release).consumers)
+    consumers.update(held.dag_id for held in services.store.query(HeldFor.at(work.backfill_id)))
+    each((jobs.Review(dag_id=dag_id) for dag_id in sorted(consumers)), partial(review, services))
 
 
 _DOERS: dict[type, Callable[[Services, Any], object]] = {
     jobs.Deliver: deliver,
+    jobs.Reroute: corrections.reroute,
     jobs.Withdraw: corrections.withdraw,
-    jobs.MarkConsumed: partitions.mark_consumed,
+    jobs.MarkConsumed: carrying_over.mark_consumed,
     jobs.CheckFreshness: lambda services, work: freshness.check(services, work.asset_id),
     jobs.Poll: polling.poll,
     jobs.Announce: lambda services, work: services.bus.announce(work.detail_type, work.detail),
     jobs.Publish: lambda services, work: events.publish_stored(services, work.blob),
-    jobs.Evaluate: lambda services, work: evaluate(services, work.dag_id),
+    jobs.Evaluate: lambda services, work: evaluate(services, work.dag_id, work.partition_key),
+    jobs.Review: review,
     jobs.Resume: lambda services, work: runs.resume_runs(services, work.dag_id),
     jobs.StartStrand: _start_strand,
     jobs.CloseRun: _close_run,

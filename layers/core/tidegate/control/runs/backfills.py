@@ -1,5 +1,6 @@
 """Asking for a backfill, previewing, pausing and cancelling it. `evaluation` makes its runs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -16,7 +17,7 @@ from tidegate.model.dags import DagState
 from tidegate.model.jobs import Evaluate, ReleaseBackfill
 from tidegate.model.runs import DateClaim, Run
 from tidegate.model.ticks import Between, CountBetween, Tick
-from tidegate.scheduling.backfills import Consequence, consequences, fills
+from tidegate.scheduling.backfills import UNKNOWN_KEY, Consequence, consequences, fills
 from tidegate.scheduling.ticks import is_periodic
 
 
@@ -33,7 +34,8 @@ class Preview:
 def create(services: Services, request: BackfillRequest) -> Backfill:
     """Returns at once, before any run exists."""
     reads = Transaction(services)
-    slots = _count_slots(reads, read_dag(reads, request.dag_id), request)
+    dag = read_dag(reads, request.dag_id)
+    slots = _count_slots(reads, dag, request)
     if not slots:
         raise Invalid(
             f"DAG {request.dag_id!r} has no tick to backfill between "
@@ -53,6 +55,7 @@ def create(services: Services, request: BackfillRequest) -> Backfill:
             created_at=reads.now,
             updated_at=tx.now,
             slots=slots,
+            manifest=dag.state.manifest,
         )
         tx.put(backfill)
         tx.put(replace(state, backfill_id=backfill.id))
@@ -73,7 +76,10 @@ def preview(services: Services, request: BackfillRequest) -> Preview:
         if fills(request.reprocess_behavior, run.state if run else None)
     ]
     count = len(ticks) + slots - len(first)
-    downstream = consequences(dag.manifest, request.dag_id, count, request.downstream)
+    keys = Counter(tick.partition_key for tick in ticks)
+    if unseen := count - len(ticks):
+        keys[None if first[0].partition_key is None else UNKNOWN_KEY] += unseen
+    downstream = consequences(dag.manifest, request.dag_id, keys, request.downstream)
     return Preview(ticks=ticks, slots=slots, runs=count, downstream=downstream)
 
 
