@@ -29,7 +29,6 @@ def scheduled(schedule, task_arguments=""):
 ERRORS = {
     scheduled("Asset('s3://Bad_Bucket/x', watch=True)"): "is not a bucket's name",
     scheduled("Asset('a').latest() | Asset('b')"): "by .latest() alone",
-    scheduled("PartitionedAssetTimetable(Asset('a').within(DAY))"): "takes no .within()",
     scheduled(
         "PartitionedAssetTimetable(Asset('a'), None, {Asset('b'): IdentityMapper()})"
     ): "not in assets=",

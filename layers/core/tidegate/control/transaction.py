@@ -97,7 +97,7 @@ class Transaction:
 def transact(
     services: Services, decide: Callable[[Transaction], T], known: Transaction | None = None
 ) -> T:
-    """Run `decide` until what it wants to write commits: on what is `known`, then on fresh reads."""
+    """Run `decide` until what it wants to write commits: on what is `known`, then afresh."""
     for attempt in range(_ATTEMPTS):
         transaction = Transaction(services, None if attempt else known)
         try:

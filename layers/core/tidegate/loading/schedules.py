@@ -125,11 +125,6 @@ def _partitioning(
 ) -> Partitioning | None:
     if resolved.partitioned is None:
         return None
-    if resolved.quiet_period or any(leaf.within or leaf.latest for leaf in leaves(condition)):
-        raise Invalid(
-            "A partitioned schedule joins events by their keys, so it takes no .within(), "
-            ".latest() or quiet_period. Read an asset that has no partitions as an inlet."
-        )
     in_condition = {leaf.asset_id for leaf in leaves(condition)}
     by_asset = {}
     for named, mapper in resolved.partitioned.by_asset.items():

@@ -192,7 +192,9 @@ def replay_run(services: Services, dag_id: str, run_id: str, by: str | None) -> 
     def may_replace(tx: Transaction, arrival: Arrival, old: Delivery | None) -> bool:
         return old is not None and old.run_id == run_id and tx.require(run.key).state == "failed"
 
-    if replayed := _replay(services, dag_id, _stored(services, consumed.event_ids), by, may_replace):
+    if replayed := _replay(
+        services, dag_id, _stored(services, consumed.event_ids), by, may_replace
+    ):
         return replayed
     raise AlreadyExists(
         f"Each event of {run_id} has been replayed already, was retracted, or is on an asset "

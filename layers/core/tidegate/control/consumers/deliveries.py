@@ -63,9 +63,7 @@ def _likely_reads(services: Services, work: Deliver) -> list[Key[Record]]:
     return [*keys, CurrentRelease.at()]
 
 
-def _deliver_to(
-    services: Services, whole: Arrival, deployed: Deployed, known: Transaction
-) -> None:
+def _deliver_to(services: Services, whole: Arrival, deployed: Deployed, known: Transaction) -> None:
     dag_id, refusal = whole.consumer.dag_id, None
     try:
         arrivals = whole.routed(services, deployed.manifest.code)

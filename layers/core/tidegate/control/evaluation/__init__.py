@@ -1,7 +1,7 @@
 """Starting the runs that a DAG should have by now.
 
-Every run starts, and every queue changes, in a commit that is conditional on the DAG's state. So two
-evaluations cannot both take the last place, the same tick or the same event. An evaluation that
+Every run starts, and every queue changes, in a commit that is conditional on the DAG's state. So
+two evaluations cannot both take the last place, the same tick or the same event. An evaluation that
 commits always looks again, so nothing that happened while it was deciding is left waiting.
 """
 
@@ -36,7 +36,7 @@ def evaluate(
 ) -> None:
     """`ended` names a run whose place is free again.
 
-    The queue of `partition_key` is looked at out of turn, and with `afresh` whatever its tally says.
+    The queue of `partition_key` is looked at too. With `afresh`, whatever its tally says.
     """
 
     def one_pass(this: DagPass) -> DagPass:

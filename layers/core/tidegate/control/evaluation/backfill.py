@@ -29,21 +29,23 @@ def start_next(this: DagPass) -> None:
     if not this.state.backfill_id or this.timetable_resting:
         return
     backfill = this.tx.require(Backfill.at(this.state.backfill_id))
+    # The first release did not note the manifest, so its backfills keep the one that they had last.
+    manifest = backfill.manifest or this.tx.require(this.state.key).manifest
+    backfill = replace(backfill, manifest=manifest)
+    this.tx.put(backfill)
     if this.state.retired and not backfill.exhausted:
         _give_up(this, backfill, "A deploy retired its DAG.")
         return
     room = min(backfill.request.max_active_runs - backfill.running, this.budget)
     if this.state.paused or backfill.is_paused or backfill.exhausted or room < 1:
         return
-    # The first release did not note the manifest, so its backfills keep the one that they had last.
-    manifest = backfill.manifest or this.tx.require(this.state.key).manifest
     accepted = this.tx.services.catalog.manifest(manifest)
     dag = replace(this.dag, spec=accepted.dags[this.spec.dag_id], manifest=accepted)
     if not is_periodic(dag.spec.time):
         _give_up(this, backfill, "A deploy took its DAG's schedule away.")
         return
     try:
-        backfill = _fill(this, dag, replace(backfill, manifest=manifest), room)
+        backfill = _fill(this, dag, backfill, room)
     except TidegateError as error:
         this.timetable_failed(error)
         return

@@ -109,11 +109,13 @@ class OpenQueue:
             self.look_at(conditions.next_expiry(schedule.condition, [event]))
 
     def heads(self, per_lane: int = EVENTS_PER_COMMIT) -> list[QueuedEvent]:
-        """The oldest events of each lane, and one more of a lane that is longer. All of a rollup."""
+        """The oldest events of each lane, and one more of a longer lane. All of a rollup."""
         queue, store = self.record, self._tx.services.store
         if self._heads is None or per_lane > EVENTS_PER_COMMIT:
             stored = self._uncounted or (self._stored and self._stored.pending)
-            found = self._read(limits.EVENTS_PER_RUN if queue.rolls_up else per_lane) if stored else []
+            found = (
+                self._read(limits.EVENTS_PER_RUN if queue.rolls_up else per_lane) if stored else []
+            )
             self._heads = [*found, *self._added]
             if queue.rolls_up or queue.run_id:
                 kept = QueuedEvent.kept_of(queue.dag_id, queue.partition_key)
@@ -164,9 +166,9 @@ class OpenQueue:
             self.kept += kept
 
     def consume_more(self, taken: RunEvents) -> bool:
-        """Go on with a run that took more events than one commit can mark. False when it is over."""
+        """Go on with a run that took more events than one commit can mark. False at the end."""
         wanted, queue = set(taken.event_ids), self.record
-        # A run takes the oldest events of each lane, so what is left of them nearly always heads one.
+        # A run takes the oldest events of each lane, so what is left nearly always heads one.
         left = [event for event in self._read(EVENTS_PER_COMMIT) if event.event_id in wanted]
         if not left:
             prefix = QueuedEvent.of_dag(queue.dag_id, queue.partition_key)

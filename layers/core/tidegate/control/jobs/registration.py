@@ -38,10 +38,18 @@ def register(services: Services, release: Release, account_concurrency: int = 1_
         workers = worker_limit(release.manifest.max_workers, account_concurrency)
         tx.put(
             CurrentRelease(
-                version=version, manifest=digest, registered_at=tx.now, max_workers=workers, tallied=True
+                version=version,
+                manifest=digest,
+                registered_at=tx.now,
+                max_workers=workers,
+                tallied=True,
             )
         )
-        work = ApplyRelease(manifest=digest, previous=old.manifest if old else None, carry_over=old is not None and not old.tallied)
+        work = ApplyRelease(
+            manifest=digest,
+            previous=old.manifest if old else None,
+            carry_over=old is not None and not old.tallied,
+        )
         given_up_at = tx.now + timedelta(seconds=limits.LAMBDA_SECONDS)
         return work, tx.later(work, at=given_up_at, streamed=False)
 
@@ -74,7 +82,10 @@ def apply_release(services: Services, work: ApplyRelease) -> None:
     each([*_changed(old, new), *sorted(old.dags.keys() - new.dags.keys())], bring_in_line)
     if work.carry_over:
         for listing in shards("dags"):
-            each(services.store.listed(DagState, Index.BY_KIND, listing), partial(_carry_over, services))
+            each(
+                services.store.listed(DagState, Index.BY_KIND, listing),
+                partial(_carry_over, services),
+            )
 
 
 def _carry_over(services: Services, state: DagState) -> None:

@@ -60,7 +60,9 @@ def situation_of(services: Services, dag_id: str) -> Situation:
         queued=list(islice(store.query(WaitingRun.of_dag(dag_id), page=_FEW), _FEW)),
         backfill=store.get(Backfill.at(state.backfill_id)) if state.backfill_id else None,
         holding_backfills=[backfill for backfill in bundling if not backfill.released],
-        partitions=[_partition(reads, dag, key, queue) for key, queue in zip(keys, queues, strict=False)],
+        partitions=[
+            _partition(reads, dag, key, queue) for key, queue in zip(keys, queues, strict=False)
+        ],
         producers=_producers(store, dag, names),
         pollers=list(store.get_many(pollers).values()),
         held=_newest(store, Index.BY_STATE, list(map(AssetEvent.quarantine_of, asset_ids)))[:_FEW],
@@ -75,7 +77,7 @@ def _partition(reads: Transaction, dag: Dag, key: str, queue: OpenQueue) -> Part
     for name in members.keys() & inputs.needed:
         with suppress(TidegateError):
             routes = routes_of(reads.services, dag.spec, dag.manifest.code, name, members[name])
-            windows |= {name: route.window for route in routes if route and route.key == key}
+            windows[name] = next((way.window for way in routes if way and way.key == key), ())
     run_id = queue.record.run_id
     run = reads.get(Run.at(dag.spec.dag_id, run_id)) if run_id else None
     return Partition(key, inputs, windows, run_id if run and not run.ended else None)

@@ -6,7 +6,14 @@ from tidegate.model.conditions import AllOf, OnAsset
 from tidegate.model.manifest import AssetSchedule, TaskRef
 from tidegate.scheduling import conditions, deliveries
 from tidegate.scheduling.conditions import Verdict
-from tidegate.scheduling.why.situation import Partition, Reason, Situation, missing, producers_of, verdict_on
+from tidegate.scheduling.why.situation import (
+    Partition,
+    Reason,
+    Situation,
+    missing,
+    producers_of,
+    verdict_on,
+)
 from tidegate.scheduling.why.wording import sentence, series, when
 
 
@@ -124,7 +131,9 @@ def _partition(
         if come and id in inputs.needed:
             absent = [member for member in partition.windows.get(id, ()) if member not in come]
             which = f", and lacks {series(absent)}" if absent else ""
-            lacks.append(f"{name} has {len(come):,} of the {inputs.needed[id]:,} keys needed{which}.")
+            lacks.append(
+                f"{name} has {len(come):,} of the {inputs.needed[id]:,} keys needed{which}."
+            )
         else:
             lacks.append(f"{name} has no event for it.")
     if lacks:
