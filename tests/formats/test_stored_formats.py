@@ -19,7 +19,8 @@ for module in pkgutil.iter_modules(tidegate.model.__path__):
 
 HERE = Path(__file__).parent
 KINDS = {kind.KIND: kind for kind in Record.__subclasses__()}
-ITEMS = [json.loads(line) for line in (HERE / "items_1.jsonl").read_text().splitlines()]
+SAMPLES = sorted(HERE.glob("items_*.jsonl"))
+ITEMS = [json.loads(line) for path in SAMPLES for line in path.read_text().splitlines()]
 
 
 def holds_all_of(now, stored):

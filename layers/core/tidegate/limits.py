@@ -15,8 +15,9 @@ CONSUMERS_PER_ASSET = 1_000
 ASSETS_PER_CONDITION = 200
 # The ids of a run's events are one DynamoDB item, which holds 400 KB.
 EVENTS_PER_RUN = 10_000
-# The active runs are listed in the DAG's item.
+# The active runs are listed in the DAG's item, which has room for 1,200 of the longest ids.
 ACTIVE_RUNS_PER_DAG = 1_000
+ACTIVE_RUNS_WITH_BACKFILLS = 1_200
 # Counting them must fit in API Gateway's 29 seconds.
 RUNS_PER_BACKFILL = 100_000
 # The slots that a dry run lists, and for which it looks up existing runs.
@@ -81,7 +82,7 @@ WAIT_DAYS = 7
 
 # Airflow's limit on the partitions that one event may lead to.
 PARTITIONS_PER_EVENT = 1_000
-# A partition's arrivals are one item. A day has 1,440 minutes.
+# A rollup reads its whole window before it runs. A day has 1,440 minutes.
 WINDOW_MEMBERS = 1_500
 # How far `run_offset` may put a partition from its tick. The ticks between are stepped through.
 RUN_OFFSET_TICKS = 10_000

@@ -173,3 +173,29 @@ def test_the_largest_backfill_stores_no_more_than_a_small_one_and_a_larger_is_re
     assert start(world, 1, to_date=last).slots == limits.RUNS_PER_BACKFILL
     assert len(world.runs("producer")) == 10
     assert len(world.store.records) < 70
+
+
+@pytest.mark.parametrize("schedule", ["@monthly", "@hourly", None])
+def test_a_backfill_keeps_its_slots_when_a_deploy_changes_the_schedule(schedule):
+    world = World(PRODUCER)
+    world.tasks_take(minutes=1)
+    backfill = start(world, 10, max_active_runs=1)
+    changed = dag("producer", task("load"), time=schedule and every(schedule))
+    world.deploy(changed, code=b"new")
+    world.pass_time(minutes=15)
+    assert days_run(world) == list(range(10))
+    assert world.runs("producer")[-1].graph == changed[0].graph
+    done = world.latest(backfill)
+    assert (done.succeeded, done.cancelled, bool(done.completed_at)) == (10, False, True)
+
+
+def test_a_backfill_whose_dag_is_retired_is_cancelled_with_the_reason():
+    world = World(PRODUCER)
+    world.tasks_take(minutes=1)
+    backfill = start(world, 10, max_active_runs=1)
+    world.deploy()
+    world.pass_time(minutes=15)
+    done = world.latest(backfill)
+    assert (done.succeeded, done.cancelled, bool(done.completed_at)) == (1, True, True)
+    assert [message for _, message in world.alerts.sent] == [done.reason]
+    assert "retired" in done.reason

@@ -44,8 +44,8 @@ def test_an_event_that_fails_a_check_starts_nothing_until_it_is_released(reply, 
     assert world.batches("d") == [[event]]
 
 
-def test_a_retracted_event_is_dropped_where_it_is_pending_and_stays_where_it_was_taken():
-    world = World(dag("quick", on="a"), dag("joined", on=all_of("a", "b")))
+def test_a_retracted_event_is_dropped_where_it_is_pending_and_stays_where_it_was_taken(new_world):
+    world = new_world(dag("quick", on="a"), dag("joined", on=all_of("a", "b")))
     event = world.emit("a")
     corrections.retract(world.services, event, "the file was empty", by="ana")
     world.emit("b")
@@ -57,8 +57,8 @@ def test_a_retracted_event_is_dropped_where_it_is_pending_and_stays_where_it_was
 
 
 @pytest.mark.parametrize(("on_pause", "runs", "drops"), [("drop", 1, 2), ("hold", 3, 0)])
-def test_events_during_a_pause_are_dropped_on_record_or_held(on_pause, runs, drops):
-    world = World(dag("d", on="a", on_pause=on_pause))
+def test_events_during_a_pause_are_dropped_on_record_or_held(new_world, on_pause, runs, drops):
+    world = new_world(dag("d", on="a", on_pause=on_pause))
     world.pause("d")
     posted = [world.emit("a"), world.emit("a")]
     world.unpause("d")
@@ -67,8 +67,8 @@ def test_events_during_a_pause_are_dropped_on_record_or_held(on_pause, runs, dro
     assert [world.delivery(event, "d").state for event in posted].count("dropped") == drops
 
 
-def test_a_dropped_event_is_replayed_once_and_only_where_it_was_dropped():
-    world = World(dag("paused", on="a", start_paused=True), dag("active", on="a"))
+def test_a_dropped_event_is_replayed_once_and_only_where_it_was_dropped(new_world):
+    world = new_world(dag("paused", on="a", start_paused=True), dag("active", on="a"))
     event = world.emit("a")
     world.unpause("paused")
     corrections.replay_event(world.services, event, None, by="ana")
@@ -81,8 +81,8 @@ def test_a_dropped_event_is_replayed_once_and_only_where_it_was_dropped():
 
 
 @pytest.mark.parametrize("size", [2, 45])
-def test_a_failed_runs_events_are_replayed_into_one_new_run(size):
-    world = World(dag("d", on=all_of("a", "b")))
+def test_a_failed_runs_events_are_replayed_into_one_new_run(new_world, size):
+    world = new_world(dag("d", on=all_of("a", "b")))
     world.script["work"] = FAILURE
     posted = [world.emit(name) for name in "a" * (size - 1) + "b"]
     world.script["work"] = SUCCESS
@@ -94,9 +94,9 @@ def test_a_failed_runs_events_are_replayed_into_one_new_run(size):
         corrections.replay_run(world.services, "d", failed.run_id, by=None)
 
 
-def test_a_replay_and_a_retraction_at_the_same_moment_leave_nothing_pending():
+def test_a_replay_and_a_retraction_at_the_same_moment_leave_nothing_pending(new_world):
     def set_up():
-        world = World(dag("d", on=all_of("a", "b"), start_paused=True))
+        world = new_world(dag("d", on=all_of("a", "b"), start_paused=True))
         event = world.emit("a")
 
         def replay(services):
@@ -108,8 +108,8 @@ def test_a_replay_and_a_retraction_at_the_same_moment_leave_nothing_pending():
     assert {len(world.all(QueuedEvent)) for world in every_interleaving(set_up)} == {0}
 
 
-def test_a_dag_that_was_deployed_later_can_be_given_an_old_event():
-    world = World()
+def test_a_dag_that_was_deployed_later_can_be_given_an_old_event(new_world):
+    world = new_world()
     event = world.emit("a")
     world.deploy(dag("d", on="a"))
     corrections.replay_event(world.services, event, "d", by=None)
@@ -117,17 +117,17 @@ def test_a_dag_that_was_deployed_later_can_be_given_an_old_event():
     assert world.batches("d") == [[event]]
 
 
-def test_queued_events_can_be_removed_and_say_who_did_it():
-    world = World(dag("d", on=all_of("a", "b", "c")))
+def test_queued_events_can_be_removed_and_say_who_did_it(new_world):
+    world = new_world(dag("d", on=all_of("a", "b", "c")))
     removed, kept = world.emit("a"), world.emit("b")
     assert corrections.drop_queued(world.services, "d", asset("a").id, None, by="ana") == 1
     assert [queued.event_id for queued in world.all(QueuedEvent)] == [kept]
     assert "by ana" in world.delivery(removed, "d").reason
 
 
-def test_an_event_through_an_alias_reaches_both_consumers_once_and_the_link_lasts():
+def test_an_event_through_an_alias_reaches_both_consumers_once_and_the_link_lasts(new_world):
     alias = OnAsset(alias_id("any"))
-    world = World(
+    world = new_world(
         dag("producer", task("make", outlet_aliases=("any",))),
         dag("of_alias", on=alias),
         dag("of_asset", on="a"),

@@ -8,9 +8,9 @@ from tidegate.control.transaction import Transaction
 from tidegate.errors import AlreadyExists, NotFound, Refused
 
 
-def test_a_retired_dag_keeps_its_history_drops_its_pending_events_and_can_come_back():
+def test_a_retired_dag_keeps_its_history_drops_its_pending_events_and_can_come_back(new_world):
     consumer = dag("consumer", on=all_of("a", "b"))
-    world = World(consumer)
+    world = new_world(consumer)
     first = [world.emit("a"), world.emit("b")]
     pending = world.emit("a")
     world.deploy()
@@ -23,8 +23,8 @@ def test_a_retired_dag_keeps_its_history_drops_its_pending_events_and_can_come_b
     assert world.batches("consumer") == [first, second]
 
 
-def test_a_changed_condition_keeps_the_events_that_it_still_names():
-    world = World(dag("consumer", on=all_of("a", "b", "c")))
+def test_a_changed_condition_keeps_the_events_that_it_still_names(new_world):
+    world = new_world(dag("consumer", on=all_of("a", "b", "c")))
     kept, unwanted = world.emit("a"), world.emit("b")
     world.deploy(dag("consumer", on="a"))
     assert world.batches("consumer") == [[kept]]

@@ -10,8 +10,8 @@ MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
 HOUR = timedelta(hours=1)
 
 
-def test_an_event_that_is_too_old_is_dropped_as_expired():
-    world = World(dag("d", on=all_of(within("a", hours=12), "b")), now=MONDAY + HOUR)
+def test_an_event_that_is_too_old_is_dropped_as_expired(new_world):
+    world = new_world(dag("d", on=all_of(within("a", hours=12), "b")), now=MONDAY + HOUR)
     a1 = world.emit("a")
     world.run_until(MONDAY + 25 * HOUR)
     assert world.delivery(a1, "d").reason.startswith("It expired")
@@ -22,16 +22,16 @@ def test_an_event_that_is_too_old_is_dropped_as_expired():
     assert world.batches("d") == [[b1, a2]]
 
 
-def test_events_that_were_complete_in_time_do_not_expire_while_they_wait_for_room():
-    world = World(dag("d", on=all_of(within("a", hours=1), "b"), max_active_runs=1))
+def test_events_that_were_complete_in_time_do_not_expire_while_they_wait_for_room(new_world):
+    world = new_world(dag("d", on=all_of(within("a", hours=1), "b"), max_active_runs=1))
     world.tasks_take(hours=5)
     posted = [world.emit(name) for name in "abab"]
     world.pass_time(hours=6)
     assert world.batches("d") == [posted[:2], posted[2:]]
 
 
-def test_the_latest_event_is_seen_by_every_run_and_not_used_up():
-    world = World(dag("d", on=all_of(latest("a"), "b")))
+def test_the_latest_event_is_seen_by_every_run_and_not_used_up(new_world):
+    world = new_world(dag("d", on=all_of(latest("a"), "b")))
     a1, *posted = [world.post(name) for name in "abbb"]
     world.settle()
     assert world.batches("d") == [[b] for b in posted]
@@ -39,8 +39,8 @@ def test_the_latest_event_is_seen_by_every_run_and_not_used_up():
     assert world.delivery(a1, "d") is None
 
 
-def test_a_latest_event_that_is_too_old_holds_the_run_until_a_newer_comes():
-    world = World(dag("d", on=all_of(latest("a", within=HOUR), "b")))
+def test_a_latest_event_that_is_too_old_holds_the_run_until_a_newer_comes(new_world):
+    world = new_world(dag("d", on=all_of(latest("a", within=HOUR), "b")))
     world.emit("a")
     world.pass_time(hours=2)
     b1 = world.emit("b")
@@ -49,16 +49,16 @@ def test_a_latest_event_that_is_too_old_holds_the_run_until_a_newer_comes():
     assert [world.seen_by(run) for run in world.runs("d")] == [[b1, a2]]
 
 
-def test_after_a_retraction_the_latest_event_is_the_one_before():
-    world = World(dag("d", on=all_of(latest("a"), "b")))
+def test_after_a_retraction_the_latest_event_is_the_one_before(new_world):
+    world = new_world(dag("d", on=all_of(latest("a"), "b")))
     good, bad = world.emit("a"), world.emit("a")
     corrections.retract(world.services, bad, "wrong rates", by=None)
     b1 = world.emit("b")
     assert [world.seen_by(run) for run in world.runs("d")] == [[good, b1]]
 
 
-def test_two_hundred_parts_within_a_quiet_period_give_one_run_and_few_timers():
-    world = World(dag("d", on="a", batch=True, schedule={"quiet_period": timedelta(minutes=2)}))
+def test_two_hundred_parts_within_a_quiet_period_give_one_run_and_few_timers(new_world):
+    world = new_world(dag("d", on="a", batch=True, schedule={"quiet_period": timedelta(minutes=2)}))
     for _ in range(200):
         last = world.clock.now()
         world.emit("a")
@@ -73,8 +73,10 @@ def test_two_hundred_parts_within_a_quiet_period_give_one_run_and_few_timers():
     assert len(world.machine.statuses) < 6
 
 
-def test_deliveries_that_lag_by_more_than_the_quiet_period_still_give_one_run():
-    world = World(dag("d", on="a", batch=True, schedule={"quiet_period": timedelta(seconds=10)}))
+def test_deliveries_that_lag_by_more_than_the_quiet_period_still_give_one_run(new_world):
+    world = new_world(
+        dag("d", on="a", batch=True, schedule={"quiet_period": timedelta(seconds=10)})
+    )
     for _ in range(60):
         world.post("a")
     late = [world.store.stream.popleft() for _ in range(60)]

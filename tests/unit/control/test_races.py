@@ -39,8 +39,8 @@ def names(world):
 @pytest.mark.parametrize(
     ("batch", "expected"), [(False, ("a1", "a2", "a3", "a4")), (True, ("a1", "a2 a3 a4"))]
 )
-def test_events_that_arrive_during_a_run_need_no_later_event(batch, expected):
-    world = World(dag("consumer", on="a", batch=batch, max_active_runs=1))
+def test_events_that_arrive_during_a_run_need_no_later_event(new_world, batch, expected):
+    world = new_world(dag("consumer", on="a", batch=batch, max_active_runs=1))
     world.tasks_take(minutes=1)
     for _ in range(4):
         world.emit("a")
@@ -49,17 +49,17 @@ def test_events_that_arrive_during_a_run_need_no_later_event(batch, expected):
     assert world.all(QueuedEvent) == []
 
 
-def test_two_evaluators_of_one_event_make_one_run():
+def test_two_evaluators_of_one_event_make_one_run(new_world):
     def set_up():
-        world = World(dag("consumer", on="a"))
+        world = new_world(dag("consumer", on="a"))
         return world, [posted(world, "a")] * 2
 
     assert outcomes(set_up, names) == {("a1",)}
 
 
-def test_an_event_that_commits_while_a_run_is_created_is_in_exactly_one_run():
+def test_an_event_that_commits_while_a_run_is_created_is_in_exactly_one_run(new_world):
     def set_up():
-        world = World(dag("consumer", on=all_of("a", "b")))
+        world = new_world(dag("consumer", on=all_of("a", "b")))
         world.emit("a")
         return world, [posted(world, "b"), posted(world, "a")]
 
@@ -70,17 +70,17 @@ def test_an_event_that_commits_while_a_run_is_created_is_in_exactly_one_run():
     assert outcomes(set_up, after_b2) == {("a1 b1", "a2 b2")}
 
 
-def test_two_halves_of_an_and_at_the_same_moment_make_one_run():
+def test_two_halves_of_an_and_at_the_same_moment_make_one_run(new_world):
     def set_up():
-        world = World(dag("consumer", on=all_of("a", "b")))
+        world = new_world(dag("consumer", on=all_of("a", "b")))
         return world, [posted(world, "a"), posted(world, "b")]
 
     assert outcomes(set_up, names) == {("a1 b1",)}
 
 
-def test_an_event_that_arrives_as_the_only_place_is_freed_is_not_left_waiting():
+def test_an_event_that_arrives_as_the_only_place_is_freed_is_not_left_waiting(new_world):
     def set_up():
-        world = World(dag("consumer", on="a", max_active_runs=1))
+        world = new_world(dag("consumer", on="a", max_active_runs=1))
         world.tasks_take(minutes=1)
         world.emit("a")
         run_id = world.runs("consumer")[0].run_id

@@ -2,9 +2,12 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.world import FAILURE, START, World, all_of, asset, dag, task
-from tidegate.model.events import DedupMark, Delivery
+from tests.support.world import FAILURE, START, World, all_of, asset, dag, latest, task
+from tests.unit.control.test_partitions import HOURS, daily, keyed
+from tidegate.control.consumers import corrections
+from tidegate.model.events import DedupMark, Delivery, QueuedEvent
 from tidegate.model.manifest import AssetSpec
+from tidegate.model.queues import Queue
 from tidegate.model.runs import DateClaim, Progress, RunEvents, TaskInstance
 
 
@@ -49,3 +52,39 @@ def test_pending_work_is_never_removed():
     after_days(world, 100)
     assert [len(world.events(name)) for name in "abq"] == [2, 2, 2]
     assert world.states("waiting") == ["running"] * 2
+
+
+def test_a_rollup_keeps_its_events_for_as_long_as_it_is_unfinished():
+    world = World(keyed(all_of("a", "b"), daily()), retention_days=1)
+    for name in "ab":
+        for hour in HOURS:
+            world.emit(name, partition_key=hour)
+    corrections.retract(world.services, world.events("b")[0].id, "empty", by=None)
+    world.emit("a", partition_key=HOURS[0])
+    after_days(world, 2)
+    after_days(world, 2)
+    world.emit("b", partition_key=HOURS[0])
+    [rerun] = world.runs("d")
+    stored = {event.id for name in "ab" for event in world.events(name)}
+    assert len(stored.intersection(world.seen_by(rerun))) == 48
+
+
+def test_a_finished_rollup_goes_and_a_later_correction_waits_for_the_whole_window():
+    world = World(keyed("a", daily()), retention_days=1)
+    for hour in HOURS:
+        world.emit("a", partition_key=hour)
+    after_days(world, 2)
+    after_days(world, 2)
+    assert (world.all(Queue), world.all(QueuedEvent), len(world.events("a"))) == ([], [], 1)
+    world.emit("a", partition_key=HOURS[0])
+    assert world.runs("d") == []
+
+
+def test_an_old_event_stays_while_a_kept_run_sees_it_as_the_latest():
+    world = World(dag("d", on=all_of(latest("a"), "b")), retention_days=30)
+    seen = world.emit("a")
+    world.pass_time(days=29)
+    for name in "ba":
+        world.emit(name)
+    after_days(world, 2)
+    assert world.events("a")[0].id == seen

@@ -29,8 +29,8 @@ from tidegate.scheduling.deliveries import consumed_as, consumers_of, reason_to_
 def deliver(services: Services, work: Deliver) -> None:
     reads = Transaction(services)
     reads.fetch(_likely_reads(services, work))
-    event = reads.get(AssetEvent.at(work.event_id))
-    if event is None or event.status != "valid":
+    event = reads.require(AssetEvent.at(work.event_id))
+    if event.status != "valid":
         return
     deployed = services.catalog.resolve(reads.get(CurrentRelease.at()))
     names = names_of(reads, event)
