@@ -65,7 +65,7 @@ def _stream_again(tx: Transaction, job_id: str) -> None:
 
 
 def _arm(services: Services, job: Job) -> None:
-    subject = getattr(job.work, "dag_id", job.work.kind)
+    subject = getattr(job.work, "dag_id", None) or job.work.kind
     name = aws_name(f"{subject[:24]}-{job.due_at:%Y%m%dT%H%M%S}", f"{job.id}#{job.version}")
     if moment := timers.wake_up_time(job.due_at, services.clock.now()):
         services.wake_ups.arrange(name, moment, {"job": job.id})
