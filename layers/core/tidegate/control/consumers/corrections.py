@@ -86,7 +86,7 @@ def _withdraw(this: DagPass, event: AssetEvent, name: int, reason: str) -> None:
         timestamp=event.timestamp,
     )
     # It is in its backfill's lane, unless it was replayed.
-    keys = {live.key, replace(live, backfill_id=event.backfill and event.backfill.id).key}
+    keys = {live.key, replace(live, backfill_id=event.backfill.id if event.backfill else None).key}
     tx.fetch(keys)
     _drop(this, [queued for key in keys if (queued := tx.get(key))], reason)
     if queue.rolls_up:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from operator import call
 
 from tidegate import limits
 from tidegate.control.assets import announcements, events, freshness
@@ -52,7 +51,8 @@ def deliver(services: Services, work: Deliver) -> None:
             steps.append(partial(transact, services, put_aside))
         else:
             steps.append(partial(deliver_to, arrival))
-    each([*steps, partial(_make_known, services, event, names)], call)
+    steps.append(partial(_make_known, services, event, names))
+    each(steps, lambda step: step())
 
 
 def _likely_reads(services: Services, work: Deliver) -> list[Key[Record]]:

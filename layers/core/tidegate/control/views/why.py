@@ -42,7 +42,7 @@ def situation_of(services: Services, dag_id: str) -> Situation:
     active = sorted((run for run in runs if not run.ended), key=lambda run: run.run_after)
     partitioned = spec.assets is not None and spec.assets.partitioning is not None
     keys = pending_partitions(store, dag_id, _FEW) if partitioned else []
-    queues = [OpenQueue(reads, dag, key) for key in keys or [None]]
+    queues = [OpenQueue(reads, dag, key) for key in keys] or [OpenQueue(reads, dag, None)]
     bundles = {head.backfill_id for queue in queues for head in queue.heads() if head.bundled}
     bundling = store.get_many(Backfill.at(id) for id in bundles if id).values()
     pollers = [
