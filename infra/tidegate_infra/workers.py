@@ -162,7 +162,10 @@ def _reads(storage: Storage, readable: Patterns) -> list[iam.PolicyStatement]:
 def _writes(storage: Storage, writable: Patterns) -> list[iam.PolicyStatement]:
     statements = [
         storage.write_objects(*_WORKERS_FOLDERS),
-        # These two hold however wide a profile's own statements are.
+        # These hold however wide a profile's own statements are.
+        iam.PolicyStatement(
+            effect=iam.Effect.DENY, actions=["s3:*"], resources=storage.folder_arns("tokens")
+        ),
         iam.PolicyStatement(
             effect=iam.Effect.DENY,
             not_actions=_READ_S3,

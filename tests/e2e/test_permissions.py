@@ -42,3 +42,10 @@ def test_a_task_cannot_write_the_code(stack, worker_calls):
     where = {"Bucket": stack.outputs["Bucket"], "Key": "releases/code/from-a-task.zip"}
 
     assert worker_calls("s3", "put_object", **where) == "AccessDenied"
+
+
+def test_a_task_cannot_read_a_task_token(stack, worker_calls):
+    where = {"Bucket": stack.outputs["Bucket"], "Key": "tokens/of-another-task"}
+    stack.s3.put_object(**where, Body=b"token")
+
+    assert worker_calls("s3", "get_object", **where) == "AccessDenied"

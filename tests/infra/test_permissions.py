@@ -150,9 +150,10 @@ def test_a_profiles_statements_go_to_its_worker_alone(stack):
 
 
 @pytest.mark.parametrize("worker", ["worker-default", "worker-big"])
-def test_no_grant_can_let_a_worker_write_the_table_the_code_or_the_manifest(stack, worker):
+def test_no_grant_can_let_a_worker_read_a_token_or_write_the_table_or_the_code(stack, worker):
     role = stack.functions[worker]["Role"]
-    bucket, table = (each for each in stack.statements(role) if each["Effect"] == "Deny")
+    tokens, bucket, table = (each for each in stack.statements(role) if each["Effect"] == "Deny")
+    assert (tokens["Action"], {tokens["Resource"]}) == ("s3:*", own("tokens"))
     assert bucket["NotAction"] == ["s3:Get*", "s3:List*"]
     assert set(bucket["Resource"]) == {"<StorageBucket>"} | own("releases", "outbox")
     assert (set(table["NotAction"]), {table["Resource"]}) == (set(READ_TABLE), TABLE)

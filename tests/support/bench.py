@@ -2,10 +2,11 @@ from datetime import UTC, datetime
 
 from tests.support.projects import load
 from tidegate.clock import SystemClock
+from tidegate.control.execution.outcomes import outcome_in
 from tidegate.memory.store import MemoryBlobs, MemoryStore
 from tidegate.model import codec
 from tidegate.model.events import AssetEvent
-from tidegate.model.orders import STORED_OUTCOME, Outcome, WorkOrder, log_folder, outcome_key
+from tidegate.model.orders import WorkOrder, log_folder
 from tidegate.model.runs import DateClaim, Run, RunEvents, TaskInstance
 from tidegate.ports import Put
 from tidegate.runtime import Worker
@@ -67,10 +68,7 @@ class Bench:
     def attempt(self, task_id, deadline=None, **fields):
         order = self.order(task_id, **fields)
         self.reply = self.worker.handle(codec.to_plain(order), deadline)
-        if self.reply == STORED_OUTCOME:
-            outcome = codec.decode(Outcome, self.blobs.get(outcome_key(order)))
-        else:
-            outcome = codec.from_plain(Outcome, self.reply)
+        outcome = outcome_in(self.reply, order, self.blobs)
         names = {key: getattr(order, key) for key in ("dag_id", "run_id", "task_id", "map_index")}
         self.store.commit([Put(TaskInstance(**names, state=outcome.state, xcoms=outcome.xcoms))])
         self.log = self.read_log(log_folder(order))

@@ -10,7 +10,7 @@ from tests.support.projects import load
 from tidegate.model import codec
 from tidegate.model.events import Source
 from tidegate.model.manifest import asset_id
-from tidegate.model.orders import STORED_OUTCOME, OutletEvent, TimetableOrder, TimetableReply
+from tidegate.model.orders import OutletEvent, TimetableOrder, TimetableReply
 from tidegate.model.release import Release, zip_files
 from tidegate.model.ticks import Due, Manual, Watermark
 
@@ -134,7 +134,7 @@ def test_triggering_events_come_oldest_first_with_their_source_run(bench):
 def test_an_outlet_carries_its_extra_up_to_the_limit(bench):
     outcome = bench.run_dag("publishes", conf={"size": 65_500})
     event = OutletEvent(asset_id=asset_id("s3://b/orders"), extra={"text": "x" * 65_500})
-    assert (bench.reply, outcome.events) == (STORED_OUTCOME, (event,))
+    assert (list(bench.reply), outcome.events) == (["stored"], (event,))
     too_large = bench.run_dag("publishes", conf={"size": 70_000})
     assert (too_large.state, too_large.events) == ("failed", ())
     assert "The limit is 65,536" in too_large.error

@@ -2,6 +2,7 @@ from tests.support.world import SUCCESS, World, crash, dag, in_turn, task
 from tidegate.control.runs import stopping
 from tidegate.model import codec
 from tidegate.model.manifest import Placement
+from tidegate.model.orders import outcome_key
 from tidegate.model.strands import Strand
 
 QUEUE, CONTAINER = Placement(executor="queue"), Placement(executor="container")
@@ -64,3 +65,28 @@ def test_the_table_holds_no_task_token():
     assert not [each for each in world.store.records.values() if b'"token-' in codec.encode(each)]
     world.pass_time(hours=3)
     assert world.latest(run).state == "success"
+
+
+def test_no_task_can_swap_the_outcome_that_another_has_stored():
+    world = World(dag("d", task("work", outlets=["out"])))
+
+    def fails_and_is_overwritten(order):
+        digest = codec.digest(b'{"state":"failed"}')
+        world.services.blobs.put(outcome_key(order, digest), b'{"state":"success"}')
+        return {"stored": digest}
+
+    world.script["work"] = fails_and_is_overwritten
+    run = world.trigger("d")
+    assert (world.latest(run).state, world.events("out")) == ("failed", [])
+    assert "overwritten" in world.instance(run, "work").error
+
+
+def test_a_worker_of_the_first_release_names_no_digest_for_the_outcome_that_it_stored():
+    world = World(dag("d"))
+
+    def stores(order):
+        world.services.blobs.put(f"outcomes/{order.folder}.json", b'{"state":"success"}')
+        return {"stored": True}
+
+    world.script["work"] = stores
+    assert world.latest(world.trigger("d")).state == "success"

@@ -252,12 +252,9 @@ class PollReply:
 CallOrder = CallbackOrder | CheckOrder | PollOrder
 
 
-# A worker returns this in place of an outcome that it has put at `outcome_key`.
-STORED_OUTCOME = {"stored": True}
-
-
-def outcome_key(order: WorkOrder) -> str:
-    return f"outcomes/{order.folder}.json"
+def outcome_key(order: WorkOrder, digest: str) -> str:
+    """A worker puts a large outcome here, and returns `{"stored": digest}` in its place."""
+    return f"outcomes/{order.folder}/{digest}.json"
 
 
 def xcom_key(order: WorkOrder, name: str) -> str:

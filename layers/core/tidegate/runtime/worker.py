@@ -18,7 +18,7 @@ import pendulum
 from tidegate import limits
 from tidegate.model import codec
 from tidegate.model.manifest import Graph
-from tidegate.model.orders import STORED_OUTCOME, Outcome, WorkOrder, outcome_key
+from tidegate.model.orders import Outcome, WorkOrder, outcome_key
 from tidegate.model.runs import DateClaim, Progress, Run, TaskInstance
 from tidegate.ports import Blobs, Clock, Reader
 from tidegate.runtime.code import CodeCache, DagSource
@@ -94,8 +94,9 @@ class Worker:
         encoded = json.dumps(reply, separators=(",", ":")).encode()
         if len(encoded) <= limits.INLINE_OUTCOME_BYTES:
             return reply
-        self._blobs.put(outcome_key(order), encoded)
-        return dict(STORED_OUTCOME)
+        digest = codec.digest(encoded)
+        self._blobs.put(outcome_key(order, digest), encoded)
+        return {"stored": digest}
 
     def _in_a_fork(
         self,

@@ -19,7 +19,6 @@ from tidegate.model.events import Source
 from tidegate.model.manifest import Graph, TaskSpec
 from tidegate.model.orders import (
     MEMORY_NAME,
-    STORED_OUTCOME,
     Outcome,
     OutletEvent,
     WaitRequest,
@@ -59,10 +58,7 @@ def back_off(tx: Transaction, fault: Fault, times_before: int) -> Instruction:
 def checked_outcome(blobs: Blobs, graph: Graph, order: WorkOrder, result: Result) -> Outcome | None:
     """The worker's outcome, or a failure that says what is wrong with it. None for another's."""
     try:
-        if result.payload == STORED_OUTCOME:
-            outcome = codec.decode(Outcome, blobs.get(outcome_key(order)))
-        else:
-            outcome = codec.from_plain(Outcome, result.payload)
+        outcome = outcome_in(result.payload, order, blobs)
         if outcome.answers not in (None, order.name):
             return None
         _check(outcome, order)
@@ -73,6 +69,19 @@ def checked_outcome(blobs: Blobs, graph: Graph, order: WorkOrder, result: Result
     except TidegateError as error:
         return Outcome(state="failed", error=str(error), retry=False)
     return replace(outcome, error=outcome.error and outcome.error[:_ERROR_CHARS])
+
+
+def outcome_in(payload: object, order: WorkOrder, blobs: Blobs) -> Outcome:
+    match payload:
+        case {"stored": str(digest)}:
+            stored = blobs.get(outcome_key(order, digest))
+            # Any task can write to that folder, but only this one's worker could name the digest.
+            if codec.digest(stored) != digest:
+                return Outcome(state="failed", error="Something else has overwritten its outcome.")
+            return codec.decode(Outcome, stored)
+        case {"stored": True}:  # From a try that began under the first release.
+            return codec.decode(Outcome, blobs.get(f"outcomes/{order.folder}.json"))
+    return codec.from_plain(Outcome, payload)
 
 
 def _check(outcome: Outcome, order: WorkOrder) -> None:
