@@ -39,6 +39,8 @@ def make_plan(project: Path, stage: str | None, target: Target) -> Plan:
         raise Invalid("\n".join(["The DAG files do not load:", *map(str, loaded.errors)]))
 
     shape = shape_of(project, settings, loaded.release)
+    for message in shape.warnings:
+        _warn(message)
     for bucket in shape.widened:
         _warn(
             f"The DAGs name more places in s3://{bucket} than an IAM policy holds, "

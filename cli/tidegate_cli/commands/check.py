@@ -40,8 +40,7 @@ def _load(project: Path) -> "LoadResult":
     loaded = LoadResult()
     try:
         settings, loaded = load(project)
-        if loaded.release:
-            shape_of(project, settings, loaded.release)
+        said = shape_of(project, settings, loaded.release).warnings if loaded.release else []
     except TidegateError as error:
         named = (file for file in ("tidegate.toml", "requirements.txt") if file in str(error))
         file = next(named, "dags")
@@ -49,7 +48,9 @@ def _load(project: Path) -> "LoadResult":
         line = _line_of_setting(project / file, message) if file == "tidegate.toml" else 1
         problem = Problem(file, line, message)
         return replace(loaded, errors=(problem,), release=None)
-    return loaded
+    file = "tidegate.toml"
+    warnings = (Problem(file, _line_of_setting(project / file, each), each) for each in said)
+    return replace(loaded, warnings=(*loaded.warnings, *warnings))
 
 
 def _line_of_setting(file: Path, message: str) -> int:

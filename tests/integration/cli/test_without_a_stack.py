@@ -59,3 +59,13 @@ def test_the_project_that_init_writes_runs_in_this_process(tidegate):
 
     assert (result["state"], result["logical_date"]) == ("success", "2026-01-31T00:00:00+00:00")
     assert [event["asset"] for event in result["emitted"]] == ["orders"]
+
+
+def test_check_warns_of_more_memory_than_a_new_account_allows(tidegate, tmp_path):
+    tidegate("init")
+    (tmp_path / "tidegate.toml").write_text("[profiles.big]\nmemory = 4096\n")
+
+    [warning] = tidegate("check --json").json["warnings"]
+
+    assert (warning["file"], warning["line"]) == ("tidegate.toml", 2)
+    assert "3,008 MB" in warning["message"]
