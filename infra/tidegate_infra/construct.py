@@ -69,6 +69,7 @@ class Deployment(Construct):
             "Buckets": storage.bucket_names_json,
             "MachineArn": names.machine_arn,
             "SchedulerFunction": control.scheduler.function_name,
+            "WatcherFunctionArn": control.watcher.function_arn,
             "RegistrarFunction": control.registrar.function_name,
             "ScheduleGroup": names.schedule_group,
             "SecretsPrefix": names.secrets_prefix,

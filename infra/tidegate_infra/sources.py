@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from typing import Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
@@ -47,6 +48,13 @@ def rule_text(pattern: EventPattern) -> str:
     """
     text = json.dumps(json.loads(pattern.pattern), separators=(",", ":"))
     return re.sub(r"(?<=[${])\{", r"\\u007b", text)
+
+
+def upload_pattern(bucket: str, prefixes: tuple[str, ...]) -> dict[str, Any]:
+    detail: dict[str, Any] = {"bucket": {"name": [bucket]}}
+    if prefixes != ("",):
+        detail["object"] = {"key": [{"prefix": prefix} for prefix in prefixes]}
+    return {"source": ["aws.s3"], "detail-type": ["Object Created"], "detail": detail}
 
 
 def input_template(pattern_id: str) -> str:

@@ -18,7 +18,7 @@ from tidegate_infra.cache import fingerprint
 from tidegate_infra.control import SWEEP_ALIAS, Control
 from tidegate_infra.names import Names
 from tidegate_infra.shape import Shape
-from tidegate_infra.sources import input_template, queue_name, rule_text
+from tidegate_infra.sources import input_template, queue_name, rule_text, upload_pattern
 from tidegate_infra.storage import Storage
 
 _NEW_JOBS = {
@@ -118,10 +118,7 @@ class Triggers(Construct):
     def _uploads(
         self, bucket: str, prefixes: tuple[str, ...], permission: lambda_.CfnPermission
     ) -> None:
-        detail: dict[str, Any] = {"bucket": {"name": [self._storage.real_name(bucket)]}}
-        if prefixes != ("",):
-            detail["object"] = {"key": [{"prefix": prefix} for prefix in prefixes]}
-        pattern = {"source": ["aws.s3"], "detail-type": ["Object Created"], "detail": detail}
+        pattern = upload_pattern(self._storage.real_name(bucket), prefixes)
         self._rule(f"Uploads-{bucket}", f"s3-{fingerprint(bucket)[:16]}", pattern, permission)
 
     def _events(self, pattern: EventPattern, permission: lambda_.CfnPermission) -> None:

@@ -20,7 +20,7 @@ CONTROL = {"scheduler", "runner", "watcher", "api", "registrar"}
 OUTPUTS = {
     *("ApiUrl", "Table", "Bucket", "Buckets", "MachineArn", "SchedulerFunction"),
     *("RegistrarFunction", "ScheduleGroup", "SecretsPrefix", "AlertTopicArn", "DeadLetterQueueUrl"),
-    *("ReadOnlyPolicyArn", "PublisherPolicyArn", "OperatorPolicyArn"),
+    *("ReadOnlyPolicyArn", "PublisherPolicyArn", "OperatorPolicyArn", "WatcherFunctionArn"),
 }
 DEAD_LETTERS = "<ControlDeadLetters>"
 

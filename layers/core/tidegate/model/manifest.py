@@ -107,6 +107,8 @@ class DagSpec:
     file: str
     # The digest of its `Graph`.
     graph: str
+    # The probe's DAGs have this in place of the manifest's.
+    code: str | None = None
     time: TimeSchedule | None = None
     assets: AssetSchedule | None = None
     max_active_runs: int = 16

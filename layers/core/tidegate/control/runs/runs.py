@@ -138,7 +138,7 @@ def new_run(dag: Dag, run_type: RunType, run_id: str, run_after: datetime, now: 
         run_after=run_after,
         queued_at=now,
         graph=dag.spec.graph,
-        code=dag.manifest.code,
+        code=dag.spec.code or dag.manifest.code,
     )
 
 

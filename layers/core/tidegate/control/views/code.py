@@ -17,7 +17,7 @@ def source_of(services: Services, dag_id: str) -> str:
     manifest = services.catalog.deployed().manifest
     if dag_id not in manifest.dags:
         raise NotFound(f"No deployed file defines a DAG {dag_id!r}.")
-    archive = _archive(services, manifest.code)
+    archive = _archive(services, manifest.dags[dag_id].code or manifest.code)
     name = posixpath.normpath(f"{_home(archive).dags}/{manifest.dags[dag_id].file}")
     if name not in archive.namelist():
         # The DAG comes in a zip file of its own.
