@@ -171,7 +171,7 @@ def cancel(
                 f"The run {run['dag_run_id']} has already ended as {run['state']}: "
                 "`tidegate runs mark` changes its state."
             )
-        run = api.patch(run_route(run), {"state": "failed"})
+        run = api.post(f"{run_route(run)}/cancel", {})
     if as_json:
         output.as_json(run)
     else:

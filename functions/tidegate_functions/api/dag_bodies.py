@@ -43,13 +43,16 @@ class Tag(BaseModel):
 class LastRun(BaseModel):
     dag_run_id: str
     state: str
+    cancelled: bool
     end_date: datetime
 
     @classmethod
     def of(cls, state: DagState) -> Self | None:
         if (run := state.last_run) is None:
             return None
-        return cls(dag_run_id=run.run_id, state=run.state, end_date=run.end_date)
+        return cls(
+            dag_run_id=run.run_id, state=run.state, cancelled=run.cancelled, end_date=run.end_date
+        )
 
 
 class Dag(BaseModel):

@@ -27,7 +27,7 @@ from tidegate_functions.api.filters import (
 )
 from tidegate_functions.api.lists import Collection, ListQuery, Orders, paging
 from tidegate_functions.api.routing import MapIndex, Name, Number, Router, unless_every
-from tidegate_functions.api.runs import RUN
+from tidegate_functions.api.runs import RUN, Action
 
 router = Router()
 
@@ -100,6 +100,9 @@ class TaskInstance(BaseModel):
     # Beyond Airflow: when the try first deferred, and when it last began to work again.
     deferred_at: datetime | None
     resumed_at: datetime | None
+    # Beyond Airflow: when its next try starts, and who cut this one short or marked it.
+    retry_at: datetime | None
+    action: Action | None
     executor_config: str = "{}"
     note: str | None = None
     hostname: None = None
@@ -144,6 +147,8 @@ class TaskInstance(BaseModel):
             waiting_for=record.waiting_for,
             deferred_at=record.deferred_at,
             resumed_at=record.resumed_at,
+            retry_at=record.retry_at if record.state == "up_for_retry" else None,
+            action=Action.of(record.action) if record.action else None,
         )
 
 

@@ -128,9 +128,15 @@ def patch_run(
     if "state" in given and body.state:
         if body.state == "queued":
             raise Refused("A run cannot be marked queued. To run it again, POST to its /clear.")
-        run = stopping.mark_run(router.services, dag_id, dag_run_id, body.state)
+        run = stopping.mark_run(router.services, dag_id, dag_run_id, body.state, router.caller)
     if "note" in given:
         run = clearing.set_note(router.services, dag_id, dag_run_id, body.note)
+    return DagRun.of(run, Dags(router.services))
+
+
+@router.post(f"{RUN}/cancel", summary="Cancel a run, unless it has ended")
+def cancel_run(dag_id: Name, dag_run_id: Name) -> DagRun:
+    run = stopping.cancel_run(router.services, dag_id, dag_run_id, router.caller)
     return DagRun.of(run, Dags(router.services))
 
 
@@ -140,7 +146,8 @@ def clear_run(dag_id: Name, dag_run_id: Name, body: RunClear) -> ChangedInstance
     if body.dry_run:
         [target] = find_targets(services, runs_around(services, dag_id, dag_run_id), selection)
         return _reply([(target.run, list(target.marks))])
-    clearing.clear(services, dag_id, dag_run_id, selection, latest=bool(body.run_on_latest_version))
+    latest = bool(body.run_on_latest_version)
+    clearing.clear(services, dag_id, dag_run_id, selection, latest=latest, by=router.caller)
     if body.note is not None:
         clearing.set_note(services, dag_id, dag_run_id, body.note)
     return DagRun.of(get_run(services, dag_id, dag_run_id), Dags(services))
@@ -158,7 +165,7 @@ def clear_instances(dag_id: Name, body: InstancesClear) -> ChangedInstances:
     for target in targets if body.prevent_running_task else ():
         if Mark.ACTIVE in target.marks.values():
             raise AlreadyExists(f"A task of run {target.run.run_id!r} is running.")
-    clear = partial(clearing.clear, services, latest=latest)
+    clear = partial(clearing.clear, services, latest=latest, by=router.caller)
     return _reply([(t.run, clear(t.run.dag_id, t.run.run_id, t.selection)) for t in targets])
 
 
@@ -223,7 +230,9 @@ def _mark(
         run = target.run
         instances = [each for each, mark in target.marks.items() if mark is not Mark[state.upper()]]
         if instances and not dry_run:
-            instances = clearing.mark_tasks(services, dag_id, run.run_id, target.selection, state)
+            instances = clearing.mark_tasks(
+                services, dag_id, run.run_id, target.selection, state, router.caller
+            )
         changed.append((run, instances))
     return _reply(changed)
 

@@ -11,6 +11,7 @@ from tidegate.control.runs.runs import RunRequest, trigger
 from tidegate.control.views import runs
 from tidegate.control.views.dags import Dags
 from tidegate.errors import Invalid
+from tidegate.model import actions
 from tidegate.model.runs import Run, RunState
 from tidegate_functions.api.filters import (
     Moment,
@@ -81,6 +82,25 @@ class Execution(BaseModel):
         return cls(name=name, arn=arn, console_url=url)
 
 
+class Action(BaseModel):
+    kind: actions.ActionKind
+    by: str | None
+    at: datetime
+    # How many instances it changed, and the tasks of the first. None for the run as a whole.
+    instances: int | None
+    task_ids: list[str]
+
+    @classmethod
+    def of(cls, action: actions.Action) -> Self:
+        return cls(
+            kind=action.kind,
+            by=action.by,
+            at=action.at,
+            instances=action.instances,
+            task_ids=list(dict.fromkeys(task_id for task_id, _ in action.named)),
+        )
+
+
 class DagRun(BaseModel):
     dag_run_id: str
     dag_id: str
@@ -105,6 +125,11 @@ class DagRun(BaseModel):
     error: str | None
     backfill_id: int | None
     execution: Execution | None
+    # Beyond Airflow, which calls a cancelled run failed.
+    cancelled: bool
+    actions: list[Action]
+    # Beyond Airflow: a clear with run_on_latest_version would run other code than the run's own.
+    code_has_changed: bool
     last_scheduling_decision: None = None
     dag_versions: list[Any] = []
     bundle_version: None = None
@@ -134,6 +159,9 @@ class DagRun(BaseModel):
             error=run.error,
             backfill_id=run.backfill.id if run.backfill else None,
             execution=Execution.named(run.execution) if run.execution else None,
+            cancelled=run.cancelled,
+            actions=[Action.of(action) for action in run.actions],
+            code_has_changed=run.dag_id in dags.manifest.dags and run.code != dags.manifest.code,
         )
 
 

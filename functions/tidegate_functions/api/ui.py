@@ -42,6 +42,13 @@ class DagNode(BaseModel):
     next_dagrun_run_after: datetime | None
     tick_held: bool
 
+    @property
+    def is_failing(self) -> bool:
+        last = self.last_run
+        return bool(
+            self.timetable_error or (last and last.state == "failed" and not last.cancelled)
+        )
+
     @classmethod
     def of(cls, dag: Dag) -> Self:
         spec, state = dag.spec, dag.state
@@ -146,6 +153,7 @@ class GridTask(BaseModel):
 class GridRun(BaseModel):
     dag_run_id: str
     state: RunState
+    cancelled: bool
     run_type: RunType
     run_after: datetime
     logical_date: datetime | None
@@ -162,6 +170,7 @@ class GridRun(BaseModel):
         return cls(
             dag_run_id=run.run_id,
             state=run.state,
+            cancelled=run.cancelled,
             run_type=run.run_type,
             run_after=run.run_after,
             logical_date=run.logical_date,
@@ -189,9 +198,7 @@ def get_overview(limit: Annotated[int, Query(ge=1, le=limits.OVERVIEW_ENTRIES)] 
     dags = Dags(router.services)
     found = overview(router.services, dags, limit)
     nodes = [DagNode.of(dag) for dag in found.dags]
-    failing = [
-        n for n in nodes if n.timetable_error or (n.last_run and n.last_run.state == "failed")
-    ]
+    failing = [node for node in nodes if node.is_failing]
     due = {n.dag_id: n.next_dagrun_run_after for n in nodes if n.next_dagrun_run_after}
     timed = sorted((n for n in nodes if n.dag_id in due), key=lambda n: due[n.dag_id])
     return Overview(

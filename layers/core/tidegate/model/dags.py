@@ -49,6 +49,7 @@ class ActiveRun:
 class LastRun:
     run_id: str
     state: RunState
+    cancelled: bool = False
     end_date: datetime
 
 

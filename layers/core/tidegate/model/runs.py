@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from tidegate.model.actions import Action
 from tidegate.model.backfills import BackfillOrigin
 from tidegate.model.orders import UNMAPPED, WaitRequest, WorkOrder, XCom
 from tidegate.model.record import Index, Key, Listing, Record, shard, sortable
@@ -77,6 +78,8 @@ class Run(Record):
     first_of_backfill: bool = False
     # Who asked for it, if someone did.
     triggered_by: str | None = None
+    # The latest few things that people did to it, oldest first.
+    actions: tuple[Action, ...] = ()
 
     @staticmethod
     def at(dag_id: str, run_id: str) -> Key[Run]:
@@ -107,6 +110,10 @@ class Run(Record):
         """The date that no other run of its DAG may have."""
         timed = self.run_type in ("scheduled", "backfill")
         return self.logical_date or (self.partition_date if timed else None)
+
+    @property
+    def cancelled(self) -> bool:
+        return self.stopped == "cancelled"
 
     @property
     def ended(self) -> bool:
@@ -222,6 +229,7 @@ class PastTry:
     error: str | None
     deferred_at: datetime | None = None
     resumed_at: datetime | None = None
+    action: Action | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -265,6 +273,8 @@ class TaskInstance(Record):
     skipped: tuple[str, ...] = ()
     # What it is waiting for, in words.
     waiting_for: str | None = None
+    # What cut its try short, or gave it its state in place of one.
+    action: Action | None = None
     past_tries: tuple[PastTry, ...] = ()
 
     @staticmethod

@@ -72,6 +72,7 @@ def review(services: Services, work: Review) -> None:
 
 
 def _free_place(this: DagPass, ended: CloseRun) -> None:
+    run = this.tx.get(Run.at(ended.dag_id, ended.run_id))
     for place in this.state.active:
         if (place.run_id, place.generation) == (ended.run_id, ended.generation):
             if place.backfill_id:
@@ -81,11 +82,12 @@ def _free_place(this: DagPass, ended: CloseRun) -> None:
             active = tuple(other for other in this.state.active if other != place)
             last = LastRun(run_id=ended.run_id, state=ended.state, end_date=this.tx.now)
             this.state = replace(this.state, active=active, last_run=last)
-            _count_failure(this, failed=ended.state == "failed")
+            if not (run and run.cancelled):
+                _count_failure(this, failed=ended.state == "failed")
     # It may have been marked since it ended.
-    run = this.tx.get(Run.at(ended.dag_id, ended.run_id))
     if run and run.ended and this.state.last_run and this.state.last_run.run_id == run.run_id:
-        this.state = replace(this.state, last_run=replace(this.state.last_run, state=run.state))
+        last = replace(this.state.last_run, state=run.state, cancelled=run.cancelled)
+        this.state = replace(this.state, last_run=last)
 
 
 def _count_failure(this: DagPass, failed: bool) -> None:

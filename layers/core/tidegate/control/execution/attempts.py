@@ -14,9 +14,10 @@ from tidegate.control.transaction import Transaction
 from tidegate.model.jobs import InterruptStrands, WorkerCall
 from tidegate.model.manifest import TaskSpec
 from tidegate.model.orders import AwaitedRun, CallbackOrder, Outcome, WaitRequest, WorkOrder
-from tidegate.model.runs import PastTry, Run, TaskInstance
+from tidegate.model.runs import Run, TaskInstance
 from tidegate.model.strands import Instance, Instruction, Report, Strand
 from tidegate.scheduling import pools, timers
+from tidegate.scheduling.actions import last_try
 from tidegate.scheduling.board import Board, brief
 from tidegate.scheduling.platform_faults import Fault, fault_of
 from tidegate.scheduling.retries import retry_delay
@@ -37,7 +38,7 @@ def claim(tx: Transaction, run: Run, board: Board, instance: Instance, strand: i
         record = replace(record, max_tries=record.try_number + retries + 1, deferral=None)
         record = replace(record, moved=False)
     if not record.deferral:
-        record = _with_try_archived(record)
+        record = _with_try_archived(run, record)
     board[instance] = Mark.ACTIVE
     tx.put(replace(record, state="scheduled", strand=strand, scheduled_at=tx.now))
 
@@ -190,7 +191,7 @@ class Attempt:
     def _with_free_try(self, record: TaskInstance, error: str | None) -> TaskInstance:
         if record.deferral:
             return record
-        record = _with_try_archived(replace(record, end_date=self._tx.now, error=error))
+        record = _with_try_archived(self._run, replace(record, end_date=self._tx.now, error=error))
         return replace(record, max_tries=record.max_tries + 1)
 
     def _conclude(self, outcome: Outcome, *, by_worker: bool = True) -> Instruction | None:
@@ -274,19 +275,10 @@ class Attempt:
         return None
 
 
-def _with_try_archived(record: TaskInstance) -> TaskInstance:
+def _with_try_archived(run: Run, record: TaskInstance) -> TaskInstance:
     if record.start_date:
-        finished = record.state if record.state in ("success", "skipped") else None
-        past_try = PastTry(
-            try_number=record.try_number,
-            state=finished or "failed",
-            start_date=record.start_date,
-            end_date=record.end_date,
-            error=record.error if record.end_date else "It was cleared while it ran.",
-            deferred_at=record.deferred_at,
-            resumed_at=record.resumed_at,
-        )
-        record = replace(record, past_tries=(*record.past_tries, past_try)[-_PAST_TRIES_KEPT:])
+        tries = (*record.past_tries, last_try(run, record))
+        record = replace(record, past_tries=tries[-_PAST_TRIES_KEPT:])
     record = replace(record, start_date=None, end_date=None, error=None, retry_at=None)
     record = replace(record, deferrals=0, deferred_at=None, resumed_at=None)
-    return replace(record, xcoms={}, skipped=(), waiting_for=None)
+    return replace(record, xcoms={}, skipped=(), waiting_for=None, action=None)

@@ -13,24 +13,31 @@ from tidegate.control.transaction import Transaction, transact
 from tidegate.model.jobs import InterruptStrands
 from tidegate.model.runs import Run, TaskInstance
 from tidegate.model.strands import Instance
+from tidegate.scheduling.actions import MARKED, with_action
 from tidegate.scheduling.board import Board
 from tidegate.scheduling.selection import BAD, Selection, downstream_of, select
 from tidegate.scheduling.trigger_rules import Mark
 
 
 def clear(
-    services: Services, dag_id: str, run_id: str, selection: Selection, *, latest: bool = False
+    services: Services,
+    dag_id: str,
+    run_id: str,
+    selection: Selection,
+    *,
+    latest: bool = False,
+    by: str | None = None,
 ) -> list[Instance]:
     """Have the selected instances run again. With `latest`, on the code that is deployed now."""
 
     def decide(tx: Transaction) -> list[Instance]:
-        return clear_in(tx, runs.require_run(tx, dag_id, run_id), selection, latest=latest)
+        return clear_in(tx, runs.require_run(tx, dag_id, run_id), selection, latest=latest, by=by)
 
     return transact(services, decide)
 
 
 def clear_in(
-    tx: Transaction, run: Run, selection: Selection, *, latest: bool = False
+    tx: Transaction, run: Run, selection: Selection, *, latest: bool = False, by: str | None = None
 ) -> list[Instance]:
     board = boards.load(tx, run)
     instances = select(run, board, selection)
@@ -42,6 +49,7 @@ def clear_in(
             board = board.moved_to(tx.services.catalog.graph(run.graph))
         if run.stopped and not run.ended:
             run = replace(run, stopped=None, error=None)
+        run = with_action(run, "cleared", by, tx.now, None if selection.everything else instances)
         _go_on(tx, run, board, instances)
     return instances
 
@@ -52,6 +60,7 @@ def mark_tasks(
     run_id: str,
     selection: Selection,
     state: Literal["success", "failed", "skipped"],
+    by: str | None = None,
 ) -> list[Instance]:
     """What failed downstream is judged anew. A task that is marked publishes nothing."""
 
@@ -65,7 +74,7 @@ def mark_tasks(
         cleared = [each for each in after if each in board and board[each] in BAD]
         board.clear(cleared)
         if instances:
-            _go_on(tx, run, board, cleared)
+            _go_on(tx, with_action(run, MARKED[state], by, tx.now, instances), board, cleared)
         return instances
 
     return transact(services, decide)

@@ -8,10 +8,12 @@ from tidegate.control.runs import boards, runs
 from tidegate.control.services import Services
 from tidegate.control.strands import strands
 from tidegate.control.transaction import Transaction, transact
+from tidegate.errors import AlreadyExists
 from tidegate.model.jobs import InterruptStrands, TimeOutRun, WorkerCall
 from tidegate.model.orders import CallbackOrder
 from tidegate.model.runs import Run, TaskInstance, TaskState
 from tidegate.model.strands import Instance
+from tidegate.scheduling import actions
 from tidegate.scheduling.board import Board
 from tidegate.scheduling.trigger_rules import Mark
 
@@ -23,31 +25,49 @@ _ENDINGS: dict[Mark, TaskState] = {
 }
 
 
-def mark_run(
-    services: Services, dag_id: str, run_id: str, state: Literal["success", "failed"]
-) -> Run:
-    """Marking a run failed cancels it. What a worker that is running reports is ignored."""
+def cancel_run(services: Services, dag_id: str, run_id: str, by: str | None = None) -> Run:
+    """Unlike marking it failed, this leaves a run alone that has ended in the meantime."""
 
     def decide(tx: Transaction) -> Run:
         run = runs.require_run(tx, dag_id, run_id)
-        board = boards.load(tx, run)
-        board.stop(Mark[state.upper()], Mark.SKIPPED, spare_teardowns=run.state == "running")
-        boards.settle(tx, run, board)
-        # Only now, since a teardown must not take a setup that never ran for one that did.
-        for instance in list(board.instances()) if state == "success" else ():
-            if not board.graph.task(instance.task_id).is_teardown:
-                board[instance] = Mark.SUCCESS
-        boards.store(tx, run, board)
         if run.ended:
-            tx.put(replace(run, state=state, error=None, stopped=None))
-            return tx.require(run.key)
-        if run.state == "queued":
-            tx.delete(tx.get(runs.place_in_line(run).key) or runs.place_in_line(run))
-        if state == "success":
-            return _stop(tx, replace(run, stopped="marked_success", error=None), board)
-        return _stop(tx, replace(run, stopped="cancelled", error=_CANCELLED), board)
+            ending = "cancelled" if run.cancelled else run.state
+            raise AlreadyExists(f"This run has already ended ({ending}), and was left as it is.")
+        return _mark(tx, run, "failed", by)
 
     return transact(services, decide)
+
+
+def mark_run(
+    services: Services,
+    dag_id: str,
+    run_id: str,
+    state: Literal["success", "failed"],
+    by: str | None = None,
+) -> Run:
+    """Marking a run failed cancels it. What a worker that is running reports is ignored."""
+    return transact(services, lambda tx: _mark(tx, runs.require_run(tx, dag_id, run_id), state, by))
+
+
+def _mark(tx: Transaction, run: Run, state: Literal["success", "failed"], by: str | None) -> Run:
+    board = boards.load(tx, run)
+    board.stop(Mark[state.upper()], Mark.SKIPPED, spare_teardowns=run.state == "running")
+    boards.settle(tx, run, board)
+    # Only now, since a teardown must not take a setup that never ran for one that did.
+    for instance in list(board.instances()) if state == "success" else ():
+        if not board.graph.task(instance.task_id).is_teardown:
+            board[instance] = Mark.SUCCESS
+    boards.store(tx, run, board)
+    cancels = state == "failed" and not run.ended
+    run = actions.with_action(run, "cancelled" if cancels else actions.MARKED[state], by, tx.now)
+    if run.ended:
+        tx.put(replace(run, state=state, error=None, stopped=None))
+        return tx.require(run.key)
+    if run.state == "queued":
+        tx.delete(tx.get(runs.place_in_line(run).key) or runs.place_in_line(run))
+    if cancels:
+        return _stop(tx, replace(run, stopped="cancelled", error=_CANCELLED), board)
+    return _stop(tx, replace(run, stopped="marked_success", error=None), board)
 
 
 def time_out(services: Services, work: TimeOutRun) -> None:
@@ -92,6 +112,7 @@ def _end_marked_try(tx: Transaction, seen: TaskInstance) -> None:
     if (state := _marked_as(board, record)) is None:
         return
     reason = run.error or "It was marked, or stopped by fail_fast."
+    record = replace(record, action=actions.interruption(run, record))
     if not record.end_date:
         record = replace(record, end_date=tx.now, error=reason if state == "failed" else None)
     tx.put(replace(record, state=state, strand=None, deferral=None, waiting_for=None))

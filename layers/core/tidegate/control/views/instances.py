@@ -15,8 +15,9 @@ from tidegate.control.views.runs import RunScope, runs_in
 from tidegate.errors import NotFound
 from tidegate.model.manifest import TaskSpec
 from tidegate.model.orders import UNMAPPED
-from tidegate.model.runs import PastTry, Progress, Run, TaskInstance, TaskState
+from tidegate.model.runs import Progress, Run, TaskInstance, TaskState
 from tidegate.model.strands import Instance
+from tidegate.scheduling import actions
 from tidegate.scheduling.board import Board
 from tidegate.scheduling.trigger_rules import Mark
 
@@ -79,6 +80,11 @@ def get_instance(services: Services, dag_id: str, run_id: str, instance: Instanc
     raise NotFound(f"Task {instance.task_id!r} has no map index {instance.map_index} in this run.")
 
 
+def whole_run(services: Services, dag_id: str, run_id: str) -> tuple[Run, list[InstanceView]]:
+    run, board = _run_and_board(services, dag_id, run_id)
+    return run, _views(services, _places(run, board, None))
+
+
 def get_tried(services: Services, dag_id: str, run_id: str, instance: Instance) -> InstanceView:
     """Also an instance that a clear has taken off the board, whose tries and logs remain."""
     stored = services.store.get(TaskInstance.at(dag_id, run_id, *instance))
@@ -118,12 +124,16 @@ def tries(view: InstanceView) -> list[InstanceView]:
             deferred_at=made.deferred_at,
             resumed_at=made.resumed_at,
             waiting_for=None,
+            action=made.action,
         )
         for made in record.past_tries
     ]
     if record.state in (None, "scheduled", "up_for_retry") and record.end_date:
         # The instance is between two tries, and the last is archived only when the next begins.
         record = replace(record, state="failed" if record.error else "success")
+    elif record.retry_at:
+        # It was marked while it waited for its retry, which leaves the try as it ended.
+        record = replace(record, state="failed", action=None)
     # A try that Lambda had no room for is taken back, which leaves the number of the one before.
     current = [] if past and past[-1].try_number == record.try_number else [record]
     return [replace(view, record=made) for made in (*past, *current)]
@@ -233,27 +243,18 @@ def _views(services: Services, places: Sequence[_Place]) -> list[InstanceView]:
     for place, blank in zip(places, blanks, strict=True):
         record = stored.get(blank.key, blank)
         if not place.board.is_current(record):
-            record = _only_history(record, blank)
+            record = _only_history(place.run, record, blank)
         shown = replace(record, state=_STATE_OF.get(place.mark, record.state))
+        if not record.start_date:
+            shown = replace(shown, action=actions.marking(place.run, place.instance, shown.state))
         if error := place.board.expansion_error(place.instance):
             shown = replace(shown, error=error)
         views.append(InstanceView(place.run, place.task, shown))
     return views
 
 
-def _only_history(record: TaskInstance, blank: TaskInstance) -> TaskInstance:
+def _only_history(run: Run, record: TaskInstance, blank: TaskInstance) -> TaskInstance:
     """The item of a cleared or marked instance is not rewritten until the instance runs again."""
-    tried = record.past_tries
-    if record.start_date:
-        last = PastTry(
-            try_number=record.try_number,
-            state=record.state if record.state in ("success", "skipped") else "failed",
-            start_date=record.start_date,
-            end_date=record.end_date,
-            error=record.error if record.end_date else "It was cancelled, cleared or marked.",
-            deferred_at=record.deferred_at,
-            resumed_at=record.resumed_at,
-        )
-        tried += (last,)
+    tried = record.past_tries + ((actions.last_try(run, record),) if record.start_date else ())
     max_tries = max(record.max_tries, blank.max_tries)
     return replace(blank, try_number=record.try_number, max_tries=max_tries, past_tries=tried)

@@ -20,7 +20,7 @@ from tidegate.model.runs import Run, RunState
 @dataclass(frozen=True, kw_only=True)
 class Overview:
     dags: list[Dag]
-    # The newest first.
+    # The newest first, without those that were cancelled.
     failed: list[Run]
     # The oldest first, as those are the ones that may be stuck.
     running: list[Run]
@@ -33,7 +33,8 @@ class Overview:
 def overview(services: Services, dags: Dags, most: int) -> Overview:
     def runs(state: RunState) -> list[Run]:
         listing = runs_in(services, RunScope(states=[state]))
-        return list(islice(listing.records(descending=state == "failed", page=most), most))
+        found = islice(listing.records(descending=state == "failed", page=most), limits.LIST_READS)
+        return list(islice((run for run in found if not (run.ended and run.cancelled)), most))
 
     states: list[RunState] = ["failed", "running", "queued"]
     failed, running, queued = read_each(runs, states)
