@@ -21,6 +21,7 @@ def ui(
 ) -> None:
     """Serve a deployed stack's console and API on loopback, signing with your AWS credentials."""
     from tidegate_cli.client import connect
+    from tidegate_cli.client.aws import Aws
     from tidegate_cli.client.gateway import Gateway
     from tidegate_cli.console import access
     from tidegate_cli.console.site import with_console
@@ -36,7 +37,8 @@ def ui(
         # Credentials that may not call the API show here, and not as a broken page.
         target.api.get("/version")
         token = secrets.token_urlsafe()
-        site = with_console(forward_to(Gateway.of_stack(target.aws, target.stack)))
+        gateway = Gateway.of_stack(target.aws, target.stack, renew=lambda: Aws.of_user().session)
+        site = with_console(forward_to(gateway))
         with server.serving(access.requiring(token, server.server_port, site)):
             output.result(f"Serving the stack {target.stack.name}.", "bold green")
             output.result(f"  Console  {access.link(server.url, token)}")

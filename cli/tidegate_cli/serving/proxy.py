@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 from tidegate import limits
 from tidegate.errors import Refused
-from tidegate_cli.client.gateway import Gateway, Reply, Request, Unreachable
+from tidegate_cli.client.gateway import Expired, Gateway, Reply, Request, Unreachable
 
 Site = Callable[[Request], Reply]
 
@@ -39,6 +39,8 @@ def forward_to(gateway: Gateway) -> Site:
             reply = gateway.send(Request(request.method, request.target, headers, request.body))
         except Unreachable as error:
             return problem(502, str(error))
+        except Expired as error:
+            return problem(403, str(error))
         headers = {k: v for k, v in reply.headers.items() if k.lower() in _REPLY_HEADERS}
         return Reply(reply.status, headers, reply.body)
 
