@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from tidegate.airflow_compat import installed, resolving, table
+from tidegate.airflow_compat import installed, overlaps, resolving, table
 from tidegate.airflow_compat.refusals import caution, why_missing
 from tidegate.errors import TidegateError
 from tidegate.sdk.definitions import call_stack, warn
@@ -40,7 +40,7 @@ class _AirflowModule(ModuleType):
 
 
 class _ProviderLoader(Loader):
-    """For a provider's module that the table lists too."""
+    """For a provider's module that has names in common with Tidegate."""
 
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
@@ -50,6 +50,7 @@ class _ProviderLoader(Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         self._loader.exec_module(module)
+        overlaps.add_choices(module)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)
@@ -62,7 +63,7 @@ class _Importer(Loader):
         if not table.is_airflow(name):
             return None
         if installed.provider_of(name) and (spec := PathFinder.find_spec(name, path or [])):
-            if spec.loader and name in table.MODULES:
+            if spec.loader and (name in table.MODULES or name in overlaps.MODULES):
                 spec.loader = _ProviderLoader(spec.loader)
             return spec
         # Only the next part of the name tells which of a family is missing.

@@ -15,6 +15,10 @@ _AMAZON = "airflow.providers.amazon.aws"
 _S3_TRIGGER = f"{_AMAZON}.triggers.s3.S3KeyTrigger"
 _SQS_TRIGGER = f"{_AMAZON}.triggers.sqs.SqsSensorTrigger"
 _ANY_QUEUE_TRIGGER = "airflow.providers.common.messaging.triggers.msg_queue.MessageQueueTrigger"
+_S3_SENSOR = f"{_AMAZON}.sensors.s3.S3KeySensor"
+MODULES = {
+    path.rpartition(".")[0] for path in (_S3_SENSOR, _S3_TRIGGER, _SQS_TRIGGER, _ANY_QUEUE_TRIGGER)
+}
 # Ours can do the job only if these arguments have one of these values.
 _PLAIN: dict[str, tuple[object, ...]] = {
     "aws_conn_id": (None, "aws_default"),
@@ -90,7 +94,7 @@ def senses_keys_as_worker(kind: type, given: Mapping[str, Any]) -> bool:
     """Whether it is the provider's `S3KeySensor`, mapped or subclassed, with the worker's role."""
     paths = {f"{base.__module__}.{base.__qualname__}" for base in kind.__mro__}
     with_role = given.get("aws_conn_id") in _PLAIN["aws_conn_id"]
-    return with_role and f"{_AMAZON}.sensors.s3.S3KeySensor" in paths
+    return with_role and _S3_SENSOR in paths
 
 
 def _is_plain(arguments: Mapping[str, Any]) -> bool:

@@ -110,6 +110,10 @@ class WaitRequest:
     waiting_for: str
     # Shown as `up_for_reschedule`, not as `deferred`.
     rescheduled: bool = False
+    # When it times out. None if it never does.
+    gives_up_at: datetime | None = None
+    # It may have a job elsewhere, which must be stopped if the wait is cut short.
+    killable: bool = False
     # What the next invocation needs to go on. If large, at `xcom_key(order, MEMORY_NAME)`.
     memory: XCom | None = None
 
@@ -159,14 +163,16 @@ class CallbackOrder:
     run_id: str
     code: str
     file: str
-    state: Literal["success", "failed", "up_for_retry"]
+    # "killed" is for the `on_kill` of a try that was waiting.
+    state: Literal["success", "failed", "up_for_retry", "killed"]
     reason: str
     # The try that the callback is about, or None for the DAG's own callback.
     attempt: WorkOrder | None = None
+    profile: str = "default"
 
     @classmethod
     def after(
-        cls, attempt: WorkOrder, state: Literal["failed", "up_for_retry"], reason: str
+        cls, attempt: WorkOrder, state: Literal["failed", "up_for_retry", "killed"], reason: str
     ) -> Self:
         return cls(
             dag_id=attempt.dag_id,

@@ -6,6 +6,7 @@ from tidegate.runtime.context.building import RunContext
 from tidegate.runtime.context.instance import TaskInstanceView
 from tidegate.runtime.context.views import in_utc
 from tidegate.runtime.session import Session, Surroundings, open_session
+from tidegate.runtime.waits.waiting import Waiting
 from tidegate.sdk.context import Context, running_in
 from tidegate.sdk.exceptions import AirflowException
 from tidegate.sdk.graph.dag import DAG
@@ -16,6 +17,7 @@ _NAMES = {
     "skipped": "on_skipped_callback",
     "failed": "on_failure_callback",
     "up_for_retry": "on_retry_callback",
+    "killed": "on_kill",
 }
 
 
@@ -45,10 +47,20 @@ def run_callbacks(order: CallbackOrder, around: Surroundings) -> None:
                 )
                 _add_past_instance(session, context, dag, attempt, record)
                 context["exception"] = AirflowException(order.reason)
-                end_instance(session, context, order.state)
+                if order.state == "killed":
+                    _kill(session, context, attempt)
+                else:
+                    end_instance(session, context, order.state)
             else:
                 _add_telling_instance(session, context, dag, order)
                 session.call_each(name, getattr(dag, name), context)
+
+
+def _kill(session: Session, context: RunContext, attempt: WorkOrder) -> None:
+    instance: TaskInstanceView = context["ti"]
+    with session.limits.for_callback():
+        task = context["task"] = instance.task = instance.task.prepared_for(context)
+    Waiting(attempt, session).kill(task, context)
 
 
 def _add_telling_instance(

@@ -219,12 +219,16 @@ class Waiting:
         how = "on news, or at" if wait.topics or wait.runs else "at"
         self._log.info("Waiting for %s. It looks again %s %s", wait.waiting_for, how, until)
         poking = sensor is not None and self._memory.deferred is None and not sensor.deferrable
+        call = self._memory.deferred
+        endless = not sensor and call and not call.deadline and self._is_native()
         return WaitRequest(
             until=self._plain(until),
             topics=wait.topics,
             runs=wait.runs,
             waiting_for=wait.waiting_for[:_SHOWN_CHARS],
             rescheduled=bool(sensor and poking and (wait.polled or sensor.reschedule)),
+            gives_up_at=None if endless else self._plain(deadline),
+            killable=self._is_killable(task),
             memory=self._memory.write(self._order, self._blobs),
         )
 
