@@ -31,6 +31,8 @@ POOL_SLOTS = 1_000
 # `extra` and `conf` share an item with the rest of their event or run.
 EXTRA_BYTES = 64 * KIB
 CONF_BYTES = 64 * KIB
+# A question for a person shares its item with the answer, which may be as large as a `conf`.
+PROMPT_BYTES = 128 * KIB
 # A value is held in a worker's memory more than once while it is encoded.
 XCOM_BYTES = 50 * MIB
 # The names of a task's XComs, and where each is stored, share one DynamoDB item.

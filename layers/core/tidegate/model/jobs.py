@@ -141,6 +141,15 @@ class TimeOutRun:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CheckDeadlines:
+    kind: Literal["check_deadlines"] = "check_deadlines"
+    dag_id: str
+    run_id: str
+    # When each of them falls, once an earlier check has worked that out.
+    dues: tuple[datetime | None, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReportFailure:
     kind: Literal["report_failure"] = "report_failure"
     dag_id: str
@@ -225,6 +234,7 @@ Work = (
     | StartStrand
     | CloseRun
     | TimeOutRun
+    | CheckDeadlines
     | ReportFailure
     | InterruptStrands
     | StopContainer

@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 from urllib.parse import urlencode
 
 from tidegate.errors import Invalid
-from tidegate.model.prompts import Prompt, Respondent
 from tidegate.sdk.context import Context, get_current_context
 from tidegate.sdk.exceptions import AirflowException
 from tidegate.sdk.graph.branching import BranchMixIn, SkipMixin
@@ -20,6 +19,9 @@ from tidegate.sdk.values import Callbacks, callback_list, duration, optional
 from tidegate.sdk.waits.context import wait_context
 from tidegate.sdk.waits.wait import TaskWaiting
 from tidegate.triggers.answers import AnswerTrigger, reply_to, wait_for_answer
+
+if TYPE_CHECKING:
+    from tidegate.model.prompts import Prompt
 
 __all__ = [
     "ApprovalOperator",
@@ -273,6 +275,8 @@ def _prompt(
     users: Sequence[HITLUser],
     timeout: timedelta | None,
 ) -> Prompt:
+    from tidegate.model.prompts import Prompt, Respondent  # The model is slow to import.
+
     _check_options(options, defaults, multiple)
     return Prompt(
         subject=masked(str(subject)),

@@ -1,12 +1,17 @@
 """Working out how many instances a mapped task has."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
 from math import prod
+from typing import TYPE_CHECKING
 
 from tidegate.model import codec
 from tidegate.model.lengths import Combined, Fixed, Length, OfXCom
-from tidegate.model.manifest import TaskSpec
-from tidegate.model.runs import Progress
+
+if TYPE_CHECKING:
+    from tidegate.model.manifest import TaskSpec
+    from tidegate.model.runs import Progress
 
 _COMBINE: dict[str, Callable[[list[int]], int]] = {
     "product": prod,

@@ -1,12 +1,16 @@
 """Waiting for a person to answer."""
 
-from typing import Any
+from __future__ import annotations
 
-from tidegate.model.prompts import Prompt
+from typing import TYPE_CHECKING, Any
+
 from tidegate.sdk.waits.context import wait_context
 from tidegate.sdk.waits.trigger import TriggerEvent
 from tidegate.sdk.waits.wait import Wait
 from tidegate.triggers.native import NativeTrigger
+
+if TYPE_CHECKING:
+    from tidegate.model.prompts import Prompt
 
 
 def wait_for_answer(prompt: Prompt) -> Wait:
