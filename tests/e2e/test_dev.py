@@ -75,17 +75,24 @@ def test_edits_add_change_and_retire_dags_and_keep_their_history(project):
         assert [run["state"] for run in stack.runs("retired")] == ["success"]
         assert dev.output().count("Deploying") == 1
 
-        dev.edit(lambda: write_dag(project, "kept", "5 +"), expected="last good version")
+        dev.edit(lambda: write_dag(project, "kept", "5 +"))
+        dev.edit(lambda: write_dag(project, "added", 6))
 
         assert "dags/kept.py:3: SyntaxError" in dev.output()
-        assert answer_of(stack, "kept") == 4
+        assert (answer_of(stack, "added"), answer_of(stack, "kept")) == (6, 4)
+        [error] = stack.api.get("/importErrors")["import_errors"]
+        assert (error["filename"], error["line"]) == ("dags/kept.py", 3)
+
+        dev.edit(lambda: write_dag(project, "kept", 7))
+
+        assert stack.api.get("/importErrors")["total_entries"] == 0
 
 
 def test_an_event_that_comes_while_its_consumer_is_broken_gives_one_run(project):
     write_dag(project, "consumer", 2, "Asset('a')")
     with running_dev(project, "--no-sweep") as dev:
         stack = dev.stack
-        dev.edit(lambda: write_dag(project, "consumer", "3 +", "Asset('a')"), "last good version")
+        dev.edit(lambda: write_dag(project, "consumer", "3 +", "Asset('a')"))
 
         event = stack.emit("a")
         [run] = stack.wait_for_runs("consumer", 1)

@@ -26,12 +26,14 @@ from tidegate_cli.local.adjustments import (
 )
 from tidegate_cli.local.assembly import assembly_for
 from tidegate_cli.local.async_queue import WatcherQueue
+from tidegate_cli.local.broken_files import around_errors, with_errors
 from tidegate_cli.local.changes import Changes
 from tidegate_cli.local.containers import running_containers
 from tidegate_cli.local.links import linked_bundles
 from tidegate_cli.project.loading import load, require_project, show_problems
 from tidegate_cli.serving.proxy import LoopbackServer, Site, forward_to
 from tidegate_cli.terminal import output
+from tidegate_infra.requirements import host_path
 from tidegate_infra.shape import Shape, shape_of
 
 _SWEEP_SECONDS = 2
@@ -46,19 +48,29 @@ class _Version:
     shape: Shape
     release: Release
     warnings: tuple[Problem, ...]
+    errors: tuple[Problem, ...]
 
     @classmethod
-    def read(cls, project: Path, known: tuple[Problem, ...] = ()) -> "_Version":
+    def read(cls, project: Path, last: "_Version | None" = None) -> "_Version":
         settings, loaded = load(project)
         # The user's own topic, identity provider and console are not in the emulator.
         url = None if settings.console.hosted else OWN_CONSOLE
         console = settings.console.model_copy(update={"identity_provider": None, "url": url})
         settings = settings.model_copy(update={"alert_topic": None, "console": console})
-        show_problems(loaded, output.remark, known)
-        if loaded.release is None:
-            raise Invalid(f"The DAG files have {output.count(len(loaded.errors), 'error')}.")
-        release = with_local_queues(loaded.release)
-        return cls(shape_of(project, settings, release), release, loaded.warnings)
+        show_problems(loaded, output.remark, last.warnings if last else ())
+        errors, before = loaded.errors, last.release if last else None
+        path = list(host_path(project, settings))
+        release = loaded.release or around_errors(project, settings, path, loaded, before) or before
+        if release is None:
+            raise Invalid(f"The DAG files have {output.count(len(errors), 'error')}.")
+        if errors:
+            output.remark(
+                f"The DAG files have {output.count(len(errors), 'error')}, which would stop a "
+                "deploy. Here, a broken file runs as it last loaded, if it ever has.",
+                "red",
+            )
+        release = with_errors(with_local_queues(release), errors)
+        return cls(shape_of(project, settings, release), release, loaded.warnings, errors)
 
 
 class LocalDeployment:
@@ -98,7 +110,7 @@ class LocalDeployment:
                     output.remark(f"{error}\nThe last good version keeps running.", "red")
 
     def _reload(self) -> None:
-        version = _Version.read(self._project, self._version.warnings)
+        version = _Version.read(self._project, self._version)
         if version.shape.settings.stack != self.stack.name:
             raise Refused("The stack's name has changed: start `tidegate dev` again to use it.")
         if version.shape.digest == self._version.shape.digest:
@@ -106,7 +118,8 @@ class LocalDeployment:
         else:
             self.stack = self._deploy(version)
         self._version = version
-        output.remark(f"Reloaded {output.count(len(self.dag_ids), 'DAG')}.", "green")
+        colour = "yellow" if version.errors else "green"
+        output.remark(f"Reloaded {output.count(len(self.dag_ids), 'DAG')}.", colour)
 
     def _deploy(self, version: _Version) -> DeployedStack:
         shape = version.shape

@@ -83,8 +83,8 @@ class Dag(BaseModel):
     timetable_error: str | None
     last_run: LastRun | None
     active_runs_count: int
-    # A file that does not load stops the deploy.
-    has_import_errors: bool = False
+    # Only in local mode: a file that does not load stops a deploy.
+    has_import_errors: bool
     file_token: str = ""
     last_parse_duration: None = None
     last_expired: None = None
@@ -96,6 +96,7 @@ class Dag(BaseModel):
     def of(cls, view: DagView, **more: Any) -> Self:
         spec, state, tick = view.dag.spec, view.dag.state, view.next_tick
         name = spec.display_name or spec.dag_id
+        path = view.dag.manifest.path_of(spec)
         periodic = bool(spec.time and spec.time.periodic)
         return cls(
             dag_id=spec.dag_id,
@@ -105,7 +106,8 @@ class Dag(BaseModel):
             is_stale=state.retired,
             tags=[Tag(name=tag, dag_id=spec.dag_id, dag_display_name=name) for tag in spec.tags],
             owners=list(spec.owners),
-            fileloc=f"dags/{spec.file}",
+            fileloc=path,
+            has_import_errors=path in view.dag.manifest.broken_files,
             relative_fileloc=spec.file,
             last_parsed_time=view.deployed_at,
             timetable_summary=schedule_summary(spec),

@@ -22,8 +22,8 @@ class Request:
     # From the project's root: the files that may define DAGs, and all that can be imported.
     files: tuple[str, ...]
     modules: tuple[str, ...]
-    # Each of these has ended an earlier child.
-    crashed: tuple[str, ...] = ()
+    # Not to be run, such as one that has ended an earlier child.
+    left_out: tuple[str, ...] = ()
     code: str
     settings: Settings
     extra_path: tuple[Path, ...]

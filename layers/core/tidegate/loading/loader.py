@@ -65,7 +65,7 @@ class Loader:
     def files(self) -> list[str]:
         """In the order in which to run them."""
         files = [*self._home.plugin_files, *self._candidates]
-        return [file for file in dict.fromkeys(files) if file not in self._request.crashed]
+        return [file for file in dict.fromkeys(files) if file not in self._request.left_out]
 
     def run(self, file: str) -> None:
         top = Location(str(self._home.root / file), 1)
@@ -121,7 +121,7 @@ class Loader:
             self._definitions.trails,
         )
         self._read_the_rest()
-        if not found and not problems.errors and not request.crashed:
+        if not found and not problems.errors and not request.left_out:
             problems.warn(
                 Location(str(home.dags_folder), 1),
                 "There are no DAGs. A file is imported only if it holds the word airflow or "
@@ -158,7 +158,7 @@ class Loader:
     def _failed_dag_files(self) -> set[str]:
         """A helper can hold the words that have a file imported, and still be no DAG file."""
         errors = self._problems.errors
-        failed = {*(error.file for error in errors), *self._request.crashed}
+        failed = {*(error.file for error in errors), *self._request.left_out}
         helpers = {error.origin.rpartition(":")[0] for error in errors}
         return {
             file

@@ -50,10 +50,12 @@ def load_project(
     *,
     import_seconds: float = limits.IMPORT_SECONDS,
     now: datetime | None = None,
+    left_out: Sequence[str] = (),
 ) -> LoadResult:
     """`extra_path` holds the project's requirements. `import_seconds` is for each file.
 
-    `now` bears on errors and warnings, and never on the release.
+    `now` bears on errors and warnings, and never on the release. The files that are `left_out`
+    ship, but are not run.
     """
     try:
         require_folders(project, settings)
@@ -72,6 +74,7 @@ def load_project(
         home=home,
         files=tuple(map(home.shown, modules_in(scanned, nested=False))),
         modules=tuple(map(home.shown, modules_in(shipped, nested=True))),
+        left_out=tuple(left_out),
         code=codec.digest(code),
         settings=settings,
         extra_path=tuple(path.resolve() for path in extra_path),
@@ -82,7 +85,8 @@ def load_project(
     if answer is None:
         return LoadResult(errors=tuple(sorted(problems.errors)))
     errors = tuple(sorted({*problems.errors, *answer.errors}))
-    release = None if errors else Release.of(answer.manifest, answer.graphs, code)
+    manifest = replace(answer.manifest, dags_folder=home.dags)
+    release = None if errors else Release.of(manifest, answer.graphs, code)
     warnings = tuple(sorted({*problems.warnings, *answer.warnings}))
     return LoadResult(errors, warnings, answer.graphs, release, home.dags, answer.dag_files)
 
@@ -117,7 +121,7 @@ def _ask_until_answered(request: Request, problems: Problems) -> Answer | None:
         problems.error(origin, message)
         if origin.file != top.file:
             problems.errors.add(Problem.passed_on(file, 1, problems.where(origin), message))
-        request = replace(request, crashed=(*request.crashed, file))
+        request = replace(request, left_out=(*request.left_out, file))
 
 
 def _run_child(request: Request, exchange: Path) -> str:

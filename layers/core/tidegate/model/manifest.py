@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import posixpath
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -329,6 +330,14 @@ def _reachable(start: Iterable[str], neighbours: Callable[[str], Iterable[str]])
 
 
 @dataclass(frozen=True, kw_only=True)
+class ImportFailure:
+    # Relative to the project.
+    file: str
+    line: int
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Manifest:
     format: int = MANIFEST_FORMAT
     # The digest of the zipped `dags/` folder.
@@ -349,6 +358,18 @@ class Manifest:
     # What sensors wait for: keys in any bucket, and EventBridge events.
     sensed_objects: tuple[S3Watcher, ...] = ()
     sensed_events: tuple[EventPattern, ...] = ()
+    # Relative to the project.
+    dags_folder: str = "dags"
+    # Only local mode registers a release that has any.
+    import_errors: tuple[ImportFailure, ...] = ()
+
+    def path_of(self, dag: DagSpec) -> str:
+        """That of its file, from the project's root."""
+        return posixpath.normpath(f"{self.dags_folder}/{dag.file}")
+
+    @cached_property
+    def broken_files(self) -> set[str]:
+        return {failure.file for failure in self.import_errors}
 
     @cached_property
     def assets_by_id(self) -> dict[int, AssetSpec]:

@@ -3,12 +3,15 @@
 import io
 import posixpath
 import zipfile
+from datetime import datetime
 from importlib.util import decode_source
 from pathlib import Path
 
 from tidegate.control.services import Services
 from tidegate.errors import NotFound
 from tidegate.model import codec
+from tidegate.model.dags import CurrentRelease
+from tidegate.model.manifest import ImportFailure
 from tidegate.model.release import code_key
 from tidegate.sdk.home.folders import HOME_FILE, Home
 
@@ -24,6 +27,14 @@ def source_of(services: Services, dag_id: str) -> str:
         outer, _, name = name.partition(".zip/")
         archive = zipfile.ZipFile(io.BytesIO(archive.read(f"{outer}.zip")))
     return decode_source(archive.read(name))
+
+
+def import_failures(services: Services) -> list[tuple[ImportFailure, datetime]]:
+    """Each with the time at which the files were last read."""
+    if (release := services.store.get(CurrentRelease.at())) is None:
+        return []
+    failures = services.catalog.manifest(release.manifest).import_errors
+    return [(failure, release.registered_at) for failure in failures]
 
 
 def variables_in_code(services: Services) -> list[str]:
