@@ -100,6 +100,8 @@ class TaskInstance(BaseModel):
     # Beyond Airflow: when the try first deferred, and when it last began to work again.
     deferred_at: datetime | None
     resumed_at: datetime | None
+    # Beyond Airflow: when its wait times out. None if it never does.
+    gives_up_at: datetime | None
     # Beyond Airflow: when its next try starts, and who cut this one short or marked it.
     retry_at: datetime | None
     action: Action | None
@@ -116,6 +118,7 @@ class TaskInstance(BaseModel):
     def of(cls, view: InstanceView, dags: Dags) -> Self:
         record = view.record
         placement = view.task.placed(moved=record.moved).placement
+        waits = record.state in ("deferred", "up_for_reschedule", "awaiting_input")
         return cls(
             id=uuid5(NAMESPACE_URL, f"{record.key.partition}#{record.key.sort}"),
             dag_id=record.dag_id,
@@ -147,6 +150,7 @@ class TaskInstance(BaseModel):
             waiting_for=record.waiting_for,
             deferred_at=record.deferred_at,
             resumed_at=record.resumed_at,
+            gives_up_at=record.deferral.gives_up_at if record.deferral and waits else None,
             retry_at=record.retry_at if record.state == "up_for_retry" else None,
             action=Action.of(record.action) if record.action else None,
         )

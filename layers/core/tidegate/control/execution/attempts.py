@@ -9,6 +9,7 @@ from tidegate.control.execution import outcomes, past
 from tidegate.control.execution.leases import Leases
 from tidegate.control.execution.triggering import trigger_from_task
 from tidegate.control.runs import boards
+from tidegate.control.runs.stopping import kill_wait
 from tidegate.control.strands import remote, topics
 from tidegate.control.transaction import Transaction
 from tidegate.model.jobs import InterruptStrands, WorkerCall
@@ -34,6 +35,7 @@ def claim(tx: Transaction, run: Run, board: Board, instance: Instance, strand: i
     record = boards.record_of(tx, run, instance)
     if board[instance] is not Mark.RESUMING:
         # It is new, or has been cleared. Its tries go on counting, and it gets its retries anew.
+        kill_wait(tx, run, board, record)
         retries = board.graph.task(instance.task_id).retries
         record = replace(record, max_tries=record.try_number + retries + 1, deferral=None)
         record = replace(record, moved=False)

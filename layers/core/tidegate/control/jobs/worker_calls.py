@@ -14,7 +14,14 @@ from tidegate.control.services import Services, log
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model import codec
 from tidegate.model.jobs import Job, WorkerCall
-from tidegate.model.orders import CallOrder, CheckOrder, CheckReply, PollOrder, PollReply
+from tidegate.model.orders import (
+    CallbackOrder,
+    CallOrder,
+    CheckOrder,
+    CheckReply,
+    PollOrder,
+    PollReply,
+)
 from tidegate.model.strands import CallReport, Instruction, aws_name
 from tidegate.scheduling.platform_faults import fault_of
 
@@ -50,8 +57,10 @@ def _advance(tx: Transaction, report: CallReport) -> Instruction:
         tx.put(replace(job, due_at=tx.now + _PATIENCE, streamed=False, failures=job.failures + 1))
         return replace(outcomes.back_off(tx, fault, job.failures), errand=job.id)
     if not report.result and not report.crash:
-        worker = tx.services.workers.function("default")
-        return Instruction(do="work", worker=worker, order=job.work.order, errand=job.id)
+        order = job.work.order
+        profile = order.profile if isinstance(order, CallbackOrder) else "default"
+        worker = tx.services.workers.function(profile)
+        return Instruction(do="work", worker=worker, order=order, errand=job.id)
     tx.delete(job)
     _take_reply(tx, job.work.order, report)
     return Instruction(do="succeed")

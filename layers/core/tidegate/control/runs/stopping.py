@@ -18,6 +18,7 @@ from tidegate.scheduling.board import Board
 from tidegate.scheduling.trigger_rules import Mark
 
 _CANCELLED = "It was cancelled."
+_UNDER_WAY = (Mark.ACTIVE, Mark.WAITING, Mark.RESUMING)
 _ENDINGS: dict[Mark, TaskState] = {
     Mark.SUCCESS: "success",
     Mark.FAILED: "failed",
@@ -96,7 +97,7 @@ def _stop(tx: Transaction, run: Run, board: Board) -> Run:
 
 
 def end_marked_tries(services: Services, dag_id: str, run_id: str) -> None:
-    """End the tries that were under way when they were marked, with callbacks for the failed."""
+    """End the tries that a mark or a clear has cut short, with callbacks for the failed."""
     reads = Transaction(services)
     if (run := reads.get(Run.at(dag_id, run_id))) is None:
         return
@@ -104,6 +105,37 @@ def end_marked_tries(services: Services, dag_id: str, run_id: str) -> None:
     for record in services.store.query(TaskInstance.of_run(dag_id, run_id), page=1000):
         if _marked_as(board, record):
             transact(services, partial(_end_marked_try, seen=record))
+        elif _is_cleared_in_wait(board, record):
+            transact(services, partial(_end_cleared_wait, seen=record))
+
+
+def kill_wait(tx: Transaction, run: Run, board: Board, record: TaskInstance) -> None:
+    """Call this in the commit that takes the wait from the record, so that it happens once."""
+    if not (record.deferral and record.deferral.killable):
+        return
+    attempt = record.order(run.code, board.graph.file)
+    attempt = replace(attempt, deferrals=record.deferrals, memory=record.deferral.memory)
+    order = CallbackOrder.after(attempt, "killed", "Its wait was cut short.")
+    # Only its own profile may have the rights to stop the job.
+    placement = board.graph.task(record.task_id).placed(moved=record.moved).placement
+    if placement.executor == "lambda":
+        order = replace(order, profile=placement.profile)
+    tx.later(WorkerCall(order=order))
+
+
+def _is_cleared_in_wait(board: Board, record: TaskInstance) -> bool:
+    if not record.deferral or record.task_id not in board.graph.positions:
+        return False
+    instance = Instance(record.task_id, record.map_index)
+    return instance not in board or board[instance] not in _UNDER_WAY
+
+
+def _end_cleared_wait(tx: Transaction, seen: TaskInstance) -> None:
+    run, record = tx.require(Run.at(seen.dag_id, seen.run_id)), tx.require(seen.key)
+    if _is_cleared_in_wait(board := boards.load(tx, run), record):
+        kill_wait(tx, run, board, record)
+        tx.put(replace(record, deferral=None, waiting_for=None))
+        tx.check(boards.progress_of(tx, run))
 
 
 def _end_marked_try(tx: Transaction, seen: TaskInstance) -> None:
@@ -113,6 +145,7 @@ def _end_marked_try(tx: Transaction, seen: TaskInstance) -> None:
         return
     reason = run.error or "It was marked, or stopped by fail_fast."
     record = replace(record, action=actions.interruption(run, record))
+    kill_wait(tx, run, board, record)
     if not record.end_date:
         record = replace(record, end_date=tx.now, error=reason if state == "failed" else None)
     tx.put(replace(record, state=state, strand=None, deferral=None, waiting_for=None))
