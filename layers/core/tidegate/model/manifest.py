@@ -202,6 +202,8 @@ class TaskSpec:
     has_callbacks: bool = False
     placement: Placement = Placement()
     virtualenv: TaskVirtualenv | None = None
+    # The name of each of its operator's links, and the XCom that holds the address.
+    links: tuple[tuple[str, str], ...] = ()
     # For display.
     group: str | None = None
     display_name: str | None = None
