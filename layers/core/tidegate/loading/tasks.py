@@ -13,6 +13,7 @@ from tidegate.sdk.graph.operator import DEFAULT_POOL, BaseOperator
 from tidegate.sdk.params import param_specs
 from tidegate.sdk.states import TriggerRule, WeightRule
 from tidegate.sdk.templating.templates import check_template
+from tidegate.sensors.external_task import ExternalTaskMarker
 from tidegate.settings import Settings
 
 _NO_LIMIT = -1
@@ -159,6 +160,9 @@ def task_specs(
             on_failure_fail_dagrun=task.on_failure_fail_dagrun,
             setups=lineage.setups(task),
             depends_on_past=task.depends_on_past,
+            wait_for_downstream=task.wait_for_downstream,
+            needs_past_instance=task.depends_on_past and not task.ignore_first_depends_on_past,
+            clears=ExternalTaskMarker.target_of(task),
             start_date=own(task.start_date, dag.start_date),
             end_date=own(task.end_date, dag.end_date),
             pool=task.pool,

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from tidegate.model import codec
 from tidegate.model.manifest import AssetRef
 from tidegate.model.partitions import Route
+from tidegate.model.prompts import Prompt
 from tidegate.model.ticks import TickAnswer, TickQuestion, TimeSchedule
 from tidegate.model.topics import Topic
 
@@ -116,6 +117,8 @@ class WaitRequest:
     killable: bool = False
     # What the next invocation needs to go on. If large, at `xcom_key(order, MEMORY_NAME)`.
     memory: XCom | None = None
+    # A question for a person. The runner keeps it, and orders the try again once it is settled.
+    prompt: Prompt | None = None
 
 
 MEMORY_NAME = "@memory"
@@ -183,6 +186,20 @@ class CallbackOrder:
             reason=reason,
             attempt=attempt,
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeadlineOrder:
+    """Call the callback of a deadline that the run has missed."""
+
+    kind: Literal["deadline"] = "deadline"
+    dag_id: str
+    run_id: str
+    code: str
+    file: str
+    # Its place among the DAG's deadlines.
+    number: int
+    due_at: datetime
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -255,7 +272,7 @@ class PollReply:
     error: str | None = None
 
 
-CallOrder = CallbackOrder | CheckOrder | PollOrder
+CallOrder = CallbackOrder | DeadlineOrder | CheckOrder | PollOrder
 
 
 def outcome_key(order: WorkOrder, digest: str) -> str:

@@ -26,6 +26,7 @@ TaskState = Literal[
     "up_for_retry",
     "deferred",
     "up_for_reschedule",
+    "awaiting_input",
     "success",
     "failed",
     "skipped",
@@ -71,6 +72,8 @@ class Run(Record):
     error: str | None = None
     # It was cancelled, marked or timed out. It ends once its teardowns have run.
     stopped: Literal["cancelled", "marked_success", "timed_out"] | None = None
+    # The places, among its DAG's deadlines, of those whose callback has been ordered.
+    missed_deadlines: tuple[int, ...] = ()
     # The least `depth` among its events.
     depth: int = 0
     backfill: BackfillOrigin | None = None

@@ -19,6 +19,7 @@ from tidegate.errors import NotFound
 from tidegate.model.orders import (
     CallbackOrder,
     CheckOrder,
+    DeadlineOrder,
     MapperOrder,
     PollOrder,
     TimetableOrder,
@@ -37,7 +38,7 @@ from tidegate.sdk.home.folders import Home
 from tidegate.sdk.home.importing import import_file
 from tidegate.sdk.home.plugins import start_plugins
 
-Order = WorkOrder | CallbackOrder | TimetableOrder | MapperOrder
+Order = WorkOrder | CallbackOrder | DeadlineOrder | TimetableOrder | MapperOrder
 AssetOrder = CheckOrder | PollOrder
 
 # Runs that began before a deploy overlap with those that began after it.

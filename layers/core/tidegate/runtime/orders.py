@@ -9,6 +9,7 @@ from tidegate.model.orders import (
     CallbackOrder,
     CheckOrder,
     CheckReply,
+    DeadlineOrder,
     MapperOrder,
     MapperReply,
     Outcome,
@@ -23,6 +24,7 @@ from tidegate.model.orders import (
 )
 from tidegate.runtime.calls.asset_code import ask_mapper, run_checks
 from tidegate.runtime.calls.callbacks import run_callbacks
+from tidegate.runtime.calls.deadlines import call_deadline
 from tidegate.runtime.calls.polls import poll
 from tidegate.runtime.calls.timetables import ask_timetable
 from tidegate.runtime.code import AssetOrder, DagSource, Order
@@ -37,6 +39,7 @@ Json = dict[str, Any]
 _ACTIONS: dict[Any, Callable[[Any, Surroundings], object]] = {
     WorkOrder: run_attempt,
     CallbackOrder: run_callbacks,
+    DeadlineOrder: call_deadline,
     TimetableOrder: ask_timetable,
     MapperOrder: ask_mapper,
     CheckOrder: run_checks,
@@ -62,7 +65,7 @@ def log_folder_of(order: AnyOrder) -> str | None:
     match order:
         case (WorkOrder() as attempt) | CallbackOrder(attempt=WorkOrder() as attempt):
             return log_folder(attempt)
-        case CallbackOrder():
+        case CallbackOrder() | DeadlineOrder():
             return callback_log_folder(order.dag_id, order.run_id)
         case CheckOrder():
             return check_log_folder(order.event_id)

@@ -164,7 +164,9 @@ class Board:
     def _verdict_before_expansion(self, task: TaskSpec) -> Mark:
         assert task.expansion
         paired = any(self._pairing(task.task_id, parent) for parent in task.upstream)
-        by_rule = Mark.READY if paired else self._verdict(task, Instance(task.task_id))
+        # As in Airflow, a rule that one instance can meet must be met before the task is expanded.
+        by_index = paired and not task.trigger_rule.startswith("one_")
+        by_rule = Mark.READY if by_index else self._verdict(task, Instance(task.task_id))
         given = {source.task_id for source in sources(task.expansion)}
         # Whatever the rule, there is nothing to map over if a source failed or was skipped.
         whole = "".join(self.marks_of(each) for each in given if not self.is_expanded(each))

@@ -52,7 +52,7 @@ class WorkingStack(MemoryStack):
         return Outcome(state="success", xcoms=dict.fromkeys(names, XCom(text="[null]", length=1)))
 
     def _work(self, payload: dict[str, Any]) -> Any:
-        if payload["kind"] == "callback" and not self._callbacks:
+        if payload["kind"] in ("callback", "deadline") and not self._callbacks:
             return {}
         if payload["kind"] == "check" and not self._checks:
             return codec.to_plain(CheckReply(failure=None))

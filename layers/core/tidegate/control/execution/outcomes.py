@@ -68,7 +68,12 @@ def checked_outcome(blobs: Blobs, graph: Graph, order: WorkOrder, result: Result
         return Outcome(state="failed", error="The worker returned something other than an outcome.")
     except TidegateError as error:
         return Outcome(state="failed", error=str(error), retry=False)
-    return replace(outcome, error=outcome.error and outcome.error[:_ERROR_CHARS])
+    return replace(
+        outcome,
+        error=outcome.error and outcome.error[:_ERROR_CHARS],
+        rendered_map_index=outcome.rendered_map_index
+        and outcome.rendered_map_index[: limits.ID_CHARS],
+    )
 
 
 def outcome_in(payload: object, order: WorkOrder, blobs: Blobs) -> Outcome:
@@ -105,7 +110,12 @@ def _check_wait(wait: WaitRequest | None) -> None:
         raise Invalid("The task deferred without saying until when.")
     if len(wait.topics) + len(wait.runs) > limits.TOPICS_PER_WAIT:
         raise Invalid(f"A task can wait for {limits.TOPICS_PER_WAIT} things at a time.")
-    if len(codec.encode(wait)) > limits.INLINE_OUTCOME_BYTES // 2:
+    if wait.prompt and len(codec.encode(wait.prompt)) > limits.PROMPT_BYTES:
+        raise Invalid(
+            f"A question may have {limits.PROMPT_BYTES // limits.KIB} KiB, with its body, options "
+            "and params. Put a link in its body instead."
+        )
+    if len(codec.encode(replace(wait, prompt=None))) > limits.INLINE_OUTCOME_BYTES // 2:
         raise Invalid("What the task kept for after its wait is too large.")
 
 

@@ -1,9 +1,10 @@
 """Removing history that is past the stack's retention. Pending work is never removed."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from tidegate import limits
 from tidegate.control.consumers.arrivals import names_of
@@ -15,6 +16,7 @@ from tidegate.model.conditions import leaves
 from tidegate.model.events import AssetEvent, DedupMark, Delivery, LatestEvent
 from tidegate.model.orders import check_log_folder
 from tidegate.model.partitions import Partition
+from tidegate.model.questions import Question
 from tidegate.model.queues import Queue
 from tidegate.model.record import Index, Key, Record, sortable
 from tidegate.model.runs import DateClaim, Progress, Run, RunEvents, TaskInstance
@@ -34,11 +36,14 @@ def remove_run(services: Services, key: Key[Run], ended_before: datetime) -> Non
             # From here on it cannot be cleared, so nothing needs what is about to go.
             tx.put(replace(run, expired=True))
             return True
-        instances = services.store.query(TaskInstance.of_run(run.dag_id, run.run_id))
-        if some := list(islice(instances, _ITEMS_PER_COMMIT)):
+        parts: Iterator[Record] = chain(
+            services.store.query(TaskInstance.of_run(run.dag_id, run.run_id)),
+            services.store.query(Question.of_run(run.dag_id, run.run_id)),
+        )
+        if some := list(islice(parts, _ITEMS_PER_COMMIT)):
             tx.check(run)
-            for instance in some:
-                tx.delete(instance)
+            for part in some:
+                tx.delete(part)
             return True
         for folder in ("logs", "xcoms", "outcomes"):
             services.blobs.delete_folder(f"{folder}/{run.dag_id}/{run.run_id}/")

@@ -16,7 +16,7 @@ from tidegate.control.evaluation.dag_pass import keys_of
 from tidegate.control.execution import attempts
 from tidegate.control.isolation import each
 from tidegate.control.jobs.registration import apply_release
-from tidegate.control.runs import boards, clearing, failures, runs
+from tidegate.control.runs import boards, clearing, deadlines, failures, runs
 from tidegate.control.services import Services
 from tidegate.control.strands import pools, strands, topics
 from tidegate.control.transaction import Transaction, transact
@@ -107,6 +107,7 @@ _DOERS: dict[type, Callable[[Services, Any], object]] = {
     jobs.StartStrand: _start_strand,
     jobs.CloseRun: _close_run,
     jobs.TimeOutRun: clearing.time_out,
+    jobs.CheckDeadlines: deadlines.check,
     jobs.ReportFailure: failures.report,
     jobs.InterruptStrands: _interrupt_strands,
     jobs.OfferSlots: lambda services, work: pools.offer_slots(services, work.pool),

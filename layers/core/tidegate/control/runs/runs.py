@@ -14,7 +14,14 @@ from tidegate.control.strands import strands
 from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import AlreadyExists, NotFound, Refused
 from tidegate.model.dags import ActiveRun, DagState
-from tidegate.model.jobs import CloseRun, Evaluate, ReportFailure, TimeOutRun, WorkerCall
+from tidegate.model.jobs import (
+    CheckDeadlines,
+    CloseRun,
+    Evaluate,
+    ReportFailure,
+    TimeOutRun,
+    WorkerCall,
+)
 from tidegate.model.orders import CallbackOrder
 from tidegate.model.runs import DateClaim, Progress, Run, RunType, WaitingRun
 from tidegate.model.strands import Instance
@@ -169,6 +176,8 @@ def add_run(tx: Transaction, run: Run) -> None:
     tx.put(Progress(dag_id=run.dag_id, run_id=run.run_id))
     if run.claimed_date:
         tx.put(DateClaim(dag_id=run.dag_id, logical_date=run.claimed_date, run_id=run.run_id))
+    if tx.services.catalog.graph(run.graph).deadlines:
+        tx.later(CheckDeadlines(dag_id=run.dag_id, run_id=run.run_id))
 
 
 def place_in_line(run: Run) -> WaitingRun:

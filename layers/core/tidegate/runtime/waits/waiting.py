@@ -38,6 +38,7 @@ from tidegate.sdk.waits.trigger import (
 )
 from tidegate.sdk.waits.wait import TaskWaiting, Wait
 from tidegate.sensors.base import BaseSensorOperator
+from tidegate.triggers.answers import AnswerTrigger, wait_for_answer
 
 # A sleep or a timeout may be endless, and an execution lasts a year at most.
 _LONGEST_WAIT = timedelta(days=300)
@@ -126,6 +127,8 @@ class Waiting:
             began_at=self._now(),
             noted=self._noted | noted,
         )
+        if isinstance(asked.trigger, AnswerTrigger) and asked.trigger.prompt:
+            return wait_for_answer(asked.trigger.prompt)
         trigger = built(path, arguments)
         # It is looked at in the next invocation, once what this one asks for has been done.
         return Wait(type(trigger).__name__, until=self._now())
@@ -199,7 +202,7 @@ class Waiting:
         return self.started_at + timedelta(days=limits.WAIT_DAYS)
 
     def _check_time(self, task: BaseOperator, wait: Wait, context: Context) -> None:
-        if self._now() >= (deadline := self._deadline(task)):
+        if not wait.prompt and self._now() >= (deadline := self._deadline(task)):
             seconds = (deadline - self.started_at).total_seconds()
             message = f"It timed out after {seconds:,.0f} s of waiting for {wait.waiting_for}."
             if self._memory.deferred:
@@ -209,6 +212,8 @@ class Waiting:
             raise TaskDeferralTimeout(message)
 
     def _request(self, task: BaseOperator, wait: Wait) -> WaitRequest:
+        if wait.prompt:
+            return self._question(task, wait)
         sensor = task if isinstance(task, BaseSensorOperator) else None
         if wait.polled:
             self._memory.polls += 1
@@ -228,6 +233,17 @@ class Waiting:
             waiting_for=wait.waiting_for[:_SHOWN_CHARS],
             rescheduled=bool(sensor and poking and (wait.polled or sensor.reschedule)),
             gives_up_at=None if endless else self._plain(deadline),
+            killable=self._is_killable(task),
+            memory=self._memory.write(self._order, self._blobs),
+        )
+
+    def _question(self, task: BaseOperator, wait: Wait) -> WaitRequest:
+        """The scheduler keeps its time, so that an answer and a time-out cannot cross."""
+        self._log.info("Waiting for %s", wait.waiting_for)
+        return WaitRequest(
+            until=self._plain(self._now()),
+            waiting_for=wait.waiting_for[:_SHOWN_CHARS],
+            prompt=wait.prompt,
             killable=self._is_killable(task),
             memory=self._memory.write(self._order, self._blobs),
         )
