@@ -16,7 +16,7 @@ from tidegate.control.evaluation.dag_pass import keys_of
 from tidegate.control.execution import attempts
 from tidegate.control.isolation import each
 from tidegate.control.jobs.registration import apply_release
-from tidegate.control.runs import boards, clearing, deadlines, failures, runs
+from tidegate.control.runs import boards, clearing, deadlines, failures, runs, stopping
 from tidegate.control.services import Services
 from tidegate.control.strands import pools, strands, topics
 from tidegate.control.transaction import Transaction, transact
@@ -66,6 +66,11 @@ def _interrupt_strands(services: Services, work: jobs.CloseRun | jobs.InterruptS
         transact(services, partial(interrupt, key=strand.key))
 
 
+def _cut_short(services: Services, work: jobs.InterruptStrands) -> None:
+    stopping.end_marked_tries(services, work.dag_id, work.run_id)
+    _interrupt_strands(services, work)
+
+
 def _release_backfill(services: Services, work: jobs.ReleaseBackfill) -> None:
     def finish_held_jobs(tx: Transaction) -> bool:
         listed = services.store.query(HeldJob.at(work.backfill_id))
@@ -109,7 +114,7 @@ _DOERS: dict[type, Callable[[Services, Any], object]] = {
     jobs.TimeOutRun: clearing.time_out,
     jobs.CheckDeadlines: deadlines.check,
     jobs.ReportFailure: failures.report,
-    jobs.InterruptStrands: _interrupt_strands,
+    jobs.InterruptStrands: _cut_short,
     jobs.OfferSlots: lambda services, work: pools.offer_slots(services, work.pool),
     jobs.Notify: lambda services, work: topics.notify(services, work.topics, work.key),
     jobs.StopContainer: lambda services, work: services.workers.stop(work.container),
