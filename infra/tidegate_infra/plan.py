@@ -11,7 +11,7 @@ from tidegate.model import codec
 from tidegate.settings import load_settings
 from tidegate_infra.bundles import Bundles, build_bundles
 from tidegate_infra.cache import cached
-from tidegate_infra.needs import needs_of, warnings_of
+from tidegate_infra.needs import needs_for, warnings_of
 from tidegate_infra.requirements import host_path
 from tidegate_infra.shape import Shape, shape_of
 from tidegate_infra.targets import Target, target_of
@@ -57,7 +57,7 @@ def make_plan(project: Path, stage: str | None, target: Target) -> Plan:
 
 def plan_for(project: Path, shape: Shape, target: Target, release: Path) -> Plan:
     containers = shape.profiles_on("container")
-    needs = needs_of(project, shape.settings, target, containers)
+    needs = needs_for(project, shape, target)
     for warning in warnings_of(needs):
         _warn(str(warning))
     bundles = build_bundles(project, target, containers=bool(containers), needs=needs)

@@ -40,7 +40,11 @@ client_secret_name = "shop/console"
 
 [profiles]
 unused.executor = "container"
-inside = { subnets = "subnet-0123abcd", security_groups = "sg-0123abcd" }
+
+[profiles.inside]
+subnets = "subnet-0123abcd"
+security_groups = "sg-0123abcd"
+environment.PYTHONPATH = "/opt/airflow"
 
 [profiles.gpu]
 executor = "queue"
@@ -99,10 +103,10 @@ def write_project(folder, dags=1, settings=SETTINGS, more=""):
     return folder
 
 
-def write_wheel(folder, name, code="", requires=()):
+def write_wheel(folder, name, code="", requires=(), version="1.0", tag="py3-none-any"):
     """A package of one module. Returns its line for requirements.txt."""
-    path, info = folder / f"{name}-1.0-py3-none-any.whl", f"{name}-1.0.dist-info"
-    headers = ["Metadata-Version: 2.1", f"Name: {name}", "Version: 1.0"]
+    path, info = folder / f"{name}-{version}-{tag}.whl", f"{name}-{version}.dist-info"
+    headers = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     headers += [f"Requires-Dist: {requirement}" for requirement in requires]
     with zipfile.ZipFile(path, "w") as wheel:
         wheel.writestr(f"{name}.py", code)

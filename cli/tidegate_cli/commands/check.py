@@ -35,12 +35,20 @@ def _load(project: Path) -> "LoadResult":
 
     from tidegate.loading import LoadResult, Problem
     from tidegate_cli.project.loading import load
+    from tidegate_infra.needs import needs_for, warnings_of
+    from tidegate_infra.requirements import UnmetRequirement
     from tidegate_infra.shape import shape_of
 
     loaded = LoadResult()
     try:
         settings, loaded = load(project)
-        said = shape_of(project, settings, loaded.release).warnings if loaded.release else []
+        if not loaded.release:
+            return loaded
+        shape = shape_of(project, settings, loaded.release)
+        of_packages = warnings_of(needs_for(project, shape))
+    except UnmetRequirement as error:
+        problem = Problem(error.file, error.line, error.reason)
+        return replace(loaded, errors=(problem,), release=None)
     except TidegateError as error:
         named = (file for file in ("tidegate.toml", "requirements.txt") if file in str(error))
         file = next(named, "dags")
@@ -49,8 +57,8 @@ def _load(project: Path) -> "LoadResult":
         problem = Problem(file, line, message)
         return replace(loaded, errors=(problem,), release=None)
     file = "tidegate.toml"
-    warnings = (Problem(file, _line_of_setting(project / file, each), each) for each in said)
-    return replace(loaded, warnings=(*loaded.warnings, *warnings))
+    said = (Problem(file, _line_of_setting(project / file, each), each) for each in shape.warnings)
+    return replace(loaded, warnings=(*loaded.warnings, *said, *of_packages))
 
 
 def _line_of_setting(file: Path, message: str) -> int:

@@ -28,12 +28,13 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Run one DAG in this process, where a debugger works. No stack records the run."""
-    run_conf = inputs.json_object(conf, "--conf")
     from tidegate.testing.in_process import run_dag
     from tidegate_cli.project import offline
     from tidegate_cli.project.loading import require_project
 
     require_project(project)
+    offline.hand_over_if_pinned(project)
+    run_conf = inputs.json_object(conf, "--conf")
     _use_buckets_of(project, stack)
     moment = None
     if logical_date is not None:

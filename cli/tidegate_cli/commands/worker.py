@@ -27,13 +27,20 @@ def worker(
             help="Seconds between heartbeats. A worker that misses four is taken for dead.",
         ),
     ] = 10,
+    requirements: Annotated[
+        bool,
+        typer.Option(
+            "--requirements",
+            help="Install the profile's requirements from the project, and give them to its tasks.",
+        ),
+    ] = False,
     project: options.Project = Path(),
     stack: options.Stack = None,
 ) -> None:
     """Run the queue executor's tasks on this machine.
 
     SIGTERM or Ctrl-C lets the running tasks finish. A second one ends them, and they run again
-    elsewhere. For a deployed stack, install the project's requirements beside tidegate.
+    elsewhere.
     """
     if os.name != "posix":
         raise Refused("`tidegate worker` needs Linux or macOS. On Windows, run it in WSL.")
@@ -46,8 +53,11 @@ def worker(
     log.setLevel(logging.INFO)
     with connect.to_stack(project, stack) as target:
         queue = _queue_of(profile, json.loads(target.stack.outputs.get("Queues", "{}")))
-        inherited = _under_dev(project, target.aws) if stack is None else dict(os.environ)
-        with as_role(target.aws, queue["role"], inherited | queue["environment"]) as environment:
+        inherited = _under_dev(target.aws) if stack is None else dict(os.environ)
+        inherited |= queue["environment"]
+        if requirements or stack is None:
+            inherited |= _for_requirements(project.resolve(), profile, inherited)
+        with as_role(target.aws, queue["role"], inherited) as environment:
             supervisor = Supervisor(
                 environment=environment,
                 heartbeat_seconds=heartbeat,
@@ -71,16 +81,24 @@ def _queue_of(profile: str, queues: dict[str, Any]) -> dict[str, Any]:
     return dict(queues[profile])
 
 
-def _under_dev(project: Path, aws: Any) -> dict[str, str]:
+def _under_dev(aws: Any) -> dict[str, str]:
     from tidegate_cli.local import sandbox
-    from tidegate_infra.requirements import host_requirements
 
     environment = dict(os.environ)
     sandbox.seal(environment, aws.client("sqs").meta.endpoint_url)
-    if requirements := host_requirements(project.resolve()):
-        path = [str(requirements), environment.get("PYTHONPATH")]
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, path))
     return environment
+
+
+def _for_requirements(project: Path, profile: str, environment: dict[str, str]) -> dict[str, str]:
+    from tidegate.packages.startup import variables_for
+    from tidegate.settings import load_settings
+    from tidegate_infra.requirements import host_requirements
+
+    settings = load_settings(project)
+    if profile not in settings.profiles:
+        raise NotFound(f"The project in {project} has no profile {profile}. Give --project.")
+    folder = host_requirements(project, settings, profile)
+    return variables_for(folder, environment) if folder else {}
 
 
 def _drain_on_stop() -> threading.Event:

@@ -8,6 +8,7 @@ from tidegate.errors import Invalid
 from tidegate.loading.folder import layout_of, walk
 from tidegate.loading.ignoring import IGNORE_FILE
 from tidegate.settings import FILE_NAME, Settings, load_settings
+from tidegate_infra.requirements import requirement_files
 
 _Snapshot = dict[Path, tuple[int, int, int]]
 
@@ -38,9 +39,8 @@ class Changes:
 
     def _files(self) -> Iterator[Path]:
         settings = self._last_good_settings()
-        requirements = (profile.requirements for profile in settings.profiles.values())
-        named = (FILE_NAME, "requirements.txt", settings.variables_file, *requirements)
-        yield from (self._project / name for name in named if name)
+        yield from (self._project / name for name in (FILE_NAME, settings.variables_file) if name)
+        yield from requirement_files(self._project, settings)
         for part in layout_of(self._project, settings).parts:
             files = [path for path in walk(part) if path.suffix != ".swp"]
             yield from files

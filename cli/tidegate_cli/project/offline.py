@@ -1,6 +1,7 @@
 """Answers from a project's files, for when there is no stack to ask."""
 
 import os
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -15,12 +16,14 @@ from tidegate.memory.stack import MemoryStack
 from tidegate.memory.store import MemoryBlobs, MemoryStore
 from tidegate.model import codec
 from tidegate.model.release import Release
+from tidegate.packages.private import REQUIREMENTS_VARIABLE, pins_our_libraries
+from tidegate.packages.startup import use_requirements
 from tidegate.runtime.worker import Worker
-from tidegate.testing.deployment import environment
+from tidegate.settings import load_settings
 from tidegate_cli.client.api import Body
 from tidegate_cli.project.loading import load
 from tidegate_cli.terminal import output
-from tidegate_infra.requirements import host_requirements
+from tidegate_infra.requirements import host_path
 
 
 def release_with(project: Path, dag_id: str) -> Release:
@@ -40,20 +43,36 @@ def release_with(project: Path, dag_id: str) -> Release:
 @contextmanager
 def requirements_of(project: Path) -> Iterator[None]:
     """Inside, this process and its children can import what the project requires."""
-    path, added = list(sys.path), {}
-    if requirements := host_requirements(project):
-        sys.path.append(str(requirements))
-        folders = filter(None, [os.environ.get("PYTHONPATH"), str(requirements)])
-        added["PYTHONPATH"] = os.pathsep.join(folders)
+    path, modules, variables = list(sys.path), dict(sys.modules), dict(os.environ)
     try:
-        with environment(added):
-            yield
+        for folder in reversed(_requirements(project)):
+            use_requirements(folder)
+        yield
     finally:
         sys.path[:] = path
+        sys.modules.update(modules)
+        os.environ.clear()
+        os.environ.update(variables)
+
+
+def hand_over_if_pinned(project: Path) -> None:
+    """Ends this process once a new one has run its command, if it must make room for pins.
+
+    This one has imported libraries of which the project has other versions.
+    """
+    folders = [str(folder) for folder in _requirements(project)]
+    if REQUIREMENTS_VARIABLE not in os.environ and pins_our_libraries(folders):
+        variables = os.environ | {REQUIREMENTS_VARIABLE: os.pathsep.join(folders)}
+        sys.exit(subprocess.call([sys.executable, *sys.orig_argv[1:]], env=variables))
+
+
+def _requirements(project: Path) -> list[Path]:
+    return host_path(project.resolve(), load_settings(project))
 
 
 def next_runs(project: Path, dag_id: str, limit: int) -> Body:
     """What `GET /dags/{dag_id}/nextRuns` would say just after a first deploy."""
+    hand_over_if_pinned(project)
     release = release_with(project, dag_id)
     clock, store, blobs = SystemClock(), MemoryStore(), MemoryBlobs()
     # The stack is never set going, so no task runs. Its worker evaluates a custom timetable.

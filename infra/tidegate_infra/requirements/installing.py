@@ -156,24 +156,31 @@ class Installation:
             )
         else:
             reason = f"These requirements cannot be met for {where}."
+            if "No solution" in failure.said and (setting := self._setting_that_helps()):
+                reason += f" They can with {setting} in {FILE_NAME}."
             if {"pendulum", "jinja2", "markupsafe"} & words:
                 reason += f" Tidegate needs {', '.join(_SHARED)}."
         said = failure.said.strip()[:_UV_CHARS]
         return (lines or self.listing.lines)[0].refused(f"{reason}\n{said}")
 
     def _remedy(self) -> str:
+        if setting := self._setting_that_helps():
+            return f"It has one with {setting} in {FILE_NAME}."
+        return "Choose a version that has one, or build a wheel and list its path."
+
+    def _setting_that_helps(self) -> str | None:
         python, architecture = self.target.python, self.target.architecture
         others = {
-            f'python = "{each}"': lambda_target(each, architecture)
-            for each in reversed(get_args(PythonVersion))
-        } | {
             f'architecture = "{each}"': lambda_target(python, each)
             for each in get_args(Architecture)
+        } | {
+            f'python = "{each}"': lambda_target(each, architecture)
+            for each in reversed(get_args(PythonVersion))
         }
         for setting, other in others.items():
             if self.target.name == "lambda" and other != self.target and self._resolves_for(other):
-                return f"It has one with {setting} in {FILE_NAME}."
-        return "Choose a version that has one, or build a wheel and list its path."
+                return setting
+        return None
 
     def _resolves_for(self, target: Target) -> bool:
         try:

@@ -3,6 +3,7 @@
 import os
 import site
 import sys
+from collections.abc import Mapping
 from importlib.machinery import PathFinder
 from pathlib import Path
 
@@ -41,13 +42,13 @@ def use_requirements(folder: Path) -> None:
     sys.path[:] = [str(folder), *(each for each in sys.path if each != str(folder))]
     site.addsitedir(str(folder))  # For its .pth files.
     _forget_other_copies(folder)
-    os.environ.update(variables_for(folder))
+    os.environ.update(variables_for(folder, os.environ))
 
 
-def variables_for(folder: Path) -> dict[str, str]:
+def variables_for(folder: Path, environment: Mapping[str, str]) -> dict[str, str]:
     """What a new process needs in order to start with these packages."""
     firsts = {REQUIREMENTS_VARIABLE: folder, "PYTHONPATH": folder, "PATH": folder / "bin"}
-    return {name: _with_first(name, first) for name, first in firsts.items()}
+    return {name: _with_first(environment.get(name), first) for name, first in firsts.items()}
 
 
 def _forget_other_copies(folder: Path) -> None:
@@ -69,9 +70,9 @@ def _forget_other_copies(folder: Path) -> None:
 
 
 def _put_first(variable: str, *folders: Path) -> None:
-    os.environ[variable] = _with_first(variable, *folders)
+    os.environ[variable] = _with_first(os.environ.get(variable), *folders)
 
 
-def _with_first(variable: str, *folders: Path) -> str:
-    listed = [*map(str, folders), *os.environ.get(variable, "").split(os.pathsep)]
+def _with_first(path: str | None, *folders: Path) -> str:
+    listed = [*map(str, folders), *(path or "").split(os.pathsep)]
     return os.pathsep.join(dict.fromkeys(filter(None, listed)))
