@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from tidegate.errors import Invalid
 from tidegate.model import codec
-from tidegate.model.manifest import ExternalTask, Graph
+from tidegate.model.manifest import ExternalTask
 from tidegate.model.orders import AwaitedRun
 from tidegate.model.runs import RunState, TaskState
 from tidegate.operators.empty import EmptyOperator
@@ -17,7 +17,7 @@ from tidegate.sdk.values import whole_number
 from tidegate.sdk.waits.context import wait_context
 from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.sensors.base import DONE, PokeReturnValue, WokenSensor, context_for
-from tidegate.triggers.runs import known_states, run_name, wait_for_runs
+from tidegate.triggers.runs import known_states, run_name, states_in, tasks_in_group, wait_for_runs
 
 # Airflow has these too. No task is ever in one, so they only stand in lists with others.
 _UNUSED_TASK_STATES = ("queued", "removed", "restarting")
@@ -79,7 +79,8 @@ class ExternalTaskSensor(WokenSensor):
             self._check_existence()
         dag_id = self.external_dag_id
         runs = [AwaitedRun(dag_id=dag_id, logical_date=date) for date in self._dates(context)]
-        found = {run: self._states_in(run) for run in runs}
+        group = self.external_task_group_id
+        found = {run: states_in(run, self._named_tasks(), group) for run in runs}
         for run, states in found.items():
             if failed := states.intersection(self.failed_states):
                 ending = AirflowSkipException if self.soft_fail else AirflowException
@@ -107,32 +108,18 @@ class ExternalTaskSensor(WokenSensor):
         dates = given if isinstance(given, list | tuple) else [given]
         return [moment_of("What execution_date_fn returns", date) for date in dates]
 
-    def _task_ids(self, graph: Graph) -> list[str]:
-        if group := self.external_task_group_id:
-            return [t.task_id for t in graph.tasks if f"{t.group}.".startswith(f"{group}.")]
+    def _named_tasks(self) -> list[str]:
         named = self.external_task_id or self.external_task_ids or ()
         return [named] if isinstance(named, str) else list(named)
-
-    def _states_in(self, awaited: AwaitedRun) -> set[str]:
-        """What does not exist or has not begun is in the state `none`."""
-        run = wait_context().find_run(awaited)
-        if run is None:
-            return {"none"}
-        task_ids = self._task_ids(wait_context().graph(run.graph))
-        if not task_ids:
-            return {"none" if self.external_task_group_id else run.state}
-        return {
-            state or "none" for each in task_ids for state in wait_context().task_states(run, each)
-        }
 
     def _check_existence(self) -> None:
         spec = wait_context().manifest().dags.get(self.external_dag_id)
         if spec is None:
             raise AirflowException(f"There is no DAG {self.external_dag_id}.")
         graph = wait_context().graph(spec.graph)
-        task_ids = self._task_ids(graph)
-        if self.external_task_group_id and not task_ids:
-            raise AirflowException(f"{spec.dag_id} has no group {self.external_task_group_id}.")
+        group, task_ids = self.external_task_group_id, self._named_tasks()
+        if group and not tasks_in_group(graph, group):
+            raise AirflowException(f"{spec.dag_id} has no group {group}.")
         if missing := set(task_ids) - graph.positions.keys():
             raise AirflowException(f"{spec.dag_id} has no task {min(missing)}.")
 

@@ -1,6 +1,5 @@
 """Sensors for a function, a command and a file."""
 
-import glob
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from tidegate.sdk.context import Context
 from tidegate.sdk.exceptions import AirflowFailException
 from tidegate.sdk.secrets.connections import Connection
 from tidegate.sensors.base import BaseSensorOperator, PokeReturnValue
+from tidegate.triggers.files import names_a_file
 
 
 class PythonSensor(BaseSensorOperator, PythonOperator):
@@ -68,8 +68,7 @@ class FileSensor(BaseSensorOperator):
 
     def poke(self, context: Context) -> bool:
         pattern = str(Path(self._base(), self.filepath))
-        paths = map(Path, glob.iglob(pattern, recursive=self.recursive))  # noqa: PTH207
-        return any(path.is_file() or any(map(Path.is_file, path.rglob("*"))) for path in paths)
+        return names_a_file(pattern, recursive=self.recursive)
 
     def _base(self) -> str:
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from tidegate import limits
@@ -15,6 +16,7 @@ from tidegate.sdk.waits.wait import Wait, moment_of
 from tidegate.triggers.native import NativeTrigger
 
 if TYPE_CHECKING:
+    from tidegate.model.manifest import Graph
     from tidegate.model.orders import AwaitedRun
 
 # Only these states of a run or a task are announced.
@@ -35,6 +37,82 @@ def known_states(name: str, given: Collection[str], known: Sequence[str]) -> lis
 
 def run_name(run: AwaitedRun) -> str:
     return run.logical_date.isoformat() if run.logical_date else str(run.run_id)
+
+
+def tasks_in_group(graph: Graph, group_id: str) -> list[str]:
+    return [task.task_id for task in graph.tasks if f"{task.group}.".startswith(f"{group_id}.")]
+
+
+def states_in(awaited: AwaitedRun, task_ids: Collection[str], group_id: str | None) -> set[str]:
+    """Of those tasks, or else of the run. What does not exist or has not begun is `none`."""
+    run = wait_context().find_run(awaited)
+    if run is None:
+        return {"none"}
+    if group_id:
+        task_ids = tasks_in_group(wait_context().graph(run.graph), group_id)
+    if not task_ids:
+        return {"none" if group_id else run.state}
+    return {state or "none" for each in task_ids for state in wait_context().task_states(run, each)}
+
+
+def _awaited(dag_id: str, run_ids: Sequence[str], dates: Sequence[datetime]) -> list[AwaitedRun]:
+    from tidegate.model.orders import AwaitedRun  # It brings pydantic, which is slow.
+
+    by_id = [AwaitedRun(dag_id=dag_id, run_id=each) for each in run_ids]
+    return by_id or [AwaitedRun(dag_id=dag_id, logical_date=date) for date in dates]
+
+
+class WorkflowTrigger(NativeTrigger):
+    """What `ExternalTaskSensor` waits for. Its payload's `status` says how the wait ended."""
+
+    def __init__(
+        self,
+        external_dag_id: str,
+        run_ids: Sequence[str] | None = None,
+        execution_dates: Sequence[datetime] | None = None,
+        logical_dates: Sequence[datetime] | None = None,
+        external_task_ids: Collection[str] | None = None,
+        external_task_group_id: str | None = None,
+        failed_states: Collection[str] | None = None,
+        skipped_states: Collection[str] | None = None,
+        allowed_states: Collection[str] | None = None,
+        poke_interval: float = 2.0,
+        soft_fail: bool = False,
+    ) -> None:
+        dates = logical_dates or execution_dates or ()
+        if not run_ids and not dates:
+            raise Invalid("WorkflowTrigger needs run_ids or logical_dates.")
+        self.external_dag_id = external_dag_id
+        self.run_ids = list(run_ids or ())
+        self.logical_dates = [moment_of("logical_dates", date) for date in dates]
+        self.external_task_ids = list(external_task_ids or ())
+        self.external_task_group_id = external_task_group_id
+        self.failed_states = list(map(str, failed_states or ()))
+        self.skipped_states = list(map(str, skipped_states or ()))
+        self.allowed_states = list(map(str, allowed_states or ()))
+        self.poke_interval, self.soft_fail = poke_interval, soft_fail
+
+    def serialize(self) -> tuple[str, dict[str, Any]]:
+        return self._serialized(
+            *("external_dag_id", "run_ids", "logical_dates"),
+            *("external_task_ids", "external_task_group_id", "poke_interval", "soft_fail"),
+            *("failed_states", "skipped_states", "allowed_states"),
+        )
+
+    def look(self) -> TriggerEvent | Wait:
+        found = {
+            run: states_in(run, self.external_task_ids, self.external_task_group_id)
+            for run in _awaited(self.external_dag_id, self.run_ids, self.logical_dates)
+        }
+        for status, ending in (("failed", self.failed_states), ("skipped", self.skipped_states)):
+            if any(states.intersection(ending) for states in found.values()):
+                return TriggerEvent({"status": status})
+        # As in Airflow, with no allowed states any will do.
+        allowed = {*self.allowed_states} or {*chain(*found.values())} - {"none"}
+        if not (unmet := [run for run, states in found.items() if not states <= allowed]):
+            return TriggerEvent({"status": "success"})
+        watched = [*(self.allowed_states or ["running"]), *self.failed_states, *self.skipped_states]
+        return wait_for_runs(f"run {run_name(unmet[0])} of {self.external_dag_id}", unmet, watched)
 
 
 class DagStateTrigger(NativeTrigger):
@@ -59,11 +137,7 @@ class DagStateTrigger(NativeTrigger):
         return self._serialized("dag_id", "states", "run_ids", "execution_dates")
 
     def awaited(self) -> list[AwaitedRun]:
-        from tidegate.model.orders import AwaitedRun  # It brings pydantic, which is slow.
-
-        by_id = [AwaitedRun(dag_id=self.dag_id, run_id=each) for each in self.run_ids]
-        dated = [AwaitedRun(dag_id=self.dag_id, logical_date=d) for d in self.execution_dates]
-        return by_id or dated
+        return _awaited(self.dag_id, self.run_ids, self.execution_dates)
 
     def look(self) -> TriggerEvent | Wait:
         found = [(each, wait_context().find_run(each)) for each in self.awaited()]
