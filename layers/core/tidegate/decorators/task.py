@@ -5,9 +5,9 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
-import re
 import typing
 from collections.abc import Callable, Mapping
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from tidegate.errors import Invalid
@@ -254,7 +254,12 @@ def _accepted(operator: type[BaseOperator], arguments: Mapping[str, Any]) -> dic
 
 def _returns_mapping(function: Callable[..., Any]) -> bool:
     annotation = inspect.signature(function).return_annotation
-    if isinstance(annotation, str):
-        return bool(re.fullmatch(r"(\w+\.)*(dict|Dict|Mapping)(\[.*\])?", annotation))
+    # Only this one is resolved, since a parameter's may name what is imported for type checkers.
+    alone = SimpleNamespace(__annotations__={"return": annotation})
+    names = getattr(inspect.unwrap(function), "__globals__", {})
+    try:
+        annotation = typing.get_type_hints(alone, names)["return"]
+    except (AttributeError, NameError, SyntaxError, TypeError):
+        return False
     kind = typing.get_origin(annotation) or annotation
     return isinstance(kind, type) and issubclass(kind, Mapping)
