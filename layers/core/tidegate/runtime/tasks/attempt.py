@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from tidegate.errors import Invalid
+from tidegate.model import codec
 from tidegate.model.orders import Exhausted, Outcome, WaitRequest, WorkOrder
+from tidegate.model.rendered import rendered_key
 from tidegate.runtime.calls.callbacks import end_instance
 from tidegate.runtime.context.building import RunContext
 from tidegate.runtime.context.inlets import with_assets_resolved
@@ -14,6 +16,7 @@ from tidegate.runtime.process.deaths import lambda_memory, memory_kills
 from tidegate.runtime.process.time_limits import Cancelled, OutOfTime
 from tidegate.runtime.process.tracebacks import one_line, user_traceback
 from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
+from tidegate.runtime.tasks.rendered import rendered_of
 from tidegate.runtime.tasks.s3_hints import add_s3_hint
 from tidegate.runtime.waits.waiting import Waiting
 from tidegate.sdk.context import Context, running_in
@@ -106,6 +109,9 @@ class _Attempt:
             task = context["task"] = instance.task = instance.task.prepared_for(context)
             if function := getattr(task, "python_callable", None):
                 context.fill_for(function)
+        if not self._order.deferrals:
+            self._record_arguments(instance)
+        with limits.for_task():
             task.pre_execute(context)
         if not self._order.deferrals:
             self._session.call_each("on_execute_callback", task.on_execute_callback, context)
@@ -117,6 +123,13 @@ class _Attempt:
             self._push_result(task, result)
             task.post_execute(context, result)
         return None
+
+    def _record_arguments(self, instance: TaskInstanceView) -> None:
+        """Before the work, so that a try which hangs or dies has them too."""
+        session = self._session
+        with session.errors_logged("Recording the arguments"), session.limits.for_callback():
+            if rendered := rendered_of(instance.task, instance.mapped_input):
+                session.around.blobs.put(rendered_key(self._order), codec.encode(rendered))
 
     def _failure(self, error: BaseException) -> Outcome:
         add_s3_hint(error)
