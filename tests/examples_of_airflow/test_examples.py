@@ -12,7 +12,6 @@ pytestmark = pytest.mark.slow
 # Each file that does not load, with a name that its errors must give.
 REFUSED = {
     "example_asset_allow_teams": "AssetAccessControl",
-    "example_asset_state_store": "asset_state_store",
     "example_branch_operator": "PythonVirtualenvOperator",
     "example_branch_operator_decorator": "@task.virtualenv",
     "example_custom_weight": "weight_rule",
@@ -20,9 +19,6 @@ REFUSED = {
     "example_hitl_request_input": "request_input",
     "example_python_decorator": "@task.virtualenv",
     "example_python_operator": "PythonVirtualenvOperator",
-    "example_task_state_store": "task_state_store",
-    "example_task_state_store_async": "task_state_store",
-    "example_task_state_store_mapped": "task_state_store",
     "example_workday_timetable": "plugins.workday",
     "tutorial_taskflow_api_virtualenv": "@task.virtualenv",
 }
@@ -47,7 +43,7 @@ def checked(airflow, tmp_path_factory):
 def test_all_but_the_listed_files_load(checked):
     assert len(checked) == 66
     assert {name for name, (result, _) in checked.items() if result.errors} == set(REFUSED)
-    assert len(checked) - len(REFUSED) >= 51
+    assert len(checked) - len(REFUSED) >= 55
 
 
 def test_a_file_that_loads_has_the_tasks_and_edges_that_airflow_gives_it(checked):

@@ -84,11 +84,6 @@ ERRORS = {
 }
 WARNINGS = {
     "lazy_helper.py": ("x = (\n", 1, "SyntaxError"),
-    "state.py": (
-        "# An Airflow DAG file\ndef f(context):\n    context['task_state_store']\n",
-        3,
-        "in S3",
-    ),
     "in_body.py": (
         "# An Airflow DAG file\ndef f():\n    from airflow.sdk import NoSuchName\n",
         3,

@@ -162,7 +162,6 @@ def test_arguments_that_ask_for_nothing_are_accepted():
         (lambda: task(lambda ds="x": ds, task_id="t")(), "may only default to None"),
         (lambda: step(other=1), "no parameter other"),
         (lambda: task(lambda rows: rows, task_id="t")(), "needs a value for rows"),
-        (lambda: task(lambda task_state_store: 1, task_id="t")(), "store is not supported"),
     ],
 )
 def test_a_mistake_is_refused_with_its_remedy(mistake, message):

@@ -1,12 +1,11 @@
 """What a provider, or a team, builds a `@task.NAME` decorator of its own from."""
 
-import ast
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Self
 
 from tidegate.decorators.task import decorator_of
-from tidegate.operators.python import check_call
+from tidegate.operators.python import check_call, source_of
 from tidegate.sdk.context import Context
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.groups import TaskGroup, placement
@@ -39,17 +38,7 @@ class DecoratedOperator(BaseOperator):
         return determine_kwargs(self.python_callable, self.op_args, context)
 
     def get_python_source(self) -> str:
-        """The function alone, for another interpreter: its decorators mean nothing there."""
-        source = inspect.getsource(self.python_callable)
-        # A dedent would fail on a string with lines at the margin.
-        tree = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
-        function = next(
-            node
-            for node in ast.walk(tree)
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-        )
-        function.decorator_list = []
-        return ast.unparse(function) + "\n"
+        return source_of(self.python_callable)
 
 
 def task_decorator_factory(

@@ -12,11 +12,9 @@ from tidegate.airflow_compat import table
 from tidegate.airflow_compat.refusals import refusal
 from tidegate.loading.missing_modules import advice_on
 from tidegate.loading.problems import Problems, describe
-from tidegate.sdk.context import UNSUPPORTED_KEYS
 from tidegate.sdk.definitions import Location
 from tidegate.sdk.home.folders import Home
 from tidegate.sdk.home.importing import read_file
-from tidegate.sdk.unsupported import not_supported
 
 Import = ast.Import | ast.ImportFrom
 
@@ -92,9 +90,6 @@ def _uses(tree: ast.Module) -> Iterator[tuple[int, str]]:
     comments = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
     for node in ast.walk(tree):
         match node:
-            case ast.Subscript(slice=ast.Constant(value=str(key))) if key in UNSUPPORTED_KEYS:
-                refused = not_supported(key, f"The context value {key}")
-                yield node.lineno, f"{_WHEN_REACHED} {refused}"
             case ast.Constant(value=str(text)) if node not in comments:
                 if found := _AIRFLOW_HOME.search(text):
                     yield node.lineno, f"A worker has no {found[0]}. {_FIND_THE_HOME}"

@@ -1,22 +1,25 @@
 """A task that calls a function."""
 
+import ast
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from tidegate.errors import Invalid
 from tidegate.sdk.configuration.options import is_airflow2
-from tidegate.sdk.context import AIRFLOW2_KEYS, KEYS, UNSUPPORTED_KEYS, Context, removed
+from tidegate.sdk.context import AIRFLOW2_KEYS, KEYS, Context, removed
 from tidegate.sdk.definitions import refuse
+from tidegate.sdk.graph.derived import derived
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.templating.placeholders import Placeholder
-from tidegate.sdk.unsupported import not_supported
 
 
 class PythonOperator(BaseOperator):
     """Calls `python_callable` with its arguments, and with the context values that it names."""
 
     template_fields: Sequence[str] = ("templates_dict", "op_args", "op_kwargs")
+    ui_color = BLUE = "#ffefeb"
 
     def __init__(
         self,
@@ -44,22 +47,63 @@ class PythonOperator(BaseOperator):
         if plain and isinstance(self.op_args, list) and isinstance(self.op_kwargs, dict):
             check_call(self.task_id, python_callable, self.op_args, self.op_kwargs)
 
+    @derived
+    def is_async(self) -> bool:
+        return inspect.iscoroutinefunction(inspect.unwrap(self.python_callable))
+
     def execute(self, context: Context) -> Any:
-        context["templates_dict"] = self.templates_dict
-        function = self.python_callable
-        signature = inspect.signature(function)
-        offered = _wanted(function, context)
-        for name in signature.bind_partial(*self.op_args).arguments:
-            offered.pop(name, None)
-        # Airflow has no `conf` in its context, so a parameter of that name keeps its own default.
-        if (conf := signature.parameters.get("conf")) and conf.default not in (None, conf.empty):
-            offered.pop("conf", None)
-        result = function(*self.op_args, **offered | _wanted(function, self.op_kwargs))
+        with self._given(context):
+            result = self.execute_callable()
         if inspect.iscoroutine(result):
             import asyncio  # Slow to import, and seldom needed.
 
             return asyncio.run(result)
         return result
+
+    async def aexecute(self, context: Context) -> Any:
+        with self._given(context):
+            return await self.aexecute_callable()
+
+    def execute_callable(self) -> Any:
+        return self.python_callable(*self.op_args, **self.op_kwargs)
+
+    async def aexecute_callable(self) -> Any:
+        return await self.python_callable(*self.op_args, **self.op_kwargs)
+
+    def determine_kwargs(self, context: Mapping[str, Any]) -> Mapping[str, Any]:
+        wanted = _wanted(self.python_callable, context)
+        positional = inspect.signature(self.python_callable).bind_partial(*self.op_args).arguments
+        return {name: value for name, value in wanted.items() if name not in positional}
+
+    def get_python_source(self) -> str:
+        return source_of(self.python_callable)
+
+    @contextmanager
+    def _given(self, context: Context) -> Iterator[None]:
+        """As in Airflow, `op_kwargs` holds the context's values too during the call."""
+        context["templates_dict"] = self.templates_dict
+        offered, own = dict(context), self.op_kwargs
+        # Airflow has no `conf` in its context, so a parameter of that name keeps its own default.
+        conf = inspect.signature(self.python_callable).parameters.get("conf")
+        if conf and conf.default not in (None, conf.empty):
+            offered.pop("conf", None)
+        self.op_kwargs = self.determine_kwargs({**offered, **own})
+        try:
+            yield
+        finally:
+            self.op_kwargs = own
+
+
+def source_of(function: Callable[..., Any]) -> str:
+    """The function alone, for another interpreter: its decorators mean nothing there."""
+    source = inspect.getsource(function)
+    # A dedent would fail on a string with lines at the margin.
+    tree = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
+    definition = next(
+        node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    )
+    definition.decorator_list = []
+    return ast.unparse(definition) + "\n"
 
 
 def check_call(
@@ -76,11 +120,9 @@ def check_call(
         variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         if variadic or name in given or name in KEYS or name == "templates_dict":
             continue
-        if name in UNSUPPORTED_KEYS and parameter.default in (None, parameter.empty):
-            refuse(not_supported(name, f"The context value {name}"))
-        elif parameter.default is not parameter.empty:
+        if parameter.default is not parameter.empty:
             continue
-        elif name in AIRFLOW2_KEYS:
+        if name in AIRFLOW2_KEYS:
             if not is_airflow2():
                 refuse(f"Task {task_id} asks for {removed(name)}")
         else:

@@ -13,14 +13,14 @@ from tidegate.model.orders import CallbackOrder, WorkOrder
 from tidegate.model.runs import Run
 from tidegate.ports import Blobs, Clock, Reader
 from tidegate.runtime.code import DagSource
-from tidegate.runtime.context.asset_events import OutletEvents, TriggeringAssetEvents
+from tidegate.runtime.context.asset_events import OutletEvents
 from tidegate.runtime.context.building import RunContext, add_instance, run_context
 from tidegate.runtime.context.history import History
 from tidegate.runtime.context.instance import TaskInstanceView
+from tidegate.runtime.context.lookups import Lookups
 from tidegate.runtime.context.xcoms import XComs
 from tidegate.runtime.process.time_limits import Cancelled, TimeLimits
 from tidegate.runtime.process.tracebacks import user_traceback
-from tidegate.sdk.context import Context
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.secrets.lookup import Vault
@@ -52,14 +52,20 @@ class Session:
         return XComs(order, self.around.store, self.around.blobs, self.history)
 
     def context(self, dag: DAG) -> RunContext:
-        events = TriggeringAssetEvents(self.history.run, self.around.store)
-        return run_context(dag, self.history, events)
+        return run_context(dag, self.history, Lookups(self.around.store, self.around.blobs))
 
     def add_instance(
-        self, context: Context, order: WorkOrder, task: BaseOperator, xcoms: XComs, start: datetime
+        self,
+        context: RunContext,
+        order: WorkOrder,
+        task: BaseOperator,
+        xcoms: XComs,
+        start: datetime,
     ) -> TaskInstanceView:
-        instance = TaskInstanceView(order, task, xcoms, self.history, start)
-        add_instance(context, instance, OutletEvents(task.outlets, self.log.warning))
+        instance = TaskInstanceView(order, task, xcoms, self.history.run, context.lookups, start)
+        add_instance(
+            context, instance, OutletEvents(task.outlets, self.log.warning), self.around.clock
+        )
         return instance
 
     def call_each(self, name: str, functions: Iterable[Callable[..., Any]], *given: Any) -> None:

@@ -5,17 +5,10 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from tidegate.errors import Refused
-from tidegate.sdk.unsupported import not_supported
 
-# Airflow has these too. Tidegate refuses a task that asks for one.
-UNSUPPORTED_KEYS = frozenset(
-    {
-        "asset_state_store",
-        "task_state_store",
-    }
-)
 KEYS = frozenset(
     {
+        "asset_state_store",
         "conf",
         "conn",
         "dag",
@@ -43,6 +36,7 @@ KEYS = frozenset(
         "task_instance",
         "task_instance_key_str",
         "task_reschedule_count",
+        "task_state_store",
         "ti",
         "triggering_asset_events",
         "ts",
@@ -76,8 +70,6 @@ def removed(key: str) -> str:
 
 class Context(dict[str, Any]):
     def __missing__(self, key: str) -> Any:
-        if key in UNSUPPORTED_KEYS:
-            raise KeyError(not_supported(key, f"The context value {key}"))
         raise KeyError(f"The task reads {removed(key)}" if key in AIRFLOW2_KEYS else key)
 
 

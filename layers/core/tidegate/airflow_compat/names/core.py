@@ -31,6 +31,8 @@ _MASKING = ("tidegate.sdk.secrets.lookup:mask_secret", *_running("redact"))
 _MODULE_LOADING = _helpers("import_string iter_namespace qualname")
 _PATH = ("tidegate.sdk.storage.path:ObjectStoragePath",)
 _SECRETS = (f"{_CORE}.secrets:BaseSecretsBackend",)
+_RESUMABLE = ("tidegate.sdk.state:ResumableJobMixin",)
+_NEVER_EXPIRE = ("tidegate.sdk.state:NEVER_EXPIRE",)
 _STATS = (f"{_CORE}.inert:Stats",)
 _STORES = ("tidegate.sdk.storage.stores:ObjectStore attach get_fs has_fs",)
 _UNSET = ("tidegate.sdk.params:NOTSET ArgNotSet=Unset",)
@@ -61,7 +63,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     # For a project that has no provider, and so not the compat provider either.
     "airflow.providers.common.compat.sdk": (
         *(*_DECORATORS, *_EXCEPTIONS, *_INSTANCE_KEY, *_LINK),
-        *(*_MASKING, *_PATH, *_STATS, *_XCOM),
+        *(*_MASKING, *_PATH, *_RESUMABLE, *_STATS, *_XCOM),
     ),
     "airflow.providers.standard.exceptions": (
         f"{_CORE}.exceptions:DuplicateStateError ExternalDagFailedError ExternalTaskFailedError "
@@ -70,12 +72,19 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.providers.standard.utils.python_virtualenv": (f"{_CORE}.scripts:write_python_script",),
     "airflow.providers.standard.operators.python": (f"{_CORE}.scripts:_SERIALIZERS=SERIALIZERS",),
     "airflow.providers_manager": (f"{_CORE}.providers_manager:HookInfo ProvidersManager",),
-    "airflow.sdk": (f"{_VERSION}:__version__=SDK_VERSION", *_LINK, *_PATH),
+    "airflow.sdk": (
+        f"{_VERSION}:__version__=SDK_VERSION",
+        *_LINK,
+        *_PATH,
+        *_RESUMABLE,
+        *_NEVER_EXPIRE,
+    ),
     "airflow.sdk._shared.module_loading": _MODULE_LOADING,
     "airflow.sdk._shared.secrets_masker": _MASKING,
     "airflow.sdk.bases.decorator": _DECORATORS,
     "airflow.sdk.bases.operator": ("tidegate.operators.asynchronous:BaseAsyncOperator",),
     "airflow.sdk.bases.operatorlink": _LINK,
+    "airflow.sdk.bases.resumablejobmixin": _RESUMABLE,
     "airflow.sdk.bases.sensor": _helpers("poke_mode_only"),
     "airflow.sdk.bases.xcom": _XCOM,
     "airflow.sdk.definitions._internal.logging_mixin": _LOGGING,
@@ -87,7 +96,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.sdk.definitions.context": _running("context_merge"),
     "airflow.sdk.definitions.mappedoperator": _MAPPED,
     "airflow.sdk.exceptions": _EXCEPTIONS,
-    "airflow.sdk.execution_time.context": _CONTEXT_VARIABLES,
+    "airflow.sdk.execution_time.context": (*_CONTEXT_VARIABLES, *_NEVER_EXPIRE),
     "airflow.sdk.execution_time.secrets_masker": _MASKING,
     "airflow.sdk.execution_time.task_runner": (
         "tidegate.runtime.context.instance:RuntimeTaskInstance=TaskInstanceView",

@@ -8,6 +8,7 @@ from tidegate.model.manifest import AssetRef, alias_id, asset_id
 from tidegate.model.orders import CheckOrder, CheckReply, MapperOrder, MapperReply
 from tidegate.partitions.resolve import route_with
 from tidegate.runtime.context.event_reader import AssetEventView, EventReader
+from tidegate.runtime.context.lookups import Lookups
 from tidegate.runtime.process.tracebacks import one_line, user_traceback
 from tidegate.runtime.session import INTERRUPTIONS, Surroundings
 from tidegate.sdk.assets.assets import Asset, AssetAlias, AssetReference, Check
@@ -20,7 +21,7 @@ def run_checks(order: CheckOrder, around: Surroundings) -> CheckReply:
     event = around.store.get(AssetEvent.at(order.event_id))
     if event is None:
         raise NotFound(f"There is no asset event {order.event_id}.")
-    view = AssetEventView(event, EventReader(around.store))
+    view = AssetEventView(event, EventReader(Lookups(around.store, around.blobs)))
     step = "Loading the checks"
     with around.dags.open_assets(order) as load_assets:
         try:

@@ -6,14 +6,13 @@ import inspect
 import json
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.model.manifest import AssetRef
 from tidegate.model.orders import OutletEvent
-from tidegate.model.runs import Run
-from tidegate.ports import Reader
 from tidegate.runtime.context.event_reader import (
     AssetEventView,
     AssetKey,
@@ -24,14 +23,17 @@ from tidegate.runtime.context.event_reader import (
 from tidegate.scheduling.secrets import refuse_secrets
 from tidegate.sdk.assets.assets import Asset, AssetAlias, AssetReference, AssetUriRef, NamedAsset
 from tidegate.sdk.assets.metadata import Metadata
+from tidegate.sdk.unsupported import refused_method
 from tidegate.sdk.values import json_extra
 
 
 class TriggeringAssetEvents(ByAsset[list[AssetEventView]]):
     """The events of each asset and alias, oldest first. One with none gives an empty list."""
 
-    def __init__(self, run: Run, store: Reader) -> None:
-        self.reader = EventReader(store, run)
+    build = refused_method("build")
+
+    def __init__(self, reader: EventReader) -> None:
+        self.reader = reader
 
     @cached_property
     def _events(self) -> dict[NamedAsset, list[AssetEventView]]:
@@ -69,14 +71,21 @@ class Draft:
         self.partition_keys: set[str] = set()
         self.aliases: set[str] = set()
         self.by_dedup_key: dict[str, dict[str, Any]] = {}
-        self._named = named
+        self.key = named
+        # What `add` was given.
+        self.asset_alias_events: list[SimpleNamespace] = []
         self._outlets = outlets
 
     def add(self, asset: Asset | AssetReference, extra: dict[str, Any] | None = None) -> None:
         """Publish an event on any asset, through this alias."""
-        if not isinstance(self._named, AssetAlias):
-            raise Invalid(f"add() is for an AssetAlias. For {self._named!r}, set .extra.")
-        self._outlets.describe(Metadata(asset, extra or {}, self._named))
+        if not isinstance(self.key, AssetAlias):
+            raise Invalid(f"add() is for an AssetAlias. For {self.key!r}, set .extra.")
+        self._outlets.describe(Metadata(asset, extra or {}, self.key))
+        self.asset_alias_events.append(
+            SimpleNamespace(
+                source_alias_name=self.key.name, dest_asset_key=asset, extra=extra or {}
+            )
+        )
 
     def add_partitions(self, keys: str | Iterable[str]) -> None:
         """Publish an event for each key, in place of one with the run's key."""

@@ -3,16 +3,21 @@
 import copy
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from tidegate.errors import NotFound
+from tidegate.model.state import task_state_folder
+from tidegate.ports import Clock
 from tidegate.runtime.context.airflow2 import airflow2_values, dates_of
 from tidegate.runtime.context.asset_events import OutletEvents, TriggeringAssetEvents
+from tidegate.runtime.context.event_reader import EventReader
 from tidegate.runtime.context.history import History
 from tidegate.runtime.context.inlets import InletEvents
 from tidegate.runtime.context.instance import TaskInstanceView
+from tidegate.runtime.context.lookups import Lookups
+from tidegate.runtime.context.state_stores import AssetStateStores, StateStore
 from tidegate.runtime.context.views import DagRunView
+from tidegate.sdk.assets.assets import AssetAlias
 from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.context import Context
 from tidegate.sdk.graph.dag import DAG
@@ -20,6 +25,7 @@ from tidegate.sdk.params import NOTSET, ParamsDict
 from tidegate.sdk.secrets.connections import Connection
 from tidegate.sdk.secrets.variables import Variable
 from tidegate.sdk.templating import macros
+from tidegate.state import State
 
 _DATE_FORMATS = {
     "ds": "YYYY-MM-DD",
@@ -39,6 +45,7 @@ class RunContext(Context):
     """The `prev_*_success` keys cost requests, so they are filled in when one is asked for."""
 
     history: History
+    lookups: Lookups
 
     def __missing__(self, key: str) -> Any:
         if key not in _of_previous_success():
@@ -62,7 +69,7 @@ class RunContext(Context):
 
     def _read_previous_success(self) -> None:
         run = self.history.previous_success()
-        view = DagRunView.of(run) if run else None
+        view = self.lookups.view(run) if run else None
         self.update(
             {key: getattr(view, name, None) for key, name in _of_previous_success().items()}
         )
@@ -95,11 +102,12 @@ class _ByName:
             return default
 
 
-def run_context(dag: DAG, history: History, events: TriggeringAssetEvents) -> RunContext:
+def run_context(dag: DAG, history: History, lookups: Lookups) -> RunContext:
     """The date keys of a run with no logical date are present, and None."""
-    run = DagRunView.of(history.run)
+    run = lookups.own_run = DagRunView(history.run, lookups)
+    events = TriggeringAssetEvents(EventReader(lookups, history.run))
     if is_airflow2() and not run.logical_date:
-        run = replace(run, **dates_of(run, dag, events))
+        vars(run).update(dates_of(run, dag, events))
     date = run.logical_date
     timestamp = date.isoformat() if date else None
     context = RunContext(
@@ -126,12 +134,18 @@ def run_context(dag: DAG, history: History, events: TriggeringAssetEvents) -> Ru
     )
     if is_airflow2():
         context.update(airflow2_values(run, dag, events))
-    context.history = history
+    context.history, context.lookups = history, lookups
     return context
 
 
-def add_instance(context: Context, instance: TaskInstanceView, outlet_events: OutletEvents) -> None:
+def add_instance(
+    context: RunContext, instance: TaskInstanceView, outlet_events: OutletEvents, clock: Clock
+) -> None:
+    context.lookups.own_instance = instance
+    store, blobs = context.lookups.store, context.lookups.blobs
     task, moment = instance.task, context["ds_nodash"] or instance.run_id
+    folder = task_state_folder(instance.dag_id, instance.run_id, task.task_id, instance.map_index)
+    produced = [each for each in task.outlets if not isinstance(each, AssetAlias)]
     context.update(
         params=_params(context["dag"].params, task.params, context["conf"]),
         task=task,
@@ -144,6 +158,8 @@ def add_instance(context: Context, instance: TaskInstanceView, outlet_events: Ou
         inlet_events=InletEvents(context["triggering_asset_events"].reader, task.inlets),
         outlets=list(task.outlets),
         outlet_events=outlet_events,
+        task_state_store=StateStore(lambda: State(folder, blobs, clock)),
+        asset_state_store=AssetStateStores([*task.inlets, *produced], store, blobs, clock),
     )
 
 

@@ -8,17 +8,22 @@ from datetime import datetime, timedelta
 from functools import cache, cached_property
 from itertools import groupby, islice
 from operator import attrgetter
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from tidegate.model.events import AliasLink, AssetEvent, KnownAsset, LatestEvent, Source
+from tidegate.model.events import AliasLink, AssetEvent, Delivery, KnownAsset, LatestEvent, Source
 from tidegate.model.manifest import AssetRef, asset_id
 from tidegate.model.record import Index, sortable
 from tidegate.model.runs import Run, RunEvents
-from tidegate.ports import Reader
+from tidegate.runtime.context.models import Model
 from tidegate.runtime.context.views import DagRunView, in_utc
 from tidegate.sdk.assets.assets import Asset, AssetAlias, AssetReference, NamedAsset
 from tidegate.sdk.assets.uris import normalize_uri
+from tidegate.sdk.graph.xcom_arg import RETURN_KEY
+from tidegate.sdk.unsupported import refused_method
 from tidegate.zones import EPOCH
+
+if TYPE_CHECKING:
+    from tidegate.runtime.context.lookups import Lookups
 
 V = TypeVar("V")
 AssetKey = NamedAsset | str
@@ -65,10 +70,10 @@ class ByAsset(Mapping[NamedAsset, V]):
 class EventReader:
     """Serves one attempt or one check."""
 
-    def __init__(self, store: Reader, run: Run | None = None) -> None:
-        self._store = store
+    def __init__(self, lookups: Lookups, run: Run | None = None) -> None:
+        self.lookups, self._store = lookups, lookups.store
         self._run = run
-        self.read_run = cache(lambda dag_id, run_id: store.get(Run.at(dag_id, run_id)))
+        self.read_run = cache(lookups.run)
         self.asset = cache(asset_of)
 
     @cached_property
@@ -80,6 +85,11 @@ class EventReader:
     def aliases_of(self, asset: Asset) -> tuple[str, ...]:
         known = self._store.get(KnownAsset.at(asset_id(asset.uri)))
         return known.aliases if known else ()
+
+    def runs_from(self, event_id: int) -> list[DagRunView]:
+        taken = (each for each in self._store.query(Delivery.of_event(event_id)) if each.run_id)
+        runs = (self.read_run(each.dag_id, each.run_id) for each in taken)
+        return [self.lookups.view(run) for run in runs if run]
 
     def history(
         self, named: NamedAsset, after: datetime | None, before: datetime | None, descending: bool
@@ -132,17 +142,48 @@ def _position(moment: datetime) -> str:
     return sortable(min(max((moment - EPOCH) // timedelta(microseconds=1), 0), 2**53))
 
 
-class AssetEventView:
+class SourceInstanceView:
+    """The task instance that published an event."""
+
+    def __init__(self, source: Source, reader: EventReader) -> None:
+        self.dag_id, self.run_id = source.dag_id, source.run_id
+        self.task_id, self.map_index = source.task_id, source.map_index
+        self._reader = reader
+
+    def __repr__(self) -> str:
+        return f"<TaskInstance: {self.dag_id}.{self.task_id}[{self.map_index}] {self.run_id}>"
+
+    @property
+    def dag_run(self) -> DagRunView | None:
+        """None once it is past the retention."""
+        run = self._reader.read_run(self.dag_id, self.run_id)
+        return self._reader.lookups.view(run) if run else None
+
+    def xcom_pull(self, *, key: str = RETURN_KEY, default: Any = None) -> Any:
+        run = self.dag_run
+        instance = run.get_task_instance(self.task_id, map_index=self.map_index) if run else None
+        return instance.xcom_pull(key=key, default=default) if instance else default
+
+
+class AssetEventView(Model):
+    _DUMPED = (
+        *("id", "asset", "extra", "timestamp", "partition_key", "source_aliases"),
+        *("source_dag_id", "source_run_id", "source_task_id", "source_map_index"),
+    )
+    from_asset_event_response = refused_method("from_asset_event_response")
+    from_asset_event_dag_run_reference = refused_method("from_asset_event_dag_run_reference")
+
     def __init__(self, event: AssetEvent, reader: EventReader) -> None:
         source = event.source
         self.id = event.id
-        self.asset = reader.asset(event.asset)
+        # `dataset` is Airflow 2's name.
+        self.asset = self.dataset = reader.asset(event.asset)
         self.extra = event.extra
         self.timestamp = in_utc(event.timestamp)
         self.partition_key = event.partition_key
         self.object_version = event.object_version
         self.source_aliases = [AssetAlias(name) for name in event.source_aliases]
-        self.source_task_instance: Source | None = source
+        self.source_task_instance = SourceInstanceView(source, reader) if source else None
         self.source_dag_id = source.dag_id if source else None
         self.source_run_id = source.run_id if source else None
         self.source_task_id = source.task_id if source else None
@@ -151,9 +192,18 @@ class AssetEventView:
 
     @property
     def source_dag_run(self) -> DagRunView | None:
-        source = self.source_task_instance
-        run = self._reader.read_run(source.dag_id, source.run_id) if source else None
-        return DagRunView.of(run) if run else None
+        return self.source_task_instance.dag_run if self.source_task_instance else None
+
+    @property
+    def created_dagruns(self) -> list[DagRunView]:
+        return self._reader.runs_from(self.id)
+
+    def _dumped(self, name: str) -> Any:
+        if name == "asset":
+            return {"name": self.asset.name, "uri": self.asset.uri, "extra": self.asset.extra}
+        if name == "source_aliases":
+            return [{"name": alias.name} for alias in self.source_aliases]
+        return super()._dumped(name)
 
     def __repr__(self) -> str:
         return f"AssetEvent(asset={self.asset!r}, timestamp={self.timestamp}, extra={self.extra!r})"

@@ -1,72 +1,66 @@
-"""A task instance, in the shape that Airflow gives it to a task: the context's `ti`."""
+"""The context's `ti`: the task instance whose try is running."""
 
 from __future__ import annotations
 
-import os
 import socket
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from itertools import chain
+from types import SimpleNamespace
 from typing import Any
 
-import pendulum
-
 from tidegate.errors import Invalid
-from tidegate.model.links import console_url, run_link
 from tidegate.model.orders import UNMAPPED, RunToTrigger, WorkOrder
-from tidegate.runtime.context.history import History
-from tidegate.runtime.context.views import in_utc
-from tidegate.runtime.context.xcoms import MISSING, MappedValues, TaskInRun, XComs
+from tidegate.model.runs import Run, TaskInstance
+from tidegate.runtime.context.lookups import Lookups
+from tidegate.runtime.context.stored_instance import StoredInstanceView
+from tidegate.runtime.context.views import running_lookups
+from tidegate.runtime.context.xcoms import XComs
+from tidegate.sdk.context import Context, get_current_context
 from tidegate.sdk.graph.operator import BaseOperator
-from tidegate.sdk.graph.xcom_arg import RETURN_KEY
-from tidegate.sdk.params import NOTSET, Unset
 from tidegate.sdk.states import TaskInstanceState
 
 
-class TaskInstanceView:
+class TaskInstanceView(StoredInstanceView):
+    # These tell of Airflow's own machinery.
+    bundle_instance = context_carrier = dag_version_id = None
+    sentry_integration = ""
+
     def __init__(
         self,
         order: WorkOrder,
         task: BaseOperator,
         xcoms: XComs,
-        history: History,
+        run: Run,
+        lookups: Lookups,
         started_at: datetime,
     ) -> None:
-        self.dag_id = order.dag_id
-        self.run_id = order.run_id
-        self.task_id = order.task_id
-        self.map_index = order.map_index
-        self.try_number = order.try_number
-        # As Airflow counts: the number of the last try, less one.
-        self.max_tries = order.max_tries - 1
-        self.start_date = in_utc(started_at)
-        self.end_date: pendulum.DateTime | None = None
-        self.state = TaskInstanceState.RUNNING
-        self.task = task
+        record = TaskInstance(
+            dag_id=order.dag_id,
+            run_id=order.run_id,
+            task_id=order.task_id,
+            map_index=order.map_index,
+            state="running",
+            try_number=order.try_number,
+            max_tries=order.max_tries,
+            start_date=started_at,
+        )
+        super().__init__(record, run, lookups)
+        self.task = self._as_defined = task
+        self.queue, self.is_mapped = task.queue, task.expansion is not None
         self.skipped: dict[str, None] = {}
         self.triggered: RunToTrigger | None = None
         self.mapped_input: dict[str, Any] = {}
-        self._console = console_url(os.environ)
         self._xcoms = xcoms
-        self._history = history
-
-    def __repr__(self) -> str:
-        index = "" if self.map_index == UNMAPPED else f"[{self.map_index}]"
-        return f"<TaskInstance: {self.dag_id}.{self.task_id}{index} {self.run_id} [{self.state}]>"
+        self._has_waited = order.deferrals > 0
 
     @property
     def hostname(self) -> str:
         return socket.gethostname()
 
     @property
-    def duration(self) -> float | None:
-        return (self.end_date - self.start_date).total_seconds() if self.end_date else None
-
-    @property
-    def log_url(self) -> str:
-        """Opens this try in the console."""
-        place = (self.dag_id, self.run_id, self.task_id, self.map_index, self.try_number)
-        return run_link(self._console, *place)
+    def stats_tags(self) -> dict[str, str]:
+        return {"dag_id": self.dag_id, "task_id": self.task_id}
 
     def skip(self, tasks: Iterable[str | BaseOperator]) -> None:
         """Leave these downstream tasks out, if this try succeeds."""
@@ -83,40 +77,88 @@ class TaskInstanceView:
         """Other tasks see the value once this try has ended."""
         self._xcoms.push(key, value)
 
-    def xcom_pull(
-        self,
-        task_ids: str | Iterable[str] | None = None,
-        dag_id: str | None = None,
-        key: str = RETURN_KEY,
-        include_prior_dates: bool = False,
-        *,
-        map_indexes: int | Iterable[int] | Unset | None = NOTSET,
-        default: Any = None,
-        run_id: str | None = None,
-    ) -> Any:
-        """One value for one task and one index, else a flat list. No id means this task."""
+    async def axcom_push(self, key: str, value: Any) -> None:
+        self.xcom_push(key, value)
 
-        def pull(task_id: str, index: int | None) -> Any:
-            task = TaskInRun(dag_id or self.dag_id, run_id or self.run_id, task_id)
-            places = chain([task], self._in_earlier_runs(task) if include_prior_dates else ())
-            values = (self._xcoms.pull(place, key, index) for place in places)
-            return next((value for value in values if value is not MISSING), default)
+    def get_template_context(self, session: object = None) -> Context:
+        return get_current_context()
 
-        indexes: list[int | None]
-        if isinstance(map_indexes, Iterable):
-            indexes = list(map_indexes)
-        elif map_indexes is NOTSET:
-            indexes = [self.map_index if task_ids is None and not dag_id else None]
+    def render_templates(
+        self, context: Context | None = None, jinja_env: Any = None
+    ) -> BaseOperator:
+        context = context or get_current_context()
+        if self.task is self._as_defined:
+            context["task"] = self.task = self.task.prepared_for(context)
         else:
-            indexes = [UNMAPPED if map_indexes is None else map_indexes]
-        if task_ids is None or isinstance(task_ids, str):
-            found = [pull(task_ids or self.task_id, index) for index in indexes]
-            return found if isinstance(map_indexes, Iterable) else found[0]
-        found = [pull(task_id, index) for task_id in task_ids for index in indexes]
-        return [v for each in found for v in (each if isinstance(each, MappedValues) else [each])]
+            self.task.render_template_fields(context, jinja_env)
+        return self._as_defined
 
-    def _in_earlier_runs(self, task: TaskInRun) -> Iterable[TaskInRun]:
-        run = self._history.find_run(self.dag_id, task.run_id) or self._history.run
-        if run.logical_date:
-            for run_id in self._history.run_ids_until(task.dag_id, run.logical_date):
-                yield task._replace(run_id=run_id)
+    def get_first_reschedule_date(self, context: Context) -> datetime | None:
+        return self.start_date if self._has_waited else None
+
+    def get_relevant_upstream_map_indexes(
+        self, upstream: BaseOperator, ti_count: int | None = None, session: object = None
+    ) -> int | range | None:
+        group = upstream.mapped_group
+        return group.partners(self.task.mapped_group, get_current_context()) if group else None
+
+    @staticmethod
+    def get_dag(dag_id: str) -> SimpleNamespace:
+        return running_lookups().dag(dag_id)
+
+    @staticmethod
+    def get_dagrun_state(dag_id: str, run_id: str) -> str:
+        return running_lookups().require_run(dag_id, run_id).state
+
+    @staticmethod
+    def get_dr_count(
+        dag_id: str,
+        logical_dates: Sequence[datetime] | None = None,
+        run_ids: Sequence[str] | None = None,
+        states: Sequence[str] | None = None,
+    ) -> int:
+        runs = running_lookups().runs(dag_id, run_ids, logical_dates)
+        return sum(not states or run.state in states for run in runs)
+
+    @staticmethod
+    def get_ti_count(
+        dag_id: str,
+        map_index: int | None = None,
+        task_ids: Sequence[str] | None = None,
+        task_group_id: str | None = None,
+        logical_dates: Sequence[datetime] | None = None,
+        run_ids: Sequence[str] | None = None,
+        states: Sequence[str] | None = None,
+    ) -> int:
+        """The state `"null"` is that of an instance whose turn has not come."""
+        which = (map_index, task_ids, task_group_id, logical_dates, run_ids)
+        found = running_lookups().instances(dag_id, *which)
+        return sum(not states or (each.state or "null") in states for each in found)
+
+    @staticmethod
+    def get_task_states(
+        dag_id: str,
+        map_index: int | None = None,
+        task_ids: Sequence[str] | None = None,
+        task_group_id: str | None = None,
+        logical_dates: Sequence[datetime] | None = None,
+        run_ids: Sequence[str] | None = None,
+    ) -> dict[str, dict[str, str | None]]:
+        """By run id, and then by task id. A mapped instance is named as in `load_0`."""
+        which = (map_index, task_ids, task_group_id, logical_dates, run_ids)
+        states: dict[str, dict[str, str | None]] = defaultdict(dict)
+        for each in running_lookups().instances(dag_id, *which):
+            index = "" if each.map_index == UNMAPPED else f"_{each.map_index}"
+            states[each.run_id][each.task_id + index] = each.state and each.state.value
+        return dict(states)
+
+    @staticmethod
+    def get_task_breadcrumbs(dag_id: str, run_id: str) -> list[dict[str, Any]]:
+        """The instances that have ended."""
+        found = running_lookups().instances(dag_id, None, None, None, None, [run_id])
+        names = ("task_id", "map_index", "state", "operator", "duration")
+        return [
+            {name: getattr(each, name) for name in names}
+            for each in sorted(found, key=lambda each: (each.task_id, each.map_index))
+            if each.state in TaskInstanceState.finished
+        ]

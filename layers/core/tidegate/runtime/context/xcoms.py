@@ -80,6 +80,12 @@ class XComs:
             return MISSING
         return serialization.loads(self._blobs.get(xcom.key) if xcom.key else xcom.text or "null")
 
+    def in_earlier_runs(self, task: TaskInRun) -> Iterator[TaskInRun]:
+        run = self._history.find_run(self._own.dag_id, task.run_id) or self._history.run
+        if run.logical_date:
+            for run_id in self._history.run_ids_until(task.dag_id, run.logical_date):
+                yield task._replace(run_id=run_id)
+
     def indexes_with(self, task: TaskInRun, name: str) -> Sequence[int]:
         if (known := self._indexes_mapped_over(task, name)) is not None:
             return known

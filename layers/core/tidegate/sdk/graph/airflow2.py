@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tidegate.errors import Invalid
@@ -89,9 +88,8 @@ class Airflow2Dag:
         return self.fileloc
 
     @property
-    def filepath(self) -> str:
-        path, folder = Path(self.fileloc), conf.get("core", "dags_folder")
-        return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+    def filepath(self: Any) -> str:
+        return str(self.relative_fileloc)
 
     def following_schedule(self, dttm: datetime) -> datetime | None:
         step = getattr(self.timed_by(), "_get_next", None)

@@ -18,6 +18,7 @@ from tidegate.sdk.configuration.applied import dag_defaults, task_defaults
 from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.definitions import Location, caller, collected
 from tidegate.sdk.graph.airflow2 import IMPLICIT_SCHEDULE, Airflow2Dag, with_new_names
+from tidegate.sdk.graph.dag_facts import DagFacts
 from tidegate.sdk.graph.deadlines import DeadlineAlert, deadline_list
 from tidegate.sdk.graph.xcom_arg import DagParam
 from tidegate.sdk.params import Param, ParamsDict
@@ -73,7 +74,7 @@ def _taking_project_defaults(init: Constructor) -> Constructor:
     return cast("Constructor", construct)
 
 
-class DAG(Airflow2Dag):
+class DAG(DagFacts, Airflow2Dag):
     """Tasks, their order, and when they run."""
 
     # The arguments that it was not given, and that the project has a default for.
@@ -149,6 +150,7 @@ class DAG(Airflow2Dag):
         self.on_pause = on_pause
         self.tags = {tags} if isinstance(tags, str) else set(tags or ())
         self.doc_md = doc_md
+        self.owner_links = other.get("owner_links") or {}
         self.dag_display_name = dag_display_name or dag_id
         self.auto_register = auto_register
         self.task_dict: dict[str, BaseOperator] = {}

@@ -38,7 +38,7 @@ _open_groups: ContextVar[tuple[TaskGroup, ...]] = ContextVar("open_groups", defa
 def placement(dag: DAG | None, group: TaskGroup | None) -> tuple[DAG | None, TaskGroup | None]:
     """Where a new task or group belongs: as it says, or else in the innermost `with` blocks."""
     if group is not None:
-        return dag or group.dag, group
+        return dag or group.dag, None if isinstance(group, RootGroup) else group
     dag = dag or current_dag()
     group = next((each for each in _open_groups.get()[::-1] if dag in (None, each.dag)), None)
     return (group.dag if group else dag), group
@@ -146,6 +146,20 @@ class TaskGroup(Node):
     def _follow(self, node: Node) -> None:
         self._before += node.leaves
         super()._follow(node)
+
+
+class RootGroup(TaskGroup):
+    """`dag.task_group`: what is in no group, as it stands now."""
+
+    def __init__(self, dag: DAG) -> None:
+        self.dag, self.default_args = dag, {}
+        self.parent_group = self.expansion = None
+        self.group_id, self.prefix_group_id = None, False  # type: ignore[assignment]
+        groups = {name: g for name, g in dag.task_group_dict.items() if not g.parent_group}
+        self.children = {
+            n: task for n, task in dag.task_dict.items() if not task.task_group
+        } | groups
+        self._before = []
 
 
 class GroupFunction:

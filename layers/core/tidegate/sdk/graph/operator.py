@@ -29,6 +29,7 @@ from tidegate.sdk.graph.task_arguments import (
     known_weight_rule,
     parameters_of,
 )
+from tidegate.sdk.graph.task_facts import TaskFacts
 from tidegate.sdk.graph.xcom_arg import RETURN_KEY, XComArg, sources_in
 from tidegate.sdk.logs import Logs
 from tidegate.sdk.params import ParamsDict
@@ -57,7 +58,7 @@ DEFAULT_POOL = "default_pool"
 building_instance: ContextVar[bool] = ContextVar("building_instance", default=False)
 
 
-def _taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
+def taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
     """Each constructor fills its own parameters, and the outermost one then wires the task."""
     may_defer = defers_by_default(init)
 
@@ -80,7 +81,7 @@ def _taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
     return construct
 
 
-class BaseOperator(Scoping, Templater, Logs):
+class BaseOperator(Scoping, Templater, Logs, TaskFacts):
     """One task of a DAG. A subclass does its work in `execute`."""
 
     operator_extra_links: Sequence[BaseOperatorLink] = ()
@@ -97,10 +98,10 @@ class BaseOperator(Scoping, Templater, Logs):
         # The constructor may also be that of a mixin, which nothing has wrapped.
         owner = next(base for base in cls.__mro__ if "__init__" in vars(base))
         if owner is cls or not issubclass(owner, BaseOperator):
-            cls.__init__ = _taking_default_args(cls.__init__)  # type: ignore[method-assign]
+            cls.__init__ = taking_default_args(cls.__init__)  # type: ignore[method-assign]
 
     @OTHER_ARGUMENTS.shown_by
-    @_taking_default_args
+    @taking_default_args
     def __init__(
         self,
         *,
@@ -205,7 +206,7 @@ class BaseOperator(Scoping, Templater, Logs):
         # Not `location`, which is a region to many operators.
         self.defined_at: Location = caller()
         self.location = self.defined_at
-        self.doc_md = other.get("doc_md")
+        vars(self).update({name: other[name] for name in OTHER_ARGUMENTS.cosmetic if name in other})
         defaults = default_args_for(
             {"dag": dag, "task_group": task_group, "default_args": default_args}
         )
