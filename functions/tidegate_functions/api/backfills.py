@@ -76,6 +76,11 @@ class Backfill(BaseModel):
     succeeded: int
     failed: int
     cancelled: bool
+    # Why it was cancelled, if no person did that.
+    reason: str | None
+    created_by: str | None
+    # Who last paused, resumed or cancelled it.
+    changed_by: str | None
     # While its DAG is paused, it starts no run.
     dag_is_paused: bool
     timezone: str
@@ -104,6 +109,9 @@ class Backfill(BaseModel):
             succeeded=backfill.succeeded,
             failed=backfill.failed,
             cancelled=backfill.cancelled,
+            reason=backfill.reason,
+            created_by=request.triggered_by,
+            changed_by=backfill.changed_by,
             dag_is_paused=dag.state.paused,
             timezone=dag.spec.timezone,
         )
@@ -167,17 +175,19 @@ def get_backfill(backfill_id: Number) -> Backfill:
 
 @router.put(f"{BACKFILL}/pause", summary="Pause a backfill")
 def pause_backfill(backfill_id: Number) -> Backfill:
-    return _shown(backfills.set_paused(router.services, backfill_id, paused=True))
+    return _shown(backfills.set_paused(router.services, backfill_id, paused=True, by=router.caller))
 
 
 @router.put(f"{BACKFILL}/unpause", summary="Let a paused backfill go on")
 def unpause_backfill(backfill_id: Number) -> Backfill:
-    return _shown(backfills.set_paused(router.services, backfill_id, paused=False))
+    return _shown(
+        backfills.set_paused(router.services, backfill_id, paused=False, by=router.caller)
+    )
 
 
 @router.put(f"{BACKFILL}/cancel", summary="Cancel a backfill")
 def cancel_backfill(backfill_id: Number) -> Backfill:
-    return _shown(backfills.cancel(router.services, backfill_id))
+    return _shown(backfills.cancel(router.services, backfill_id, router.caller))
 
 
 def _shown(backfill: stored.Backfill) -> Backfill:

@@ -103,7 +103,10 @@ def patch_dags(body: DagPatch, query: Annotated[PatchQuery, Query()]) -> DagColl
         raise Refused("Give dag_id_pattern or dag_id_prefix_pattern. ~ matches every DAG.")
     dags = Dags(router.services)
     page = _select(dags, query)
-    changed = [set_paused(router.services, spec.dag_id, body.is_paused) for spec in page.entries]
+    changed = [
+        set_paused(router.services, spec.dag_id, body.is_paused, router.caller)
+        for spec in page.entries
+    ]
     return DagCollection(dags=[Dag.of(view) for view in dags.views(changed)], **paging(page))
 
 
@@ -115,7 +118,8 @@ def get_dag(dag_id: Name) -> Dag:
 @router.patch(DAG, summary="Pause or unpause a DAG")
 def patch_dag(dag_id: Name, body: DagPatch, query: Annotated[MaskQuery, Query()]) -> Dag:
     query.check_mask()
-    [view] = Dags(router.services).views([set_paused(router.services, dag_id, body.is_paused)])
+    dag = set_paused(router.services, dag_id, body.is_paused, router.caller)
+    [view] = Dags(router.services).views([dag])
     return Dag.of(view)
 
 

@@ -74,11 +74,13 @@ def _active_since(state: DagState, moment: datetime) -> DagState:
     return replace(state, watermark=watermark, next_tick=None, tick_held=False)
 
 
-def with_pause(state: DagState, now: datetime) -> DagState:
-    return replace(state, pauses=(*state.pauses, Pause(start=now))[-_PAUSES_KEPT:], next_tick=None)
+def with_pause(state: DagState, now: datetime, by: str | None = None) -> DagState:
+    return replace(
+        state, pauses=(*state.pauses, Pause(start=now, by=by))[-_PAUSES_KEPT:], next_tick=None
+    )
 
 
-def set_paused(services: Services, dag_id: str, paused: bool) -> Dag:
+def set_paused(services: Services, dag_id: str, paused: bool, by: str | None = None) -> Dag:
     """A paused DAG starts no run and no task. Tasks that are running finish."""
 
     def decide(tx: Transaction) -> Dag:
@@ -87,7 +89,7 @@ def set_paused(services: Services, dag_id: str, paused: bool) -> Dag:
         if paused == state.paused:
             return dag
         if paused:
-            state = with_pause(state, tx.now)
+            state = with_pause(state, tx.now, by)
         else:
             pauses = (*state.pauses[:-1], replace(state.pauses[-1], end=tx.now))
             state = _active_since(replace(state, pauses=pauses, unblocked_at=tx.now), tx.now)

@@ -52,6 +52,8 @@ class Backfill(Record):
     manifest: str | None = None
     # Why it was cancelled, if no person did that.
     reason: str | None = None
+    # Who last paused, resumed or cancelled it.
+    changed_by: str | None = None
     started: int = 0
     passed_over: int = 0
     succeeded: int = 0

@@ -57,6 +57,7 @@ class LastRun:
 class Pause:
     start: datetime
     end: datetime | None = None
+    by: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -217,6 +217,8 @@ class Alert:
     kind: Literal["alert"] = "alert"
     subject: str
     message: str
+    # Where the console shows what it is about, as `model.links` names it.
+    page: str | None = None
 
 
 Work = (

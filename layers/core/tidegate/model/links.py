@@ -14,6 +14,18 @@ def console_url(environment: Mapping[str, str]) -> str:
     return environment.get(CONSOLE_URL_VARIABLE) or _OWN_CONSOLE
 
 
+def dag_page(dag_id: str) -> str:
+    return f"/dags/{quote(dag_id, safe='')}"
+
+
+def asset_page(asset_id: int, event_id: int | None = None) -> str:
+    return f"/assets/{asset_id}" + (f"?event={event_id}" if event_id else "")
+
+
+def page_link(console: str, page: str) -> str:
+    return f"{console.rstrip('/')}/#{page}"
+
+
 def run_link(
     console: str,
     dag_id: str,
@@ -23,7 +35,7 @@ def run_link(
     try_number: int | None = None,
 ) -> str:
     """A run's page. With a task, it opens at that try, or else at the latest."""
-    page = f"{console.rstrip('/')}/#/dags/{quote(dag_id, safe='')}/runs/{quote(run_id, safe='')}"
+    page = page_link(console, f"{dag_page(dag_id)}/runs/{quote(run_id, safe='')}")
     if task_id is None:
         return page
     place = {"task": task_id, "index": map_index} | ({"try": try_number} if try_number else {})

@@ -15,6 +15,7 @@ from tidegate.model.backfills import BackfillOrigin, HeldJob
 from tidegate.model.dags import CurrentRelease
 from tidegate.model.events import AliasLink, AssetEvent, DedupMark, KnownAsset, Source
 from tidegate.model.jobs import Alert, Deliver, Publish, WorkerCall
+from tidegate.model.links import asset_page
 from tidegate.model.manifest import AssetRef
 from tidegate.model.orders import CheckOrder
 from tidegate.scheduling.secrets import refuse_secrets
@@ -157,7 +158,13 @@ def judge(tx: Transaction, event_id: int, failure: str | None) -> None:
         reason = (failure or "A check failed.")[: limits.NOTE_CHARS]
         tx.put(replace(event, status="quarantined", reason=reason))
         message = f"{reason}\nTo deliver it all the same: tidegate events release {event.id}"
-        tx.later(Alert(subject=f"An event on {event.asset.name} is quarantined", message=message))
+        tx.later(
+            Alert(
+                subject=f"An event on {event.asset.name} is quarantined",
+                message=message,
+                page=asset_page(event.asset.id, event.id),
+            )
+        )
 
 
 def _link(tx: Transaction, asset: AssetRef, alias: str) -> None:

@@ -11,6 +11,7 @@ from tidegate.model import codec
 from tidegate.model.dags import CurrentRelease
 from tidegate.model.events import Freshness, LatestEvent
 from tidegate.model.jobs import Alert, Announce, CheckFreshness
+from tidegate.model.links import asset_page
 from tidegate.model.manifest import AssetSpec
 
 
@@ -49,7 +50,9 @@ def _alert(tx: Transaction, spec: AssetSpec, latest: LatestEvent | None, due: da
         else "It has had no event"
     )
     message = f"{spec.ref.name} was due at {due:%Y-%m-%d %H:%M} UTC. {last}."
-    tx.later(Alert(subject=f"{spec.ref.name} is late", message=message))
+    tx.later(
+        Alert(subject=f"{spec.ref.name} is late", message=message, page=asset_page(spec.ref.id))
+    )
     detail = {
         "asset": codec.to_plain(spec.ref),
         "due_at": due.isoformat(),

@@ -9,6 +9,7 @@ from tidegate.control.services import Services, log
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model.dags import CurrentRelease, DagState
 from tidegate.model.jobs import Alert, Poll, WorkerCall
+from tidegate.model.links import asset_page
 from tidegate.model.manifest import Manifest
 from tidegate.model.orders import PollOrder, PollReply
 from tidegate.model.watchers import PolledWatcher, Poller
@@ -56,7 +57,7 @@ def take_reply(tx: Transaction, order: PollOrder, reply: PollReply) -> None:
     poller = tx.require(Poller.at(order.asset.id, order.watcher))
     if reply.error and reply.error != poller.error:
         subject = f"The watcher {order.watcher} of {order.asset.name} failed"
-        tx.later(Alert(subject=subject, message=reply.error))
+        tx.later(Alert(subject=subject, message=reply.error, page=asset_page(order.asset.id)))
     tx.put(replace(poller, error=reply.error))
     _, watcher = _current(tx, order.asset.id, order.watcher)
     work = Poll(asset_id=order.asset.id, watcher=order.watcher, turn=poller.turn)

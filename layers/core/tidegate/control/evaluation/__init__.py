@@ -18,6 +18,7 @@ from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model.dags import LastRun
 from tidegate.model.jobs import Alert, CloseRun, Review
+from tidegate.model.links import dag_page
 from tidegate.model.queues import Queue
 from tidegate.model.runs import Progress, Run, WaitingRun
 
@@ -97,7 +98,8 @@ def _count_failure(this: DagPass, failed: bool) -> None:
     if failures >= most and not this.state.paused:
         this.state, failures = dags.with_pause(this.state, this.tx.now), 0
         message = f"{most} runs in a row failed, which is its max_consecutive_failed_dag_runs."
-        this.tx.later(Alert(subject=f"{this.spec.dag_id} has been paused", message=message))
+        subject = f"{this.spec.dag_id} has been paused"
+        this.tx.later(Alert(subject=subject, message=message, page=dag_page(this.spec.dag_id)))
     this.state = replace(this.state, failures_in_a_row=failures)
 
 

@@ -10,6 +10,7 @@ from tidegate.control.evaluation.queues import EVENTS_PER_COMMIT, OpenQueue
 from tidegate.control.runs import runs
 from tidegate.model.events import QueuedEvent
 from tidegate.model.jobs import Alert, Reroute
+from tidegate.model.links import dag_page
 from tidegate.model.manifest import AssetSchedule
 from tidegate.model.queues import Rank, Turn
 from tidegate.model.runs import Run, RunEvents
@@ -185,4 +186,6 @@ def _count_for_breaker(this: DagPass, event_time: datetime) -> None:
             f"held until {until:%Y-%m-%d %H:%M} UTC. None is lost. If the DAG writes where it "
             "watches, pause it. If this rate is right, raise max_runs_per_hour in tidegate.toml."
         )
-        tx.later(Alert(subject=f"{dag_id} may be in a loop", message=message))
+        tx.later(
+            Alert(subject=f"{dag_id} may be in a loop", message=message, page=dag_page(dag_id))
+        )

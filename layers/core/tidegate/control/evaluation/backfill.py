@@ -8,6 +8,7 @@ from tidegate.control.runs import backfills, boards, runs
 from tidegate.errors import TidegateError
 from tidegate.model.backfills import Backfill, BackfillOrigin
 from tidegate.model.jobs import Alert
+from tidegate.model.links import dag_page
 from tidegate.model.runs import Run
 from tidegate.model.ticks import Tick
 from tidegate.scheduling.backfills import fills
@@ -58,7 +59,7 @@ def start_next(this: DagPass) -> None:
 def _give_up(this: DagPass, backfill: Backfill, reason: str) -> None:
     _store(this, replace(backfill, exhausted=True, cancelled=True, reason=reason))
     subject = f"Backfill {backfill.id} of {this.spec.dag_id} was cancelled"
-    this.tx.later(Alert(subject=subject, message=reason))
+    this.tx.later(Alert(subject=subject, message=reason, page=dag_page(this.spec.dag_id)))
 
 
 def _fill(this: DagPass, accepted: Dag, backfill: Backfill, room: int) -> Backfill:

@@ -16,6 +16,7 @@ from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import TidegateError
 from tidegate.model.dags import CurrentRelease, DagState
 from tidegate.model.jobs import Alert, Evaluate
+from tidegate.model.links import dag_page
 from tidegate.model.partitions import Partition
 from tidegate.model.queues import Queue
 from tidegate.model.record import Key, Record
@@ -145,6 +146,6 @@ class DagPass:
         again, message = self.tx.now + _TIMETABLE_RETRY, str(error)[: limits.NOTE_CHARS]
         if message != self.state.timetable_error:
             subject = f"The timetable of {self.spec.dag_id} failed"
-            self.tx.later(Alert(subject=subject, message=message))
+            self.tx.later(Alert(subject=subject, message=message, page=dag_page(self.spec.dag_id)))
         self.state = replace(self.state, timetable_error=message, timetable_retry_at=again)
         self.wake_at(again)

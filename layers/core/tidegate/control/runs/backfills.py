@@ -145,11 +145,14 @@ def get(tx: Transaction, backfill_id: int) -> Backfill:
     raise NotFound(f"There is no backfill {backfill_id}.")
 
 
-def set_paused(services: Services, backfill_id: int, paused: bool) -> Backfill:
+def set_paused(
+    services: Services, backfill_id: int, paused: bool, by: str | None = None
+) -> Backfill:
     """A paused backfill starts no run. Those that are running finish."""
 
     def decide(tx: Transaction) -> Backfill:
         backfill = replace(_unfinished(tx, backfill_id), is_paused=paused, updated_at=tx.now)
+        backfill = replace(backfill, changed_by=by)
         tx.put(backfill)
         if not paused:
             tx.later(Evaluate(dag_id=backfill.request.dag_id))
@@ -158,14 +161,14 @@ def set_paused(services: Services, backfill_id: int, paused: bool) -> Backfill:
     return transact(services, decide)
 
 
-def cancel(services: Services, backfill_id: int) -> Backfill:
+def cancel(services: Services, backfill_id: int, by: str | None = None) -> Backfill:
     """No further run starts. Those that are running finish, and their events count."""
 
     def decide(tx: Transaction) -> Backfill:
         backfill = replace(_unfinished(tx, backfill_id), is_paused=True, cancelled=True)
         state = tx.require(DagState.at(backfill.request.dag_id))
         tx.put(replace(state, backfill_id=None))
-        return store(tx, replace(backfill, completed_at=tx.now))
+        return store(tx, replace(backfill, completed_at=tx.now, changed_by=by))
 
     return transact(services, decide)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tidegate.model.orders import UNMAPPED
+from tidegate.model.people import PERSON_PREFIX
 from tidegate.model.runs import TaskInstance
 from tidegate.scheduling.why import assets
 from tidegate.scheduling.why.situation import Reason, Situation
@@ -37,6 +38,8 @@ def _standing(situation: Situation) -> Iterator[Reason]:
         fate = "are held" if spec.on_pause == "hold" else "are dropped, and can be replayed"
         events = f" Events that come meanwhile {fate}." if spec.assets else ""
         message = f"The DAG has been paused since {since}, and starts no run or task.{events}"
+        if by := state.pauses[-1].by:
+            message += f" It was paused by {by.removeprefix(PERSON_PREFIX)}."
         yield Reason("paused", message, "is paused")
 
 
