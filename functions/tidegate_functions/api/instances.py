@@ -56,6 +56,10 @@ _ORDERS: Orders[InstanceView] = {
     "id": None,
     "task_id": lambda view: view.record.task_id,
     "map_index": lambda view: view.record.map_index,
+    "rendered_map_index": lambda view: (
+        view.record.rendered_map_index or "",
+        view.record.map_index,
+    ),
     "state": lambda view: view.record.state,
     "try_number": lambda view: view.record.try_number,
     "operator": lambda view: view.task.operator,
@@ -66,6 +70,13 @@ _ORDERS: Orders[InstanceView] = {
     "data_interval_start": lambda view: view.run.data_interval_start,
     "data_interval_end": lambda view: view.run.data_interval_end,
 }
+
+
+def _name_of(view: InstanceView) -> str | None:
+    record = view.record
+    return record.rendered_map_index or (
+        None if record.map_index == UNMAPPED else str(record.map_index)
+    )
 
 
 class TaskInstance(BaseModel):
@@ -143,7 +154,7 @@ class TaskInstance(BaseModel):
             pool=view.task.pool or DEFAULT_POOL,
             pool_slots=view.task.pool_slots,
             priority_weight=view.task.priority,
-            rendered_map_index=None if record.map_index == UNMAPPED else str(record.map_index),
+            rendered_map_index=_name_of(view),
             executor=placement.executor,
             queue=placement.profile if placement.executor == "queue" else None,
             error=record.error,

@@ -19,10 +19,11 @@ from tidegate.loading.schedules import Schedule, schedule_of
 from tidegate.loading.sensors import Sensed
 from tidegate.loading.tasks import check_task, limited_pools, task_specs
 from tidegate.model import codec
-from tidegate.model.manifest import DagSpec, Graph, Manifest, ParamSpec, TaskRef
+from tidegate.model.manifest import DagSpec, DeadlineSpec, Graph, Manifest, ParamSpec, TaskRef
 from tidegate.sdk.definitions import Trail
 from tidegate.sdk.files.declarations import assets_of, declared_in
 from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.graph.deadlines import DeadlineAlert
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.params import param_specs
 from tidegate.settings import Settings
@@ -225,7 +226,18 @@ def _graph(accepted: _Accepted, catalog: Catalog, settings: Settings, problems: 
         end_date=in_utc(dag.end_date),
         timeout=dag.dagrun_timeout,
         fail_fast=dag.fail_fast,
+        deadlines=tuple(_deadline(each, in_utc(each.reference.fixed)) for each in dag.deadline),
         callbacks=tuple(state for state, given in callbacks.items() if given),
+    )
+
+
+def _deadline(alert: DeadlineAlert, fixed: datetime | None) -> DeadlineSpec:
+    return DeadlineSpec(
+        reference=alert.reference.kind,
+        interval=alert.interval,
+        fixed=fixed,
+        max_runs=alert.reference.max_runs,
+        min_runs=alert.reference.min_runs,
     )
 
 

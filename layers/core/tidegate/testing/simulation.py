@@ -10,13 +10,15 @@ from tidegate.control import dags as pausing
 from tidegate.control.assets import events
 from tidegate.control.assets.watchers import WrittenObject, object_written
 from tidegate.control.consumers import corrections
-from tidegate.control.runs import runs
+from tidegate.control.runs import questions, runs
 from tidegate.errors import Invalid
 from tidegate.memory.clock import VirtualClock
 from tidegate.model.events import AssetEvent
 from tidegate.model.manifest import AssetRef
-from tidegate.model.orders import Outcome, WorkOrder
+from tidegate.model.orders import UNMAPPED, Outcome, WorkOrder
+from tidegate.model.prompts import Respondent
 from tidegate.model.runs import Run
+from tidegate.model.strands import Instance
 from tidegate.sdk.assets.assets import Asset
 from tidegate.sdk.assets.uris import normalize_uri
 from tidegate.sdk.buckets import short_name
@@ -143,6 +145,21 @@ class Simulation:
         )
         run = runs.trigger(self._stack.services, dag_id, request)
         return next(each for each in self.runs(dag_id) if each.run_id == run.run_id)
+
+    def answer(
+        self,
+        run: RunResult,
+        task_id: str,
+        *options: str,
+        params: dict[str, Any] | None = None,
+        map_index: int = UNMAPPED,
+    ) -> RunResult:
+        """Answer what a human-in-the-loop task asks, whoever it is assigned to."""
+        self._stack.settle()
+        instance, by = Instance(task_id, map_index), Respondent(id="test", name="test")
+        services = self._stack.services
+        questions.answer(services, run.dag_id, run.run_id, instance, options, params or {}, by)
+        return next(each for each in self.runs(run.dag_id) if each.run_id == run.run_id)
 
     def pause(self, dag_id: str) -> None:
         self._stack.settle()

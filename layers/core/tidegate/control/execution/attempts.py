@@ -8,14 +8,14 @@ from tidegate.control.catalog import Deployed
 from tidegate.control.execution import outcomes, past
 from tidegate.control.execution.leases import Leases
 from tidegate.control.execution.triggering import trigger_from_task
-from tidegate.control.runs import boards
+from tidegate.control.runs import boards, questions
 from tidegate.control.runs.stopping import kill_wait
 from tidegate.control.strands import remote, topics
 from tidegate.control.transaction import Transaction
 from tidegate.model.jobs import InterruptStrands, WorkerCall
 from tidegate.model.manifest import TaskSpec
 from tidegate.model.orders import AwaitedRun, CallbackOrder, Outcome, WaitRequest, WorkOrder
-from tidegate.model.runs import Run, TaskInstance
+from tidegate.model.runs import Run, TaskInstance, TaskState
 from tidegate.model.strands import Instance, Instruction, Report, Strand
 from tidegate.scheduling import pools, timers
 from tidegate.scheduling.actions import last_try
@@ -90,6 +90,8 @@ class Attempt:
                 return self._wait_for_retry()
             case "deferred" | "up_for_reschedule":
                 return self._wait_for_news(woken=self._strand.woken)
+            case "awaiting_input":
+                return self._wait_for_answer()
             case _:
                 return self.begin()
 
@@ -117,14 +119,12 @@ class Attempt:
         return Instruction(do="work", worker=worker, order=self._order)
 
     def _blocked_by_past(self) -> bool:
-        previous = past.blocking_run(self._tx, self._run, self._task.task_id)
-        if previous:
-            awaited = AwaitedRun(dag_id=previous.dag_id, run_id=previous.run_id)
+        if holdup := past.holdup(self._tx, self._run, self._task, self._deployed.manifest):
+            awaited = AwaitedRun(dag_id=self._run.dag_id, run_id=holdup.run_id)
             self._leases.subscribe([topics.observe(self._tx, awaited)])
             self._board[self._instance] = Mark.WAITING
-            waiting_for = f"its success in the run before, {previous.run_id} (depends_on_past)"
-            self._tx.put(replace(self._record, waiting_for=waiting_for))
-        return previous is not None
+            self._tx.put(replace(self._record, waiting_for=holdup.waiting_for))
+        return holdup is not None
 
     def _take_slots(self) -> pools.Need | None:
         deployed, run = self._deployed, self._run
@@ -203,17 +203,20 @@ class Attempt:
         if outcome.state in ("success", "deferred") and outcome.trigger:
             outcome = trigger_from_task(tx, self._run, outcome)
         tx.put(replace(record, xcoms=record.xcoms | outcome.xcoms, lost_tries=0, put_off={}))
+        if outcome.rendered_map_index is not None:
+            tx.put(replace(self._record, rendered_map_index=outcome.rendered_map_index))
         if outcome.state == "deferred" and outcome.deferral:
             return self._defer(outcome.deferral)
         return self._end_try(outcome, by_worker)
 
     def _defer(self, wait: WaitRequest) -> Instruction | None:
         wait, record = topics.resolved(self._tx, wait), self._record
+        state: TaskState = "up_for_reschedule" if wait.rescheduled else "deferred"
         self._tx.put(
             replace(
                 record,
-                state="up_for_reschedule" if wait.rescheduled else "deferred",
-                deferral=wait,
+                state="awaiting_input" if wait.prompt else state,
+                deferral=replace(wait, prompt=None),
                 deferrals=record.deferrals + 1,
                 deferred_at=record.deferred_at or self._tx.now,
                 resumed_at=None,
@@ -221,7 +224,16 @@ class Attempt:
             )
         )
         self._board[self._instance] = Mark.WAITING
-        return self._wait_for_news(woken=False)
+        if not wait.prompt:
+            return self._wait_for_news(woken=False)
+        questions.ask(self._tx, record, wait.prompt)
+        return self._wait_for_answer()
+
+    def _wait_for_answer(self) -> Instruction | None:
+        if (question := questions.still_open(self._tx, self._record)) is None:
+            return self._resume()
+        self._leases.subscribe([question.topic])
+        return Instruction(do="await", until=question.due_at)
 
     def _wait_for_news(self, woken: bool) -> Instruction | None:
         wait = self._record.deferral
