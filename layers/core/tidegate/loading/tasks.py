@@ -10,6 +10,7 @@ from tidegate.loading.problems import Problems, describe
 from tidegate.model.manifest import TaskSpec
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.operator import DEFAULT_POOL, BaseOperator
+from tidegate.sdk.home.plugins import links_of
 from tidegate.sdk.params import param_specs
 from tidegate.sdk.states import TriggerRule, WeightRule
 from tidegate.sdk.templating.templates import check_template
@@ -173,6 +174,7 @@ def task_specs(
             execution_timeout=task.execution_timeout,
             has_callbacks=bool(task.on_failure_callback or task.on_retry_callback or task.mails_on),
             group=task.task_group.group_id if task.task_group else None,
+            links=tuple(sorted((str(link.name), link.xcom_key) for link in links_of(task))),
             display_name=None
             if task.task_display_name == task.task_id
             else str(task.task_display_name),

@@ -16,8 +16,9 @@ from tidegate.runtime.process.deaths import lambda_memory, memory_kills
 from tidegate.runtime.process.time_limits import Cancelled, OutOfTime
 from tidegate.runtime.process.tracebacks import one_line, user_traceback
 from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
+from tidegate.runtime.tasks.aws_hints import add_aws_hint
+from tidegate.runtime.tasks.links import push_links
 from tidegate.runtime.tasks.rendered import rendered_of
-from tidegate.runtime.tasks.s3_hints import add_s3_hint
 from tidegate.runtime.waits.waiting import Waiting
 from tidegate.sdk.context import Context, running_in
 from tidegate.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTimeout
@@ -58,6 +59,7 @@ class _Attempt:
         else:
             with running_in(context):
                 outcome = self._outcome(context)
+                push_links(self._session, context["ti"])
                 again = outcome.retry and order.try_number < order.max_tries
                 retried = outcome.state == "failed" and again
                 if outcome.moves(order):
@@ -88,7 +90,7 @@ class _Attempt:
             self._log.info("The task was skipped: %s", str(skip) or "it gave no reason")
             return Outcome(state="skipped")
         except Cancelled:
-            self._session.call_each("on_kill", [instance.task.on_kill])
+            self._waiting.cancel(instance.task)
             raise
         except INTERRUPTIONS:
             raise
@@ -96,7 +98,7 @@ class _Attempt:
             context["exception"] = error
             failure = self._failure(error)
             if isinstance(error, AirflowTaskTimeout):
-                self._session.call_each("on_kill", [instance.task.on_kill])
+                self._waiting.kill(instance.task, context)
             return self._after_policy(failure, error, context)
         self._log.info("The task succeeded")
         return Outcome(
@@ -132,11 +134,16 @@ class _Attempt:
                 session.around.blobs.put(rendered_key(self._order), codec.encode(rendered))
 
     def _failure(self, error: BaseException) -> Outcome:
-        add_s3_hint(error)
+        add_aws_hint(error, self._profile)
         self._log.error("The task failed\n%s", user_traceback(error))
         retry = not isinstance(error, AirflowFailException)
         spent = _spent(error, self._memory_kills) if retry else None
         return Outcome(state="failed", error=one_line(error), retry=retry, exhausted=spent)
+
+    def _profile(self) -> str:
+        history = self._session.history
+        task = history.graph(history.run.graph).task(self._order.task_id)
+        return task.placed(moved=not self._order.movable).placement.profile
 
     def _after_policy(self, failure: Outcome, error: BaseException, context: Context) -> Outcome:
         instance: TaskInstanceView = context["ti"]
