@@ -199,7 +199,7 @@ def answer(
 
 
 def _require_assigned(caller: Respondent, prompt: Prompt) -> None:
-    """Only the id counts, as in Airflow. A name is for display, and two people may share one."""
+    """An assigned user's id is a person's email address, or a role's name or ARN."""
     ids = [each.id for each in prompt.assigned]
     if ids and not {caller.id.lower(), caller.name.lower()} & {each.lower() for each in ids}:
         raise Forbidden(

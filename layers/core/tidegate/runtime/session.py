@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from tidegate.errors import NotFound
-from tidegate.model.orders import CallbackOrder, WorkOrder
+from tidegate.model.orders import CallbackOrder, DeadlineOrder, WorkOrder
 from tidegate.model.runs import Run
 from tidegate.ports import Blobs, Clock, Reader
 from tidegate.runtime.code import DagSource
@@ -85,7 +85,7 @@ class Session:
 
 
 @contextmanager
-def open_session(around: Surroundings, order: WorkOrder | CallbackOrder) -> Iterator[Session]:
+def open_session(around: Surroundings, order: WorkOrder | CallbackOrder | DeadlineOrder) -> Iterator[Session]:
     """Raises if the run or its code cannot be read."""
     run = around.store.get(Run.at(order.dag_id, order.run_id))
     if run is None:

@@ -19,8 +19,7 @@ _RUN_FIELDS = (
 
 
 def call_deadline(order: DeadlineOrder, around: Surroundings) -> None:
-    opened = open_session(around, order)  # type: ignore[arg-type]
-    with opened as session, session.errors_logged("The deadline's callback"):
+    with open_session(around, order) as session, session.errors_logged("The deadline's callback"):
         session.log.info("The run had not succeeded by its deadline, %s", order.due_at)
         with session.limits.for_callback():
             dag = session.load_dag()
