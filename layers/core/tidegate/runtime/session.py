@@ -85,7 +85,9 @@ class Session:
 
 
 @contextmanager
-def open_session(around: Surroundings, order: WorkOrder | CallbackOrder | DeadlineOrder) -> Iterator[Session]:
+def open_session(
+    around: Surroundings, order: WorkOrder | CallbackOrder | DeadlineOrder
+) -> Iterator[Session]:
     """Raises if the run or its code cannot be read."""
     run = around.store.get(Run.at(order.dag_id, order.run_id))
     if run is None:
