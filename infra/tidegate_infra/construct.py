@@ -79,6 +79,8 @@ class Deployment(Construct):
             **remote,
             **hosting,
         }
+        if airflows_prefix := plan.shape.settings.secrets_prefix:
+            outputs["AirflowSecretsPrefix"] = airflows_prefix
         attachable = [arn for key, arn in outputs.items() if key.endswith("PolicyArn")]
         self._register(plan, names, control, lifecycle, attachable)
         for key, value in outputs.items():

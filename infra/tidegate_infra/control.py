@@ -10,6 +10,7 @@ from aws_cdk import aws_stepfunctions as sfn
 from constructs import Construct
 
 from tidegate import limits
+from tidegate.model.secret_names import Prefixes
 from tidegate.settings import DEFAULT_PROFILE
 from tidegate_infra.definition import definition
 from tidegate_infra.functions import Functions
@@ -50,6 +51,7 @@ class Control(Construct):
             "TIDEGATE_DEAD_LETTER_ARN": self.dead_letters.queue_arn,
             "TIDEGATE_ALERT_TOPIC_ARN": self.alert_topic_arn,
             "TIDEGATE_WORKER_PREFIX": names.worker_prefix,
+            **Prefixes(names.secrets_prefix, plan.shape.settings.secrets_prefix).environment,
         }
 
         def create(
@@ -110,8 +112,15 @@ class Control(Construct):
         )
         # Lambda refuses a queue whose visibility time-out, by default 30 seconds, is below this.
         self.watcher = create("watcher", 30, [], dead_letters=self.dead_letters)
+        # These take no resource, and give names without values.
+        list_names = (
+            _allow("ssm:DescribeParameters", "*"),
+            _allow("secretsmanager:ListSecrets", "*"),
+        )
         # API Gateway gives up after 29 seconds.
-        self.api = create("api", 29, [ask_timetable, storage.read_objects("logs", "xcoms")])
+        self.api = create(
+            "api", 29, [ask_timetable, storage.read_objects("logs", "xcoms"), *list_names]
+        )
         self.registrar = create(
             "registrar",
             limits.LAMBDA_SECONDS,

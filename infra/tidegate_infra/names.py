@@ -40,12 +40,12 @@ class Names:
             service="events", resource="event-bus", resource_name="default"
         )
 
-    def parameters_arn(self, kind: str) -> str:
-        name = f"{self.secrets_prefix.removeprefix('/')}/{kind}/*"
+    def parameter_arn(self, name: str) -> str:
+        name = name.removeprefix("/")
         return self._stack.format_arn(service="ssm", resource="parameter", resource_name=name)
 
-    def secrets_arn(self, kind: str) -> str:
-        return self._colon_arn("secretsmanager", "secret", f"{self.secrets_prefix}/{kind}/*")
+    def secret_arn(self, name: str) -> str:
+        return self._colon_arn("secretsmanager", "secret", name)
 
     def function_arn(self, name: str) -> str:
         return self._colon_arn("lambda", "function", name)

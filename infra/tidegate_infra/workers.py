@@ -9,8 +9,8 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 from tidegate import limits
+from tidegate.model.secret_names import Kind, Prefixes
 from tidegate.operators.latest_only import TIMEZONE_VARIABLE
-from tidegate.sdk.secrets.lookup import PREFIX_VARIABLE, Kind
 from tidegate.settings import Profile, Statement
 from tidegate_infra.copies import Copies
 from tidegate_infra.functions import Functions
@@ -43,15 +43,16 @@ class Workers(Construct):
     ) -> None:
         super().__init__(scope, id)
         self._plan, self._storage, self._functions = plan, storage, functions
+        prefixes = Prefixes(names.secrets_prefix, plan.shape.settings.secrets_prefix)
         self._variables = {
-            PREFIX_VARIABLE: names.secrets_prefix,
+            **prefixes.environment,
             TIMEZONE_VARIABLE: plan.shape.settings.timezone,
         }
         # Managed, so that all the room for inline policies is left to a profile's own statements.
         self._policies = [
             iam.ManagedPolicy(self, "Read", statements=_reads(storage, plan.shape.readable)),
             iam.ManagedPolicy(self, "Write", statements=_writes(storage, plan.shape.writable)),
-            iam.ManagedPolicy(self, "Secrets", statements=_secret_reads(names)),
+            iam.ManagedPolicy(self, "Secrets", statements=_secrets(names, prefixes)),
         ]
         self._profiles = Construct(self, "Profile")
         self.roles = {
@@ -192,14 +193,21 @@ def _writes(storage: Storage, writable: Patterns) -> list[iam.PolicyStatement]:
     return statements
 
 
-def _secret_reads(names: Names) -> list[iam.PolicyStatement]:
-    return [
-        iam.PolicyStatement(actions=[action], resources=[arn(kind) for kind in get_args(Kind)])
-        for action, arn in (
-            ("ssm:GetParameter", names.parameters_arn),
-            ("secretsmanager:GetSecretValue", names.secrets_arn),
-        )
-    ]
+def _secrets(names: Names, prefixes: Prefixes) -> list[iam.PolicyStatement]:
+    """A task reads them all, and changes only the stack's own variables."""
+    read = [place for kind in get_args(Kind) for place in prefixes.read(kind)]
+    own = names.parameter_arn(prefixes.written("variables").folder)
+    allowed = {
+        ("ssm:GetParameter",): [
+            names.parameter_arn(f"{p.folder}*") for p in read if p.service == "Parameter Store"
+        ],
+        ("secretsmanager:GetSecretValue",): [
+            names.secret_arn(f"{p.folder}*") for p in read if p.service == "Secrets Manager"
+        ],
+        ("ssm:PutParameter", "ssm:DeleteParameter"): [f"{own}*"],
+        ("ssm:GetParametersByPath",): [own.removesuffix("/"), f"{own}*"],
+    }
+    return [iam.PolicyStatement(actions=[*each], resources=arns) for each, arns in allowed.items()]
 
 
 def _bucket_arn(storage: Storage, bucket: str) -> str:

@@ -88,6 +88,27 @@ def test_edits_add_change_and_retire_dags_and_keep_their_history(project):
         assert stack.api.get("/importErrors")["total_entries"] == 0
 
 
+def test_variables_that_are_imported_or_set_by_a_task_outlive_dev(project):
+    counts = "[V.set('n', int(V.get('n')) + 1), V.get('n'), C.get('db').host][1:]"
+    write_dag(project, "kept", counts)
+    source = project / "dags/kept.py"
+    source.write_text(
+        "from airflow.sdk import Connection as C, Variable as V\n" + source.read_text()
+    )
+    (project / "dags/broken.py").write_text("from airflow.sdk import DAG,\n")
+    (project / "v.json").write_text('{"n": 1}')
+    (project / "c.env").write_text("db=postgres://me:swordfish@warehouse\n")
+    with running_dev(project, "--no-sweep") as dev:
+        tidegate("variables", "import", "v.json", cwd=project, check=True)
+        tidegate("connections", "import", "c.env", cwd=project, check=True)
+        assert answer_of(dev.stack, "kept") == ["2", "warehouse"]
+    with running_dev(project, "--no-sweep") as dev:
+        assert answer_of(dev.stack, "kept") == ["3", "warehouse"]
+        [listed] = dev.stack.api.get("/ui/connections")["entries"]
+        assert (listed["name"], listed["kept_in"]) == ("db", "Parameter Store")
+    assert (project / ".tidegate/secrets.json").stat().st_mode & 0o777 == 0o600
+
+
 def test_an_event_that_comes_while_its_consumer_is_broken_gives_one_run(project):
     write_dag(project, "consumer", 2, "Asset('a')")
     with running_dev(project, "--no-sweep") as dev:

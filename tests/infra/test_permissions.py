@@ -73,7 +73,12 @@ def test_a_control_function_may_do_only_what_it_needs(stack, function):
             "s3:PutObject": own("outbox", "tokens"),
         },
         "watcher": {"sqs:SendMessage": DEAD_LETTERS},
-        "api": {**timetables, "s3:GetObject": own("releases", "logs", "xcoms")},
+        "api": {
+            **timetables,
+            "s3:GetObject": own("releases", "logs", "xcoms"),
+            "ssm:DescribeParameters": {"*"},
+            "secretsmanager:ListSecrets": {"*"},
+        },
         "registrar": {
             **start,
             **timetables,
@@ -131,6 +136,10 @@ def test_a_worker_may_read_the_table_and_use_the_places_that_the_dags_name(stack
         "s3:AbortMultipartUpload": written,
         "ssm:GetParameter": arn(stack, "ssm", "parameter/tidegate/shop/variables/*")
         | arn(stack, "ssm", "parameter/tidegate/shop/connections/*"),
+        "ssm:PutParameter": arn(stack, "ssm", "parameter/tidegate/shop/variables/*"),
+        "ssm:DeleteParameter": arn(stack, "ssm", "parameter/tidegate/shop/variables/*"),
+        "ssm:GetParametersByPath": arn(stack, "ssm", "parameter/tidegate/shop/variables/*")
+        | arn(stack, "ssm", "parameter/tidegate/shop/variables"),
         "secretsmanager:GetSecretValue": (
             arn(stack, "secretsmanager", "secret:/tidegate/shop/variables/*")
             | arn(stack, "secretsmanager", "secret:/tidegate/shop/connections/*")

@@ -142,6 +142,7 @@ def test_the_arns_formed_from_names_are_those_of_the_real_resources(stack):
             "TIDEGATE_WAKE_ROLE_ARN": "<ControlWakeRole>",
             "TIDEGATE_DEAD_LETTER_ARN": DEAD_LETTERS,
             "TIDEGATE_ALERT_TOPIC_ARN": "<ControlAlerts>",
+            "TIDEGATE_SECRETS_PREFIX": stack.outputs["SecretsPrefix"],
             "TIDEGATE_WORKER_PREFIX": stack.functions["worker-big"]["FunctionName"][: -len("big")],
         }
 

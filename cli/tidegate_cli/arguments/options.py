@@ -48,3 +48,4 @@ LogicalDate = Annotated[
         help="Such as 2026-01-31 or '2026-01-31 09:00'. With no offset it is in the DAG's zone.",
     ),
 ]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace those that the stack has.")]

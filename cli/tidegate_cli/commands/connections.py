@@ -5,11 +5,15 @@ from typing import Annotated
 
 import typer
 
+from tidegate.errors import Invalid
+from tidegate.sdk.secrets.lookup import Stored
+from tidegate_cli import prerequisites
 from tidegate_cli.arguments import groups, options
 from tidegate_cli.client import parameters
+from tidegate_cli.display.imports import show_imported
 from tidegate_cli.terminal import dates, inputs, output
 
-app = groups.group("List, get, set and delete connections.")
+app = groups.group("List, get, set, delete and import connections.")
 
 ConnId = Annotated[str, typer.Argument(metavar="CONN_ID")]
 
@@ -95,3 +99,28 @@ def delete(
         output.as_json({"conn_id": conn_id})
     else:
         output.result(f"Deleted the connection {conn_id}.")
+
+
+@app.command("import")
+def import_connections(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Or - for standard input.")],
+    overwrite: options.Overwrite = False,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Store what `airflow connections export` wrote, in any of its formats, encrypted."""
+    prerequisites.require_modules("yaml")
+    from tidegate.sdk.secrets.connections import Connection
+    from tidegate_cli.project.exports import exported_connections
+
+    values, unreadable = {}, {}
+    for conn_id, text in exported_connections(inputs.file_or_piped(file), str(file)).items():
+        try:
+            Connection.parse(text, conn_id)
+            values[conn_id] = Stored(text, secret=True)
+        except Invalid as error:
+            unreadable[conn_id] = str(error)
+    with parameters.of_stack(project, stack, "connections") as stored:
+        done = stored.set_all(values, overwrite=overwrite)
+    show_imported(done._replace(failed=unreadable | done.failed), "connection", as_json)

@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from tidegate.errors import Refused
+from tidegate.sdk.secrets.lookup import Stored, looks_secret
 from tidegate_cli.arguments import groups, options
 from tidegate_cli.client import parameters
+from tidegate_cli.display.imports import show_imported
 from tidegate_cli.terminal import dates, inputs, output
 
-app = groups.group("List, get, set and delete variables.")
+app = groups.group("List, get, set, delete and import variables.")
 
 Key = Annotated[str, typer.Argument(metavar="KEY")]
 
@@ -46,7 +48,7 @@ def get(
     """Print a variable's value."""
     with parameters.of_stack(project, stack, "variables") as stored:
         value, encrypted = stored.get(key)
-    secret = encrypted or _looks_secret(key, value)
+    secret = encrypted or looks_secret(key, value)
     if secret and not reveal:
         # Stars in its place would end up in some script as the password.
         raise Refused(f"The variable {key!r} is a secret: add --reveal to print it.")
@@ -72,7 +74,7 @@ def set_variable(
     """Store a variable. One with a name such as `api_key` is a secret."""
     with parameters.of_stack(project, stack, "variables") as stored:
         value = inputs.value_or_piped(value, "Value")
-        secret = stored.set(key, value, secret=secret or _looks_secret(key, value))
+        secret = stored.set(key, value, secret=secret or looks_secret(key, value))
     if as_json:
         output.as_json({"key": key, "secret": secret})
     else:
@@ -95,11 +97,19 @@ def delete(
         output.result(f"Deleted the variable {key}.")
 
 
-def _looks_secret(key: str, value: str) -> bool:
-    """Whether a task's log would mask any of it."""
-    from tidegate.sdk.secrets.lookup import mask_secret, masked
+@app.command("import")
+def import_variables(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Or - for standard input.")],
+    overwrite: options.Overwrite = False,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Store what `airflow variables export` wrote."""
+    from tidegate.loading.variables_file import exported_variables
 
-    # Padded, because a log leaves a very short secret as it is.
-    padded = value.ljust(16, "#") if not value.lstrip().startswith(("{", "[")) else value
-    mask_secret(padded, key)
-    return masked(padded) != padded
+    exported = exported_variables(inputs.file_or_piped(file), str(file))
+    values = {key: Stored(text, looks_secret(key, text)) for key, text in exported.items()}
+    with parameters.of_stack(project, stack, "variables") as stored:
+        done = stored.set_all(values, overwrite=overwrite)
+    show_imported(done, "variable", as_json)

@@ -29,6 +29,7 @@ from tidegate_cli.local.async_queue import WatcherQueue
 from tidegate_cli.local.broken_files import around_errors, with_errors
 from tidegate_cli.local.changes import Changes
 from tidegate_cli.local.containers import running_containers
+from tidegate_cli.local.kept_parameters import KeptParameters
 from tidegate_cli.local.links import linked_bundles
 from tidegate_cli.project.loading import load, require_project, show_problems
 from tidegate_cli.serving.proxy import LoopbackServer, Site, forward_to
@@ -88,6 +89,7 @@ class LocalDeployment:
         self._project, self._emulator, self._sweep = project, own, sweep
         self.endpoint_url, self._console_url = endpoint_url, console_url
         self.aws = Aws.emulated(endpoint_url)
+        self.parameters = KeptParameters(self.aws, presence.state_folder(project) / "secrets.json")
         self._changes = Changes(project)
         with output.step("Loading the DAGs"):
             self._version = _Version.read(project)
@@ -131,6 +133,7 @@ class LocalDeployment:
             if self._emulator:
                 links = linked_bundles(self._project, assembly)
                 self._emulator.wait_until_ready()
+                self.parameters.restore()
                 template = WatcherQueue(self.aws).in_front_of_watcher(template)
             deploy.create_surroundings(self.aws, shape)
             return deploy.deploy(self.aws, assembly, template, version.release, links)
@@ -159,6 +162,7 @@ def local_mode(
         running.enter_context(server.serving(with_console(_few_at_a_time(api))))
         if own:
             running.enter_context(WatcherQueue(local.aws).draining())
+            running.enter_context(local.parameters.saving())
         if sweep:
             running.enter_context(_sweeping(local.aws, local.stack.outputs["SchedulerFunction"]))
         log = presence.state_folder(project) / "containers.log"

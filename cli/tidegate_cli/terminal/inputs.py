@@ -25,6 +25,11 @@ def value_or_piped(given: str | None, prompt: str) -> str:
     return getpass(f"{prompt}: ") if sys.stdin.isatty() else piped()
 
 
+def file_or_piped(file: Path) -> str:
+    """`-` stands for standard input."""
+    return piped() if str(file) == "-" else _read(file)
+
+
 def json_object(given: str | None, option: str) -> dict[str, Any]:
     """`given` is JSON, or `@FILE`, or `-` for standard input."""
     if given is None:

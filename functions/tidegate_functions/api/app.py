@@ -32,6 +32,7 @@ from tidegate_functions.api import (
     queued,
     run_page,
     runs,
+    secret_names,
     signals,
     sources,
     ui,
@@ -60,6 +61,7 @@ _RESOURCES = (
     run_page,
     backfills,
     pools,
+    secret_names,
     sources,
     monitor,
 )

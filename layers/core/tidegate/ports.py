@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from tidegate import limits
 from tidegate.model.manifest import Placement
 from tidegate.model.record import Index, Key, R, Record
+from tidegate.model.secret_names import KeptName, Kind
 
 
 class Conflict(Exception):
@@ -156,6 +157,11 @@ class Bus(Protocol):
 
     def is_own(self, event: dict[str, Any]) -> bool:
         """Whether this stack announced it. Such an event must not come back as an asset event."""
+
+
+class SecretNames(Protocol):
+    def listed(self, kind: Kind) -> Iterable[KeptName]:
+        """A name that is kept in several places comes first for the one that a task reads."""
 
 
 class Clock(Protocol):

@@ -1,9 +1,13 @@
+import json
+
 import pytest
 
 from tests.support.bench import PRELUDE, Bench, release_of
 from tests.support.projects import load
 from tidegate.errors import Invalid
+from tidegate.memory.vault import MemoryVault
 from tidegate.sdk.secrets.connections import Connection
+from tidegate.sdk.secrets.lookup import Stored
 from tidegate.settings import Settings
 
 DAGS = """
@@ -20,7 +24,12 @@ with DAG("templated"):
 
 @single
 def writer():
-    Variable.set("stage", "x")
+    count = Variable.setdefault("count", 0, deserialize_json=True)
+    Variable.set("count", count + 1, serialize_json=True)
+    Variable.set("api_key", "swordfish")
+    print(Variable.get("api_key"))
+    Variable.delete("spent")
+    return [Variable.get("count"), Variable.get("spent", None), Variable.keys()]
 """
 
 
@@ -55,8 +64,33 @@ def test_a_variable_with_no_value_at_import_is_an_error_with_its_line(tmp_path, 
     assert "AIRFLOW_VAR_A" in error.message
 
 
-def test_a_task_cannot_set_a_variable(release):
-    assert "cannot change the variable 'stage'" in Bench(release).run_dag("writer").error
+def test_what_a_task_sets_and_deletes_holds_for_the_next(release):
+    vault = MemoryVault({("variables", "spent"): Stored("x")})
+    first, second = Bench(release, vault=vault), Bench(release, vault=vault)
+    assert first.result("writer") == ["1", None, ["api_key", "count"]]
+    assert second.result("writer")[0] == "2"
+    assert vault.find("variables", "api_key").secret
+    assert "swordfish" not in second.log
+
+
+def test_the_variables_file_and_a_fixed_connection_are_read_on_import(tmp_path):
+    exported = {"tables": ["a", "b"], "region": {"value": "eu", "description": "Where"}}
+    (tmp_path / "variables.json").write_text(json.dumps(exported), encoding="utf-8-sig")
+    source = """
+        from airflow.sdk import *
+        with DAG(f"{Variable.get('region')}_{BaseHook.get_connection('db').host}"):
+            for table in Variable.get("tables", deserialize_json=True):
+                task(lambda: 1, task_id=table)()
+    """
+    environment = {"AIRFLOW_CONN_DB": "postgres://main"}
+    settings = Settings(
+        variables_file="variables.json", profiles={"default": {"environment": environment}}
+    )
+    files = {"d.py": source, "sets.py": "from airflow.sdk import *  # dag\nVariable.set('a', 1)"}
+    loaded = load(tmp_path, files, settings)
+    [graph], [error] = loaded.graphs, loaded.errors
+    assert (graph.dag_id, list(graph.positions)) == ("eu_main", ["a", "b"])
+    assert str(error).startswith("dags/sets.py:2: The variable 'a' is changed while")
 
 
 @pytest.mark.parametrize(

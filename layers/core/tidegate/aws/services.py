@@ -9,11 +9,13 @@ from tidegate.aws.bus import EventBridgeBus
 from tidegate.aws.clients import client
 from tidegate.aws.containers import NETWORKS_VARIABLE, Containers
 from tidegate.aws.machine import StepFunctions
+from tidegate.aws.secret_names import AwsSecretNames
 from tidegate.aws.table import DynamoStore
 from tidegate.aws.wake_ups import EventBridgeScheduler
 from tidegate.aws.workers import AwsWorkers
 from tidegate.clock import SystemClock
 from tidegate.control.services import Services
+from tidegate.model.secret_names import Prefixes
 
 
 def aws_services(environment: Mapping[str, str]) -> Services:
@@ -32,5 +34,6 @@ def aws_services(environment: Mapping[str, str]) -> Services:
         ),
         alerts=SnsAlerts(environment["TIDEGATE_ALERT_TOPIC_ARN"]),
         bus=EventBridgeBus(environment["TIDEGATE_STACK"]),
+        secret_names=AwsSecretNames(Prefixes.named_in(environment), client),
         clock=SystemClock(),
     )

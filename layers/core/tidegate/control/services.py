@@ -7,7 +7,17 @@ from functools import cached_property
 from random import Random
 
 from tidegate.control.catalog import Catalog
-from tidegate.ports import Alerts, Blobs, Bus, Clock, Executions, Store, WakeUps, Workers
+from tidegate.ports import (
+    Alerts,
+    Blobs,
+    Bus,
+    Clock,
+    Executions,
+    SecretNames,
+    Store,
+    WakeUps,
+    Workers,
+)
 
 log = logging.getLogger("tidegate.control")
 
@@ -42,6 +52,7 @@ class Services:
     wake_ups: WakeUps
     alerts: Alerts
     bus: Bus
+    secret_names: SecretNames
     clock: Clock
     random: Random = field(default_factory=Random)
     ids: Ids = field(default_factory=Ids)

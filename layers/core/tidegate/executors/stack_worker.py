@@ -10,9 +10,9 @@ from tidegate.aws.bucket import S3Blobs
 from tidegate.aws.clients import client
 from tidegate.aws.table import DynamoStore
 from tidegate.clock import SystemClock
+from tidegate.model.secret_names import Prefixes
 from tidegate.runtime import Worker
 from tidegate.runtime.vault import AwsVault
-from tidegate.sdk.secrets.lookup import PREFIX_VARIABLE
 
 
 def stack_worker(environment: Mapping[str, str]) -> Worker:
@@ -22,9 +22,10 @@ def stack_worker(environment: Mapping[str, str]) -> Worker:
         region_name=region, retries={"mode": "standard"}, connect_timeout=3, read_timeout=20
     )
     own_client = cache(partial(boto3.DEFAULT_SESSION.client, config=config))
+    prefixes = Prefixes.named_in(environment)
     return Worker(
         DynamoStore(environment["TIDEGATE_TABLE"]),
         S3Blobs(environment["TIDEGATE_BUCKET"]),
         SystemClock(),
-        vault=AwsVault(environment[PREFIX_VARIABLE], own_client),
+        vault=AwsVault(prefixes.own, own_client, airflows_prefix=prefixes.airflows),
     )

@@ -12,7 +12,7 @@ from tidegate.loading.ignoring import IgnoreFiles, Syntax
 from tidegate.loading.variables_file import read_variables
 from tidegate.sdk.configuration.options import options_of
 from tidegate.sdk.home.folders import Home
-from tidegate.sdk.secrets.lookup import environment_name
+from tidegate.sdk.secrets.lookup import named_in
 from tidegate.settings import DEFAULT_PROFILE, FILE_NAME, Settings
 
 _INCLUDE_FOLDER = "include"
@@ -50,15 +50,13 @@ def require_folders(project: Path, settings: Settings) -> None:
 def home_of(project: Path, settings: Settings) -> Home:
     home = layout_of(project, settings)
     environment = settings.profiles[DEFAULT_PROFILE].environment
-    prefix, file = environment_name("variables", ""), settings.variables_file
+    file = settings.variables_file
     in_plugins = (path for path in walk(home.plugins_folder) if path.suffix == ".py")
     scanned = IgnoreFiles(home.plugins_folder, ignore_syntax(settings)).scanned(in_plugins)
     return replace(
         home,
         plugin_files=tuple(home.shown(p) for p in scanned if _PLUGIN_CLASS.search(p.read_bytes())),
-        environment_variables={
-            n: v for n, v in sorted(environment.items()) if n.startswith(prefix)
-        },
+        environment_variables=named_in(environment),
         file_variables=read_variables(project / file) if file else None,
         options=options_of(settings),
     )

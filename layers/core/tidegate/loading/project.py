@@ -37,7 +37,7 @@ from tidegate.model import codec
 from tidegate.model.release import Release
 from tidegate.sdk.buckets import BUCKETS_VARIABLE
 from tidegate.sdk.definitions import Location
-from tidegate.sdk.secrets.lookup import environment_name
+from tidegate.sdk.secrets.lookup import named_in
 from tidegate.settings import Settings
 
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
@@ -128,8 +128,7 @@ def _run_child(request: Request, exchange: Path) -> str:
     """Returns how it ended, in words."""
     (exchange / REQUEST).write_bytes(codec.encode(request))
     # A worker will not have the connections and variables of the shell that this runs in.
-    local = (environment_name("connections", ""), environment_name("variables", ""))
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(local)}
+    inherited = dict(os.environ.items() - named_in(os.environ).items())
     environment = inherited | {
         # Real names are not known before the deploy.
         BUCKETS_VARIABLE: json.dumps({name: name for name in request.settings.buckets}),

@@ -13,6 +13,7 @@ from tidegate.control.services import Services
 from tidegate.memory.agenda import Agenda
 from tidegate.memory.machine import Json, MemoryMachine
 from tidegate.memory.store import MemoryBlobs, MemoryStore
+from tidegate.memory.vault import MemoryVault
 from tidegate.model.manifest import Placement
 from tidegate.ports import Clock
 
@@ -95,6 +96,7 @@ class MemoryStack:
         self.workers = MemoryWorkers(worker, self.machine)
         self.bus = MemoryBus()
         self.alerts = MemoryAlerts()
+        self.vault = MemoryVault()
         self.services = Services(
             store=self.store,
             blobs=blobs or MemoryBlobs(),
@@ -103,6 +105,7 @@ class MemoryStack:
             wake_ups=self.wake_ups,
             alerts=self.alerts,
             bus=self.bus,
+            secret_names=self.vault,
             clock=clock,
             random=Random(0),
         )

@@ -1,10 +1,12 @@
 """One run of a DAG's real code, in this process: `tidegate run` and `dag.test()`."""
 
 import json
+import os
 import re
 import time
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import EllipsisType
@@ -15,6 +17,7 @@ from tidegate.control.dags import read_dag
 from tidegate.control.runs import runs
 from tidegate.control.transaction import Transaction
 from tidegate.errors import Invalid
+from tidegate.memory.vault import MemoryVault
 from tidegate.model.dags import NEVER
 from tidegate.model.manifest import DagSpec
 from tidegate.model.orders import Outcome, WorkOrder
@@ -22,7 +25,7 @@ from tidegate.model.runs import Run, TaskInstance, WaitingRun
 from tidegate.model.ticks import Between, LastComplete, TickQuestion
 from tidegate.scheduling.timers import whole_second
 from tidegate.sdk.graph.dag import DAG
-from tidegate.sdk.secrets.lookup import Kind, environment_name
+from tidegate.sdk.secrets.lookup import Kind, Stored, environment_name
 from tidegate.testing.deployment import Deployment, Folder, environment, of_dags, of_project
 from tidegate.testing.results import RunResult, results_of
 from tidegate.testing.stack import Moment, WorkingStack, moment_in
@@ -45,10 +48,11 @@ def run_dag(
     mark_success_pattern: Pattern | None = None,
 ) -> RunResult:
     """With no `logical_date`, a timed DAG gets its last complete interval."""
-    with environment(_named("variables", variables) | _named("connections", connections)):
+    with _given(variables, connections) as vault:
         deployment = of_project(project)
         request = _request(deployment.spec(dag_id), logical_date, run_after, conf)
-        return _run(deployment, dag_id, replace(request, last_interval=True), mark_success_pattern)
+        request = replace(request, last_interval=True)
+        return _run(deployment, dag_id, request, mark_success_pattern, vault)
 
 
 def test_dag(
@@ -65,11 +69,11 @@ def test_dag(
     if use_executor:
         raise Invalid("dag.test() runs tasks in this process. For workers, use `tidegate dev`.")
     variables, connections = _read(variable_file_path), _read(conn_file_path)
-    with environment(_named("variables", variables) | _named("connections", connections)):
+    with _given(variables, connections) as vault:
         deployment = of_dags([dag])
         date = datetime.now(UTC) if logical_date is ... else logical_date
         request = _request(deployment.spec(dag.dag_id), date, run_after, run_conf)
-        return _run(deployment, dag.dag_id, request, mark_success_pattern)
+        return _run(deployment, dag.dag_id, request, mark_success_pattern, vault)
 
 
 def _read(path: Folder | None) -> dict[str, Any]:
@@ -80,6 +84,31 @@ def _read(path: Folder | None) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise Invalid(f"{path} must hold one JSON object. YAML and .env files are not read.")
     return values
+
+
+@dataclass
+class _BehindEnvironment(MemoryVault):
+    """The variables that a test gives lie in the environment, which would hide a task's change."""
+
+    given: Collection[str] = ()
+
+    def keep(self, kind: Kind, key: str, value: Stored) -> None:
+        self.forget(kind, key)
+        super().keep(kind, key, value)
+
+    def forget(self, kind: Kind, key: str) -> bool:
+        name = environment_name(kind, key)
+        was_given = name in self.given and os.environ.pop(name, None) is not None
+        return super().forget(kind, key) or was_given
+
+
+@contextmanager
+def _given(
+    variables: Mapping[str, Any] | None, connections: Mapping[str, Any] | None
+) -> Iterator[MemoryVault]:
+    named = _named("variables", variables) | _named("connections", connections)
+    with environment(named):
+        yield _BehindEnvironment(given=named)
 
 
 def _named(kind: Kind, values: Mapping[str, Any] | None) -> dict[str, str]:
@@ -116,7 +145,11 @@ class _SkippingClock:
 
 
 def _run(
-    deployment: Deployment, dag_id: str, request: runs.RunRequest, assumed: Pattern | None
+    deployment: Deployment,
+    dag_id: str,
+    request: runs.RunRequest,
+    assumed: Pattern | None,
+    vault: MemoryVault,
 ) -> RunResult:
     def stand_in(order: WorkOrder) -> Outcome | None:
         if not (assumed and re.fullmatch(assumed, order.task_id)):
@@ -125,7 +158,7 @@ def _run(
         return stack.assumed_success(order)
 
     clock = _SkippingClock()
-    stack: WorkingStack = WorkingStack(_unscheduled(deployment), clock, stand_in)
+    stack: WorkingStack = WorkingStack(_unscheduled(deployment), clock, stand_in, vault=vault)
     run = runs.trigger(stack.services, dag_id, _dated(stack, deployment.spec(dag_id), request))
     stack.settle()
     told: set[str] = set()

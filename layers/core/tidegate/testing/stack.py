@@ -9,6 +9,7 @@ from typing import Any
 from tidegate.control.jobs.registration import register
 from tidegate.errors import Invalid
 from tidegate.memory.stack import MemoryStack
+from tidegate.memory.vault import MemoryVault
 from tidegate.model import codec
 from tidegate.model.orders import CheckReply, Outcome, PollReply, WorkOrder, XCom
 from tidegate.model.record import R
@@ -33,8 +34,10 @@ class WorkingStack(MemoryStack):
         callbacks: bool = True,
         checks: bool = True,
         isolate: Callable[[], bool] = lambda: False,
+        vault: MemoryVault | None = None,
     ) -> None:
         super().__init__(clock, self._work)
+        self._vault = vault or self.vault
         self._deployment = deployment
         self._stand_in = stand_in
         self._callbacks = callbacks
@@ -70,6 +73,7 @@ class WorkingStack(MemoryStack):
             blobs,
             self.clock,
             dags=deployment.source,
+            vault=self._vault,
             terminal=sys.stdout,
             isolate=payload["kind"] == "task" and self._isolate(),
         )

@@ -115,6 +115,15 @@ class RemoteVault(_Remote):
         found = self._ask("find", kind=kind, key=key)
         return Stored(*found) if found else None
 
+    def keep(self, kind: Kind, key: str, value: Stored) -> None:
+        self._ask("keep", kind=kind, key=key, value=value)
+
+    def forget(self, kind: Kind, key: str) -> bool:
+        return bool(self._ask("forget", kind=kind, key=key))
+
+    def keys(self, kind: Kind) -> list[str]:
+        return list(self._ask("kept", kind=kind))
+
 
 class RemoteClock(_Remote):
     """For a clock that is not the system's, of which a fork would have only a stopped copy."""
@@ -142,10 +151,16 @@ class Ports:
             "write": lambda key, content: blobs.put(key, content),
             "keys": lambda prefix, page: self._first_page(blobs.keys(prefix), page),
             "delete_folder": lambda prefix: blobs.delete_folder(prefix),
-            "find": lambda kind, key: vault and vault.find(kind, key),
             "now": lambda: clock.now().isoformat(),
             "sleep": lambda seconds: clock.sleep(seconds),
         }
+        if vault:
+            self._served |= {
+                "find": vault.find,
+                "keep": lambda kind, key, value: vault.keep(kind, key, Stored(*value)),
+                "forget": vault.forget,
+                "kept": vault.keys,
+            }
 
     def serve(self, call: Call) -> None:
         given = call.arguments | ({"content": call.body} if call.name == "write" else {})

@@ -34,8 +34,9 @@ class Home:
     # Those that define an `AirflowPlugin`.
     plugin_files: tuple[str, ...] = ()
     executables: tuple[str, ...] = ()
-    # The default profile's `AIRFLOW_VAR_*`, and what `variables_file` holds, if there is one.
+    # The default profile's `AIRFLOW_VAR_*` and `AIRFLOW_CONN_*`.
     environment_variables: dict[str, str] = field(default_factory=dict)
+    # What `variables_file` holds, if there is one.
     file_variables: dict[str, str] | None = None
     # What `airflow.configuration` gives.
     options: dict[str, str] = field(default_factory=dict)

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 from tidegate.errors import Invalid, NotFound, Refused
 from tidegate.sdk import providers
 from tidegate.sdk.exceptions import AirflowNotFoundException
+from tidegate.sdk.home.folders import current_home
 from tidegate.sdk.logs import Logs
 from tidegate.sdk.secrets.lookup import environment_name, look_up, mask_secret
 from tidegate.sdk.secrets.variables import is_importing
@@ -46,12 +47,7 @@ class Connection:
 
     @classmethod
     def get(cls, conn_id: str) -> Connection:
-        if is_importing():
-            raise Refused(
-                f"The connection {conn_id!r} is read while the file is imported, when connections "
-                "are out of reach. Read it in a task or a template."
-            )
-        text = look_up("connections", conn_id)
+        text = _fixed_with_code(conn_id) if is_importing() else look_up("connections", conn_id)
         if text is None:
             raise ConnectionNotFound(
                 f"There is no connection {conn_id!r}. Store it with `tidegate connections`, "
@@ -143,6 +139,17 @@ class Connection:
             raise Invalid(f"The connection {self.conn_id!r} needs a conn_type to choose its hook.")
         kind = providers.hook_class(self.conn_type)
         return kind(**{kind.conn_name_attr: self.conn_id}, **hook_params or {})
+
+
+def _fixed_with_code(conn_id: str) -> str:
+    home, name = current_home(), environment_name("connections", conn_id)
+    if home and name in home.environment_variables:
+        return home.environment_variables[name]
+    raise Refused(
+        f"The connection {conn_id!r} is read while the file is imported, when stored connections "
+        "are out of reach. Read it in a task or a template. If it holds "
+        f"no secret, set {name} in profiles.default.environment of tidegate.toml."
+    )
 
 
 def _type_name(scheme: str) -> str | None:

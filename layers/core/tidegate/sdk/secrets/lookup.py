@@ -5,14 +5,11 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 from urllib.parse import quote, quote_plus
 
-Kind = Literal["variables", "connections"]
-
-# Holds `/tidegate/<stack>`, under which a stack's parameters and secrets lie.
-PREFIX_VARIABLE = "TIDEGATE_SECRETS_PREFIX"
+from tidegate.errors import Refused
+from tidegate.model.secret_names import Kind as Kind
 
 _ENVIRONMENT_PREFIXES = {"variables": "AIRFLOW_VAR_", "connections": "AIRFLOW_CONN_"}
 _SENSITIVE_NAME = re.compile(
@@ -32,9 +29,17 @@ class Stored(NamedTuple):
 class Vault(Protocol):
     def find(self, kind: Kind, key: str) -> Stored | None: ...
 
+    def keep(self, kind: Kind, key: str, value: Stored) -> None: ...
+
+    def forget(self, kind: Kind, key: str) -> bool:
+        """Whether `keep` had written it."""
+
+    def keys(self, kind: Kind) -> list[str]:
+        """Those that `keep` has written."""
+
 
 # Not context variables, so that the threads which a task starts see them too.
-_finders: list[Callable[[Kind, str], Stored | None] | None] = [None]
+_vaults: list[tuple[Vault | None, dict[tuple[Kind, str], Stored | None]]] = [(None, {})]
 # Kept for the life of the process, since a DAG file may keep a secret for all of its tasks.
 _hidden: set[str] = set()
 _listeners: list[Callable[[str], object]] = []
@@ -48,26 +53,62 @@ def tell_of_secrets(listener: Callable[[str], object]) -> None:
 @contextmanager
 def reading_from(vault: Vault | None) -> Iterator[None]:
     """Each name is read once inside, so one task sees one value, and the next the newest."""
-    _finders.append(cache(vault.find) if vault else None)
+    _vaults.append((vault, {}))
     try:
         yield
     finally:
-        _finders.pop()
+        _vaults.pop()
 
 
 def environment_name(kind: Kind, key: str) -> str:
     return _ENVIRONMENT_PREFIXES[kind] + key.upper()
 
 
+def named_in(environment: Mapping[str, str]) -> dict[str, str]:
+    """The part of it that holds variables and connections."""
+    prefixes = tuple(_ENVIRONMENT_PREFIXES.values())
+    return {name: text for name, text in sorted(environment.items()) if name.startswith(prefixes)}
+
+
 def look_up(kind: Kind, key: str) -> str | None:
     """The environment comes first, since asking it costs nothing."""
     if (text := os.environ.get(environment_name(kind, key))) is not None:
         return text
-    find = _finders[-1]
-    stored = find(kind, key) if find else None
+    vault, read = _vaults[-1]
+    if vault and (kind, key) not in read:
+        read[kind, key] = vault.find(kind, key)
+    stored = read.get((kind, key))
     if stored and stored.secret:
         mask_secret(stored.text)
     return stored.text if stored else None
+
+
+def store(kind: Kind, key: str, text: str | None) -> bool:
+    """None deletes it. Returns whether anything has changed."""
+    vault, read = _vaults[-1]
+    if vault is None:
+        raise Refused(f"There is nowhere to keep {key!r}: only a task can change a variable.")
+    read.pop((kind, key), None)
+    if text is None:
+        return vault.forget(kind, key)
+    # Parameter Store may give the old value for a moment after a write.
+    value = Stored(text, secret=looks_secret(key, text))
+    vault.keep(kind, key, value)
+    read[kind, key] = value
+    return True
+
+
+def stored_keys(kind: Kind) -> list[str]:
+    vault, _ = _vaults[-1]
+    return vault.keys(kind) if vault else []
+
+
+def looks_secret(name: str, text: str) -> bool:
+    """Whether the name, or a key in the JSON that the text holds, is that of a secret."""
+    keys: list[str] = []
+    with suppress(ValueError):
+        json.loads(text, object_hook=keys.extend)
+    return any(map(is_sensitive, (name, *keys)))
 
 
 def is_sensitive(name: str | None) -> bool:

@@ -1,13 +1,17 @@
-"""Settings that tasks read by name."""
+"""Settings that tasks read and write by name."""
 
 import json
-from typing import Any, NoReturn
+import logging
+import os
+from typing import Any
 
 from tidegate.errors import Invalid, NotFound, Refused
 from tidegate.sdk.definitions import collected
 from tidegate.sdk.home.folders import current_home
 from tidegate.sdk.params import NOTSET
-from tidegate.sdk.secrets.lookup import environment_name, look_up, mask_secret
+from tidegate.sdk.secrets.lookup import environment_name, look_up, mask_secret, store, stored_keys
+
+_log = logging.getLogger("airflow.task")
 
 
 class VariableNotFound(NotFound, KeyError):
@@ -46,14 +50,62 @@ class Variable:
             raise Invalid(f"The variable {key!r} is not JSON: {error}.") from None
 
     @classmethod
-    def set(cls, key: str, *_args: Any, **_kwargs: Any) -> NoReturn:
-        raise Refused(_read_only(key))
+    def set(
+        cls,
+        key: str,
+        value: Any,
+        description: str | None = None,
+        serialize_json: bool = False,
+        session: object = None,
+    ) -> None:
+        """The description is not kept."""
+        _change(key, json.dumps(value, indent=2) if serialize_json else str(value))
 
     @classmethod
-    def delete(cls, key: str, *_args: Any, **_kwargs: Any) -> NoReturn:
-        raise Refused(_read_only(key))
+    def delete(cls, key: str, session: object = None) -> int:
+        """Returns how many were deleted, as in Airflow 2."""
+        return int(_change(key, None))
 
-    update = set
+    @classmethod
+    def update(
+        cls, key: str, value: Any, serialize_json: bool = False, session: object = None
+    ) -> None:
+        cls.get(key)
+        cls.set(key, value, serialize_json=serialize_json)
+
+    @classmethod
+    def setdefault(
+        cls, key: str, default: Any, description: str | None = None, deserialize_json: bool = False
+    ) -> Any:
+        """While a file is imported, the default is given and not stored."""
+        if (value := cls.get(key, None, deserialize_json)) is not None:
+            return value
+        if default is None:
+            raise Invalid(f"The variable {key!r} does not exist, and None is no default for it.")
+        if not is_importing():
+            cls.set(key, default, serialize_json=deserialize_json)
+        return default
+
+    @classmethod
+    def keys(cls, prefix: str | None = None) -> list[str]:
+        """As in Airflow, without those of the environment and of a secrets backend."""
+        home = current_home()
+        in_file = (home and home.file_variables) or {}
+        stored = () if is_importing() else stored_keys("variables")
+        return sorted(key for key in {*in_file, *stored} if key.startswith(prefix or ""))
+
+
+def _change(key: str, text: str | None) -> bool:
+    if is_importing():
+        raise Refused(
+            f"The variable {key!r} is changed while the file is imported, which every worker does. "
+            "Change it in a task, or put it in the variables_file of tidegate.toml."
+        )
+    mask_secret(text, key)
+    changed = store("variables", key, text)
+    if (name := environment_name("variables", key)) in os.environ:
+        _log.warning("%s is set, so Variable.get(%r) goes on giving its value.", name, key)
+    return changed
 
 
 def _value(key: str) -> str | None:
@@ -74,10 +126,3 @@ def _missing(key: str, name: str) -> str:
             "profiles.default.environment there. Read a secret in a task or a template."
         )
     return f"There is no variable {key!r}. Store it with `tidegate variables`, or set {name}."
-
-
-def _read_only(key: str) -> str:
-    return (
-        f"DAG code cannot change the variable {key!r}. Use `tidegate variables` for a setting, "
-        "and an XCom, an asset event's extra or an S3 object for what a task must remember."
-    )
