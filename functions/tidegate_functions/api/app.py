@@ -24,6 +24,7 @@ from tidegate_functions.api import (
     dags,
     events,
     instances,
+    links,
     logs,
     monitor,
     operating,
@@ -46,6 +47,7 @@ from tidegate_functions.api.routing import PREFIX
 _RESOURCES = (
     dags,
     runs,
+    links,
     logs,
     xcoms,
     questions,

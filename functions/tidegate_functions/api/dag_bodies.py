@@ -207,7 +207,7 @@ class Task(BaseModel):
     # Beyond Airflow.
     task_group_id: str | None
     wait_for_downstream: bool = False
-    extra_links: list[str] = []
+    extra_links: list[str]
     owner: None = None
     queue: None = None
     weight_rule: None = None
@@ -240,6 +240,7 @@ class Task(BaseModel):
             start_date=task.start_date or graph.start_date,
             end_date=task.end_date or graph.end_date,
             task_group_id=task.group,
+            extra_links=[name for name, _ in task.links],
         )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tidegate.airflow_compat.overlaps import senses_keys_as_worker
 from tidegate.errors import Invalid
 from tidegate.loading.problems import Problems
 from tidegate.model.manifest import AssetSpec, S3Watcher
@@ -13,6 +14,7 @@ from tidegate.sdk.buckets import short_name
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.mapped import MappedOperator
 from tidegate.sdk.graph.operator import BaseOperator
+from tidegate.sdk.providers import is_providers
 from tidegate.sensors import AssetEventSensor, BaseSensorOperator, EventBridgeSensor, S3KeySensor
 from tidegate.settings import Settings
 from tidegate.triggers.eventbridge import EventBridgeTrigger
@@ -40,7 +42,7 @@ class Sensed:
             try:
                 self._add(task)
             except Invalid as error:
-                self._problems.error(task.location, str(error))
+                self._problems.error(task.defined_at, str(error))
 
     @property
     def objects(self) -> tuple[S3Watcher, ...]:
@@ -55,7 +57,7 @@ class Sensed:
         if not issubclass(kind, BaseSensorOperator):
             return
         given = task.partial_kwargs if isinstance(task, MappedOperator) else vars(task)
-        if issubclass(kind, S3KeySensor):
+        if issubclass(kind, S3KeySensor) or senses_keys_as_worker(kind, given):
             self._add_keys(task, given)
         elif issubclass(kind, EventBridgeSensor):
             self._add_pattern(given)
@@ -64,9 +66,9 @@ class Sensed:
         if kind.execute is BaseSensorOperator.execute:
             if kind.poke is BaseSensorOperator.poke and not task.start_from_trigger:
                 raise Invalid(f"{task.operator_name} must define poke(self, context).")
-        elif kind.poke is not BaseSensorOperator.poke and _expects_one_execute(given):
+        elif kind.poke is not BaseSensorOperator.poke and _expects_one_execute(kind, given):
             self._problems.warn(
-                task.location,
+                task.defined_at,
                 f"The execute of {task.operator_name} is called again for each poke, as under "
                 "mode='reschedule'. Set that mode once what it does is safe to repeat.",
             )
@@ -88,20 +90,22 @@ class Sensed:
                 self._objects.add((bucket, _covering(wanted)))
             if not bucket:
                 self._problems.warn(
-                    task.location,
+                    task.defined_at,
                     f"The bucket of {task.task_id} is known only when it runs, so it may have to "
                     "poll, and its profile needs s3:ListBucket there. Name it in bucket_name.",
                 )
             elif bucket not in self._heard:
                 self._problems.warn(
-                    task.location,
+                    task.defined_at,
                     f"{task.task_id} will poll, since the stack neither creates nor watches the "
                     f"bucket {bucket}. To have uploads wake it, watch an asset in that bucket.",
                 )
 
 
-def _expects_one_execute(given: dict[str, Any]) -> bool:
-    return given.get("mode", "poke") == "poke" and not given.get("deferrable")
+def _expects_one_execute(kind: type[BaseOperator], given: dict[str, Any]) -> bool:
+    """A provider's `execute` only chooses between poking and deferring."""
+    pokes = given.get("mode", "poke") == "poke" and not given.get("deferrable")
+    return pokes and not is_providers(kind.execute)
 
 
 def _keys_of(given: dict[str, Any]) -> Iterator[WantedKey | None]:

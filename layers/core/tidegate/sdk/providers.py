@@ -1,7 +1,7 @@
 """What the installed provider packages offer, as their entry points tell."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -30,6 +30,10 @@ class ProviderInfo(NamedTuple):
     version: str
     # What its `get_provider_info` returns.
     data: dict[str, Any]
+
+
+def is_providers(function: Callable[..., object]) -> bool:
+    return function.__module__.startswith("airflow.providers.")
 
 
 def installed_providers() -> dict[str, ProviderInfo]:

@@ -16,6 +16,7 @@ from tidegate.sdk.exceptions import (
     AirflowTaskTimeout,
 )
 from tidegate.sdk.graph.operator import BaseOperator
+from tidegate.sdk.providers import is_providers
 from tidegate.sdk.values import duration, optional
 from tidegate.sdk.waits.wait import TaskWaiting, Wait
 
@@ -37,6 +38,8 @@ class BaseSensorOperator(BaseOperator):
     """A subclass says in `poke` whether what it waits for has happened."""
 
     deferrable = False
+    # Set by Airflow's `@poke_mode_only`.
+    keeps_state = False
 
     def __init__(
         self,
@@ -74,6 +77,11 @@ class BaseSensorOperator(BaseOperator):
     def reschedule(self) -> bool:
         return self.mode == "reschedule"
 
+    @property
+    def remembers(self) -> bool:
+        """Whether the next poke gets the attributes that this one sets, as providers expect."""
+        return self.keeps_state or (self.mode == "poke" and is_providers(type(self).poke))
+
     def poke(self, context: Context) -> bool | PokeReturnValue:
         raise NotImplementedError(f"{type(self).__name__} must define poke(self, context).")
 
@@ -87,7 +95,7 @@ class BaseSensorOperator(BaseOperator):
             for name, value in vars(self).items()
             if not name.startswith("_") and name in before and value is not before[name]
         ]
-        if changed:
+        if changed and not self.remembers:
             self.log.warning(
                 "poke has changed self.%s, but each poke gets a fresh sensor. "
                 "What the next one needs belongs in an XCom.",

@@ -5,7 +5,7 @@ from typing import Any
 from tidegate import limits
 from tidegate.runtime.session import Session
 from tidegate.runtime.waits.deferrals import built, is_native
-from tidegate.runtime.waits.memory import DeferCall
+from tidegate.runtime.waits.memory import DeferCall, set_since
 from tidegate.sdk.context import Context
 from tidegate.sdk.graph.operator import BaseOperator
 
@@ -18,8 +18,7 @@ def has_on_kill(task: BaseOperator) -> bool:
 
 def noted_by(task: BaseOperator, before: dict[str, Any]) -> dict[str, Any]:
     """What it has set on itself since. Its `on_kill` looks there for the id of its job."""
-    changed = {name: value for name, value in vars(task).items() if value is not before.get(name)}
-    return {name: value for name, value in changed.items() if _is_brief(value)}
+    return {name: value for name, value in set_since(task, before).items() if _is_brief(value)}
 
 
 def _is_brief(value: object) -> bool:

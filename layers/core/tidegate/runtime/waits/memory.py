@@ -32,6 +32,11 @@ class DeferCall:
     noted: dict[str, Any] = field(default_factory=dict)
 
 
+def set_since(task: object, before: dict[str, Any]) -> dict[str, Any]:
+    """The attributes that are not what they were."""
+    return {name: value for name, value in vars(task).items() if value is not before.get(name)}
+
+
 def is_storable(value: object) -> bool:
     try:
         return len(serialization.dumps(value)) <= limits.XCOM_BYTES // 2
@@ -46,6 +51,8 @@ class WaitMemory:
     polls: int = 0
     kept: dict[str, Any] = field(default_factory=dict)
     deferred: DeferCall | None = None
+    # What the pokes of a sensor that `remembers` have set on it.
+    attributes: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def read(cls, order: WorkOrder, blobs: Blobs, now: datetime) -> WaitMemory:
@@ -65,8 +72,8 @@ class WaitMemory:
                 f"The arguments of defer and its trigger have {len(text):,} bytes, and the limit "
                 f"is {limits.XCOM_BYTES:,}. Write the data to S3 and pass on its key."
             )
-        # A trigger's arguments may hold a secret, which must not lie in the table.
-        if not deferred and len(text) <= limits.INLINE_XCOM_BYTES:
+        # Arguments and attributes may hold a secret, which must not lie in the table.
+        if not (deferred or self.attributes) and len(text) <= limits.INLINE_XCOM_BYTES:
             return XCom(text=text)
         key = xcom_key(order, MEMORY_NAME)
         blobs.put(key, text.encode())

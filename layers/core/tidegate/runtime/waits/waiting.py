@@ -17,7 +17,7 @@ from tidegate.runtime.context.standing import is_awaited
 from tidegate.runtime.session import Session
 from tidegate.runtime.waits import killing
 from tidegate.runtime.waits.deferrals import built, is_native, look_once, trigger_of
-from tidegate.runtime.waits.memory import DeferCall, WaitMemory
+from tidegate.runtime.waits.memory import DeferCall, WaitMemory, is_storable, set_since
 from tidegate.runtime.waits.reader import WaitReader
 from tidegate.sdk.context import Context
 from tidegate.sdk.exceptions import (
@@ -71,6 +71,7 @@ class Waiting:
         """The task's result, or a `WaitRequest` if the try goes on in a later invocation."""
         context["task_reschedule_count"] = self._order.deferrals
         call = partial(self._resume if self._memory.deferred else _start, task, context)
+        vars(task).update(self._memory.attributes)
         before = dict(vars(task))
         with waiting_in(self._reader):
             try:
@@ -79,6 +80,7 @@ class Waiting:
             except TaskWaiting as waiting:
                 wait = waiting.wait
                 self._check_time(task, wait, context)
+                self._remember(task, before)
             except TaskDeferred as deferred:
                 wait = self._defer(deferred, killing.noted_by(task, before))
                 self._kill_if_unwanted(task, context)
@@ -99,6 +101,11 @@ class Waiting:
         """A wait that the scheduler has heard of is killed on its order, and not here too."""
         if not self._memory.deferred:
             self._session.call_each("on_kill", [task.on_kill])
+
+    def _remember(self, task: BaseOperator, before: dict[str, Any]) -> None:
+        if isinstance(task, BaseSensorOperator) and task.remembers:
+            changed = set_since(task, before).items()
+            self._memory.attributes |= {name: v for name, v in changed if is_storable(v)}
 
     def _kill_if_unwanted(self, task: BaseOperator, context: Context) -> None:
         """The scheduler kills only the waits that it has heard of, and would drop this one."""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from inspect import signature
 from typing import Any
 
+from tidegate.sdk.providers import is_providers
+
 _NEVER_BY_DEFAULT = {
     # One request is no wait. Deferred, the sensor asks without pause after any error but a 404.
     "HttpOperator",
@@ -26,7 +28,7 @@ _DOES_NOT_WAIT = {
 
 def defers_by_default(init: Callable[..., None]) -> bool:
     """Whether this is a provider's constructor whose `deferrable` is true unless it is given."""
-    if not init.__module__.startswith("airflow.providers."):
+    if not is_providers(init):
         return False
     parameter = signature(init).parameters.get("deferrable")
     return bool(parameter and parameter.default is True)
@@ -48,13 +50,13 @@ def must_not_defer(kind: type, init: Callable[..., None], given: Mapping[str, An
 def _continues_after_execute(kind: Any) -> bool:
     """What follows `super().execute(context)` in a team's subclass would never run."""
     resumes = getattr(kind, "execute_complete", None)
-    return not _is_providers(kind.execute) and (resumes is None or _is_providers(resumes))
+    return _is_teams(kind.execute) and not (resumes and _is_teams(resumes))
 
 
 def _has_own_poke(kind: Any) -> bool:
     """The provider's trigger would not ask it."""
-    return hasattr(kind, "poke") and not _is_providers(kind.poke)
+    return hasattr(kind, "poke") and _is_teams(kind.poke)
 
 
-def _is_providers(function: Callable[..., object]) -> bool:
-    return function.__module__.startswith(("airflow.providers.", "tidegate."))
+def _is_teams(function: Callable[..., object]) -> bool:
+    return not is_providers(function) and not function.__module__.startswith("tidegate.")
