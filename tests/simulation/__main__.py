@@ -5,6 +5,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
 from tests.simulation.guarantees import simulate
+from tests.simulation.scenario import story_of
 
 
 def main():
@@ -22,7 +23,9 @@ def main():
             struck += faults
             violated += bool(violations)
             for violation in violations:
-                print(f"seed {seed}: {violation}", flush=True)
+                print(f"seed {seed} ({story_of(seed)}): {violation}", flush=True)
+            if (done := seed + 1 - seeds.start) % 1_000 == 0:
+                print(f"{done:,} seeds so far, {violated} with a violation", flush=True)
     for fault, count in sorted(struck.items()):
         print(f"{count:>9,} {fault}")
     print(f"{len(seeds):,} seeds, {violated} with a violation")

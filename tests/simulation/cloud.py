@@ -20,6 +20,7 @@ from tidegate.model.strands import Strand
 from tidegate.ports import Conflict
 
 SWEEP_EVERY = timedelta(minutes=5)
+_PORTS = ("blobs", "executions", "workers", "wake_ups", "alerts", "bus")
 # The chance of each fault, at each call or message, in the roughest seeds.
 CHANCES = {
     "crash before a call": 0.008,
@@ -37,6 +38,9 @@ CHANCES = {
     "lost status event": 0.5,
     "stalled invocation": 0.004,
 }
+
+
+_WAITING = object()
 
 
 class Killed(BaseException):
@@ -97,21 +101,28 @@ class Cloud(MemoryStack):
     def __init__(self, seed, start, worker, store):
         super().__init__(VirtualClock(start), worker, store)
         self.random = Random(seed)
-        self.roughness = self.random.choice([0, 0.2, 1, 1])
+        self.roughness = 0
         self.faults = Counter()
+        self.violations = []
         self.invocations = []
+        # The port that is down, and until when.
+        self._down, self._down_until = None, start
         self._loop = getcurrent()
-        ports = ("blobs", "executions", "workers", "wake_ups", "alerts", "bus")
         faulty = replace(
             self.services,
             store=Table(self, self.store),
             clock=TurnClock(self),
             random=Random(seed),
-            **{name: Port(self, getattr(self.services, name)) for name in ports},
+            **{name: Port(self, getattr(self.services, name)) for name in _PORTS},
         )
         # Each has its own ids and its own cache, as each Lambda environment has.
         self._environments = [replace(faulty, ids=Ids()) for _ in range(2)]
-        self.agenda.add(self._sweep, start + SWEEP_EVERY)
+
+    def begin(self, moment):
+        """Until now nothing has gone wrong."""
+        self.clock.sleep((moment - self.clock.now()).total_seconds())
+        self.roughness = self.random.choice([0, 0.2, 1, 1])
+        self.agenda.add(self._sweep, moment + SWEEP_EVERY)
 
     @property
     def environment(self):
@@ -119,14 +130,28 @@ class Cloud(MemoryStack):
 
     def strikes(self, fault):
         struck = self.random.random() < CHANCES[fault] * self.roughness
-        self.faults[fault] += struck
+        if struck:
+            self.faults[fault] += 1
         return struck
 
     def take_turn(self):
         self._loop.switch()
 
+    def wait(self, seconds):
+        """For an invocation, while the others go on."""
+        later = self.clock.now() + timedelta(seconds=seconds)
+        self.agenda.add(partial(self.invocations.append, getcurrent()), later)
+        self._loop.switch(_WAITING)
+
+    def have_an_outage(self):
+        self._down = getattr(self.services, self.random.choice(["store", "store", *_PORTS]))
+        self._down_until = self.clock.now() + timedelta(minutes=self.random.uniform(1, 7))
+        self.faults["outage"] += 1
+
     def call(self, call, *arguments):
         self.take_turn()
+        if call.__self__ is self._down and self.clock.now() < self._down_until:
+            raise ConnectionError("The service is down")
         if self.strikes("crash before a call"):
             raise Killed
         if self.strikes("throttle"):
@@ -150,13 +175,22 @@ class Cloud(MemoryStack):
         while True:
             with suppress(Killed, ConnectionError, Conflict):
                 return function(self.environment, *arguments)
+            if self.clock.now() < self._down_until:
+                self.wait(40)
 
     def send(self, function, *arguments):
-        """A message that comes at least once, and in no order."""
+        self._send(partial(self.invoke, function, *arguments))
+
+    def send_surely(self, function, *arguments):
+        """From a source that tries again until it has been heard."""
+        self._send(partial(self.persist, function, *arguments))
+
+    def _send(self, deliver):
+        """A message comes at least once, and in no order."""
         for _ in range(1 + self.strikes("repeated message")):
             delay = self.random.uniform(0, 90) if self.strikes("delayed message") else 0
             at = self.clock.now() + timedelta(seconds=delay)
-            self.agenda.add(partial(self.invoke, function, *arguments), at)
+            self.agenda.add(deliver, at)
 
     def stop_an_execution(self):
         if strands_now := [each for each in self.store.records.values() if type(each) is Strand]:
@@ -191,7 +225,7 @@ class Cloud(MemoryStack):
             if self.invocations:
                 self._give_a_turn()
             else:
-                until = min(self.agenda.next_at, end)
+                until = min(self.agenda.next_at or end, end)
                 self.clock.sleep(max((until - self.clock.now()).total_seconds(), 0))
 
     def _start_what_is_due(self):
@@ -204,12 +238,12 @@ class Cloud(MemoryStack):
 
     def _give_a_turn(self):
         invocation = self.invocations.pop(self.random.randrange(len(self.invocations)))
-        invocation.switch()
+        goes_on = invocation.switch() is not _WAITING and not invocation.dead
         self.clock.sleep(0.002)
-        if not invocation.dead and self.strikes("stalled invocation"):
+        if goes_on and self.strikes("stalled invocation"):
             later = self.clock.now() + timedelta(seconds=self.random.uniform(0, 100))
             self.agenda.add(partial(self.invocations.append, invocation), later)
-        elif not invocation.dead:
+        elif goes_on:
             self.invocations.append(invocation)
         if not self.invocations:
             self._start_what_is_due()

@@ -1,142 +1,186 @@
-"""What must hold after every commit, and once the faults have stopped."""
+"""What must hold once the faults have stopped."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import timedelta
+from itertools import pairwise
 
-from tests.simulation.scenario import DAGS, FAULTY_FOR, POOL_SLOTS, RELEASES, TICK, Scenario
+from tests.simulation.scenario import Scenario
+from tests.simulation.stories import FAULTY_FOR, MONTHS, STORIES
+from tests.simulation.watched_store import WatchedStore
 from tests.support.world import START
-from tidegate.memory.store import MemoryStore
 from tidegate.model.backfills import Backfill
+from tidegate.model.conditions import leaves
 from tidegate.model.dags import DagState
-from tidegate.model.events import AssetEvent, Delivery, QueuedEvent
-from tidegate.model.jobs import Job
-from tidegate.model.partitions import Partition
+from tidegate.model.events import AssetEvent, Delivery, LatestEvent, QueuedEvent
+from tidegate.model.manifest import alias_id
 from tidegate.model.pools import Pool, PoolWaiter
 from tidegate.model.runs import Run, RunEvents, TaskInstance, WaitingRun
-from tidegate.model.strands import Strand
 from tidegate.model.topics import Subscription
-from tidegate.ports import Put
-from tidegate.scheduling.conditions import judge_counts
+from tidegate.scheduling.conditions import judge_counts, lifetimes
+from tidegate.scheduling.deliveries import REROUTED, consumed_as
 
-MANIFEST = RELEASES[0].manifest
-OUTLETS = {
-    (graph.dag_id, task.task_id) for _, graph in DAGS for task in graph.tasks if task.outlets
-}
-
-
-class WatchedStore(MemoryStore):
-    """It notes violations and does not raise them, since the control code would catch that."""
-
-    def __init__(self):
-        super().__init__()
-        self.violations = []
-        self.successes = Counter()
-        self._running = {}
-
-    def commit(self, writes):
-        written = [write.record for write in writes if isinstance(write, Put)]
-        succeeded = [
-            (each.dag_id, each.run_id, each.task_id)
-            for each in written
-            if type(each) is TaskInstance and each.state == "success"
-        ]
-        super().commit(writes)
-        self.successes.update(succeeded)
-        sources = [
-            e.source for e in written if type(e) is AssetEvent and e.source and not e.version
-        ]
-        published = [(source.dag_id, source.run_id, source.task_id) for source in sources]
-        if published != [each for each in succeeded if (each[0], each[2]) in OUTLETS]:
-            self.violations.append(
-                f"{succeeded} succeeded in a commit in which {published} published"
-            )
-        for record in written:
-            self._check_limits(record)
-
-    def _check_limits(self, record):
-        if type(record) is Pool and record.name == "db" and record.used > POOL_SLOTS:
-            self.violations.append(f"The pool is overfull: {record}")
-        if type(record) is Run:
-            running = self._running.setdefault(record.dag_id, set())
-            live = record.state == "running" and not record.backfill
-            (running.add if live else running.discard)(record.run_id)
-            if len(running) > MANIFEST.dags[record.dag_id].max_active_runs:
-                self.violations.append(f"Too many runs of {record.dag_id}: {sorted(running)}")
+_MIDNIGHT = START.replace(second=0)
 
 
 def simulate(seed, store=None):
     """The violations, and how often each fault struck."""
     scenario = Scenario(seed, store or WatchedStore())
     scenario.run()
-    checks = (_every_event_is_accounted_for, _each_cause_has_one_run, _everything_finished)
-    violations = [*scenario.store.violations, *(v for check in checks for v in check(scenario))]
-    if invented := scenario.store.successes - scenario.worker_successes:
+    store = scenario.store
+    manifests = [scenario.cloud.services.catalog.manifest(digest) for digest in store.deployed]
+    violations = [
+        *store.violations,
+        *scenario.cloud.violations,
+        *_each_cause_has_one_event(scenario),
+        *_every_event_is_delivered(store, manifests),
+        *_each_event_has_one_run(scenario, manifests),
+        *_nothing_stays_pending(store, manifests[-1]),
+        *_each_tick_has_one_run(store, manifests),
+        *_backfills_keep_their_slots(store),
+        *_runs_keep_their_order_and_limits(scenario, manifests),
+        *_everything_finished(store),
+    ]
+    if invented := store.successes - scenario.worker_successes:
         violations.append(f"Successes were recorded that no worker reported: {invented}")
     return violations, scenario.cloud.faults
 
 
-def _every_event_is_accounted_for(scenario):
-    events = scenario.all(AssetEvent)
-    keys = Counter(event.dedup_key for event in events if event.dedup_key)
-    if keys != Counter(set(scenario.posted)):
-        yield f"{sorted(set(scenario.posted))} were posted, and {keys} are stored"
-    deliveries = {(each.event_id, each.dag_id): each for each in scenario.all(Delivery)}
-    for event in events:
-        for consumer in MANIFEST.consumers.get(event.asset.id, ()):
-            delivery = deliveries.get((event.id, consumer.dag_id))
-            if event.status == "checking" or (event.status == "valid" and not delivery):
-                yield f"{consumer.dag_id} never got {event}"
-            if event.status == "retracted" and delivery and delivery.state == "pending":
-                yield f"A retracted event is pending: {delivery}"
+def _names(event):
+    return (event.asset.id, *map(alias_id, event.source_aliases))
+
+
+def _each_cause_has_one_event(scenario):
+    events = scenario.store.ever(AssetEvent)
+    keys = Counter(event.dedup_key for event in events if event.dedup_key in scenario.posted)
+    if keys != Counter(scenario.posted):
+        yield f"{sorted(scenario.posted)} were posted, and {keys} are stored"
+    objects = Counter(event.extra["payload"]["key"] for event in events if event.object_version)
+    if objects != Counter(list(scenario.uploaded)):
+        yield f"{list(scenario.uploaded)} were uploaded, and {objects} have events"
+
+
+def _every_event_is_delivered(store, manifests):
+    """To each DAG that has been scheduled on it ever since."""
+    reached = {(d.event_id, d.dag_id) for d in store.ever(Delivery) if d.reason != REROUTED}
+    for event in store.ever(AssetEvent):
+        consumers = [
+            {dag_id for dag_id, spec in manifest.dags.items() if consumed_as(spec, _names(event))}
+            for manifest in manifests[store.deployed_at[event.id] :]
+        ]
+        for dag_id in set.intersection(*consumers):
+            lost = event.status == "valid" and (event.id, dag_id) not in reached
+            if lost or event.status == "checking":
+                yield f"{dag_id} never got {event}"
+    for delivery in store.all(Delivery):
+        if delivery.state == "dropped" and not delivery.reason:
+            yield f"Dropped with no reason: {delivery}"
+
+
+def _each_event_has_one_run(scenario, manifests):
+    store = scenario.store
     told = Counter(
         (each.event_id, each.dag_id, turn.run_id)
-        for each in scenario.all(Delivery)
+        for each in store.ever(Delivery)
         for turn in (*each.earlier, each)
         if turn.state == "consumed"
     )
-    taken = Counter(
-        (e, run.dag_id, run.run_id) for run in scenario.all(RunEvents) for e in run.event_ids
-    )
+    runs = store.ever(RunEvents)
+    taken = Counter((event, run.dag_id, run.run_id) for run in runs for event in run.event_ids)
     if told != taken:
         yield f"Deliveries and runs disagree about {(told - taken) + (taken - told)}"
-    yield from _nothing_is_left_waiting(scenario)
-
-
-def _nothing_is_left_waiting(scenario):
-    for delivery in scenario.all(Delivery):
-        if delivery.state == "dropped" and not delivery.reason:
-            yield f"Dropped with no reason: {delivery}"
-    pending = [each for each in scenario.all(Delivery) if each.state == "pending"]
-    held = {(each.event_id, each.dag_id) for each in scenario.all(QueuedEvent)}
-    held |= {(event, each.dag_id) for each in scenario.all(Partition) for event in each.pending}
-    if held != {(each.event_id, each.dag_id) for each in pending}:
-        yield f"{pending} are pending, and {held} are queued"
-    for spec in MANIFEST.dags.values():
-        counts = Counter(each.asset_id for each in pending if each.dag_id == spec.dag_id)
-        if spec.assets and judge_counts(spec.assets.condition, counts).met:
-            yield f"The condition of {spec.dag_id} holds, and no run has started"
-
-
-def _each_cause_has_one_run(scenario):
-    dates = Counter(run.logical_date for run in scenario.all(Run) if run.logical_date)
-    midnight = START - timedelta(seconds=START.second)
-    due = [midnight + TICK * n for n in range(1, FAULTY_FOR // TICK + 1)]
-    due += [midnight - TICK, midnight] if scenario.all(Backfill) else []
-    if dates != Counter(due):
-        yield f"Runs exist for {sorted(map(str, dates.elements()))}, not for each due date once"
-    assets = {event.id: event.asset.id for event in scenario.all(AssetEvent)}
-    for run in scenario.all(RunEvents):
-        counts = Counter(assets[event] for event in run.event_ids)
-        if not judge_counts(MANIFEST.dags[run.dag_id].assets.condition, counts).met:
+    for (event_id, dag_id), count in Counter(each[:2] for each in taken).items():
+        if count > 1 + scenario.replays[event_id]:
+            yield f"{count} runs of {dag_id} consumed event {event_id}"
+    events = {event.id: event for event in store.ever(AssetEvent)}
+    for run in runs:
+        counts = Counter(name for event_id in run.all_ids for name in _names(events[event_id]))
+        specs = (each.dags[run.dag_id] for each in manifests if run.dag_id in each.dags)
+        if not any(judge_counts(spec.assets.condition, counts).met for spec in specs):
             yield f"The events of a run do not meet its condition: {run}"
 
 
-def _everything_finished(scenario):
-    for kind in (Job, Strand, WaitingRun, PoolWaiter, Subscription):
-        yield from (f"Left over: {record}" for record in scenario.all(kind))
-    yield from (f"Unfinished: {run}" for run in scenario.all(Run) if not run.ended)
-    yield from (f"Unfinished: {each}" for each in scenario.all(Backfill) if not each.completed_at)
-    yield from (f"Still active: {each}" for each in scenario.all(DagState) if each.active)
-    yield from (
-        f"Still held: {pool}" for pool in scenario.all(Pool) if pool.holders or pool.waiting
-    )
+def _nothing_stays_pending(store, manifest):
+    """Once its condition is met, or can no longer be."""
+    pending = {
+        (d.event_id, d.dag_id, d.partition_key) for d in store.all(Delivery) if d.state == "pending"
+    }
+    queued = store.all(QueuedEvent)
+    held = {(each.event_id, each.dag_id, each.partition_key) for each in queued if not each.kept}
+    if held != pending:
+        yield f"{pending} are pending, and {held} are queued"
+    queues = defaultdict(list)
+    for each in queued:
+        queues[each.dag_id, each.partition_key].append(each)
+        event = store.get(AssetEvent.at(each.event_id))
+        if event is None or event.status != "valid":
+            yield f"An event that is retracted or gone is queued: {each}"
+    for (dag_id, key), events in queues.items():
+        if not all(each.kept for each in events) and (why := _why_not(store, manifest, events)):
+            yield f"Events are stranded in partition {key} of {dag_id}: {why}"
+
+
+def _why_not(store, manifest, events):
+    """Why the events of one queue should not be there."""
+    spec, waiting = manifest.dags.get(events[0].dag_id), [e for e in events if not e.kept]
+    if spec is None or not all(consumed_as(spec, each.names) for each in waiting):
+        return "the DAG is not scheduled on them"
+    condition, partitioning = spec.assets.condition, spec.assets.partitioning
+    if (partitioning is None) != (events[0].partition_key is None):
+        return "the DAG is partitioned in another way"
+    if any(each.asset_id in lifetimes(condition) for each in waiting):
+        return "they have expired"
+    members = Counter(name for name, _ in {(each.asset_id, each.member) for each in events})
+    needed = len(MONTHS) if events[0].member in MONTHS else 1
+    complete = {name: count for name, count in members.items() if count >= needed}
+    seen = {leaf for leaf in leaves(condition) if store.get(LatestEvent.at(leaf.asset_id))}
+    return "the condition holds" if judge_counts(condition, complete, seen).met else None
+
+
+def _ticks(schedule, after, until):
+    step = timedelta(minutes=int(schedule.summary.split()[0].removeprefix("*/")))
+    return {tick for n in range(-10, 10) if after < (tick := _MIDNIGHT + n * step) <= until}
+
+
+def _each_tick_has_one_run(store, manifests):
+    """Each tick that all the deployed schedules have, and no tick that none has."""
+    schedules = [each.dags["timed"].time for each in manifests if "timed" in each.dags]
+    due = [_ticks(schedule, START, START + FAULTY_FOR) for schedule in schedules] or [set()]
+    dates = Counter(run.logical_date for run in store.all(Run) if run.logical_date)
+    live = {date for date in dates if date > START}
+    if dates != Counter(set(dates)) or not set.intersection(*due) <= live <= set.union(*due):
+        yield f"Runs exist for {sorted(map(str, dates.elements()))}, not for each due date once"
+
+
+def _backfills_keep_their_slots(store):
+    dates = {run.logical_date for run in store.all(Run)}
+    for backfill in store.all(Backfill):
+        # Each of the schedules has another number of slots in the range.
+        request, releases = backfill.request, STORIES["schedules"].releases
+        schedules = (release.manifest.dags["timed"].time for release in releases)
+        choices = (_ticks(each, request.from_date, request.to_date) for each in schedules)
+        slots = next(each for each in choices if len(each) == backfill.slots)
+        counted = backfill.started + backfill.passed_over == len(slots)
+        if not (counted and store.backfilled[backfill.id] <= slots <= dates):
+            yield f"A backfill did not fill the slots that it was accepted with: {backfill}"
+
+
+def _runs_keep_their_order_and_limits(scenario, manifests):
+    store = scenario.store
+    for dag_id, most in store.most_running.items():
+        if most > max(
+            each.dags[dag_id].max_active_runs for each in manifests if dag_id in each.dags
+        ):
+            yield f"{most} runs of {dag_id} ran at once"
+    if scenario.story is STORIES["past"] and not scenario.meddled:
+        tries = sorted(store.all(TaskInstance), key=lambda each: each.run_id)
+        if any(after.start_date < before.end_date for before, after in pairwise(tries)):
+            yield "A task with depends_on_past started before its success in the run before"
+
+
+def _everything_finished(store):
+    left = [*store.unfinished_work, *store.all(WaitingRun), *store.all(PoolWaiter)]
+    yield from (f"Left over: {record}" for record in [*left, *store.all(Subscription)])
+    yield from (f"Unfinished: {run}" for run in store.all(Run) if not run.ended)
+    yield from (f"Unfinished: {each}" for each in store.all(Backfill) if not each.completed_at)
+    yield from (f"Still active: {each}" for each in store.all(DagState) if each.active)
+    yield from (f"Still held: {pool}" for pool in store.all(Pool) if pool.holders or pool.waiting)
