@@ -103,7 +103,6 @@ class Cloud(MemoryStack):
         self.random = Random(seed)
         self.roughness = 0
         self.faults = Counter()
-        self.violations = []
         self.invocations = []
         # The port that is down, and until when.
         self._down, self._down_until = None, start

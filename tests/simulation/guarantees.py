@@ -30,7 +30,6 @@ def simulate(seed, store=None):
     manifests = [scenario.cloud.services.catalog.manifest(digest) for digest in store.deployed]
     violations = [
         *store.violations,
-        *scenario.cloud.violations,
         *_each_cause_has_one_event(scenario),
         *_every_event_is_delivered(store, manifests),
         *_each_event_has_one_run(scenario, manifests),
@@ -171,6 +170,8 @@ def _runs_keep_their_order_and_limits(scenario, manifests):
             each.dags[dag_id].max_active_runs for each in manifests if dag_id in each.dags
         ):
             yield f"{most} runs of {dag_id} ran at once"
+    if store.most_workers > manifests[0].max_workers:
+        yield f"{store.most_workers} workers ran at once"
     if scenario.story is STORIES["past"] and not scenario.meddled:
         tries = sorted(store.all(TaskInstance), key=lambda each: each.run_id)
         if any(after.start_date < before.end_date for before, after in pairwise(tries)):

@@ -47,9 +47,14 @@ class Story:
     def releases(self):
         settings = {"pools": {"db": POOL_SLOTS}, "max_workers": 3, **self.settings}
         return [
-            release(*dags, code=bytes([number]), **settings)
+            release(*dags, code=bytes([number]), places=_places(dags), **settings)
             for number, dags in enumerate(self.versions)
         ]
+
+
+def _places(dags):
+    used = (task.placement.place for _, graph in dags for task in graph.tasks)
+    return tuple(sorted({Placement().place, *used}))
 
 
 def _timed(minutes, *tasks, **settings):

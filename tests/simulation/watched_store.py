@@ -28,6 +28,7 @@ class WatchedStore(MemoryStore):
         self.deployed = []
         self.deployed_at = {}
         self.most_running = Counter()
+        self.most_workers = 0
         self.backfilled = defaultdict(set)
         self._running = defaultdict(set)
         self._ever = defaultdict(dict)
@@ -83,8 +84,12 @@ class WatchedStore(MemoryStore):
             self.deployed_at.setdefault(record.id, len(self.deployed) - 1)
         elif kind is Pool and record.name == "db" and record.used > POOL_SLOTS:
             self.violations.append(f"The pool is overfull: {record}")
+        elif kind is Pool and record.name.startswith("@workers"):
+            self.most_workers = max(self.most_workers, record.used)
         elif kind is RunEvents:
             self._check_events(record)
+        elif kind is TaskInstance and "removed its" in (record.error or ""):
+            self.violations.append(f"A task did not follow its profile: {record}")
         elif kind is Run:
             running, dag_id = self._running[record.dag_id], record.dag_id
             live = record.state == "running" and not record.backfill
