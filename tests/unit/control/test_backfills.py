@@ -199,3 +199,22 @@ def test_a_backfill_whose_dag_is_retired_is_cancelled_with_the_reason():
     assert (done.succeeded, done.cancelled, bool(done.completed_at)) == (1, True, True)
     assert [message for _, message in world.alerts.sent] == [done.reason]
     assert "retired" in done.reason
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+def test_the_slots_of_a_fixed_step_are_the_dags_own_ticks(backwards):
+    at_six = datetime(2026, 1, 1, 6, tzinfo=UTC)
+    world = World(dag("d", time=every(timedelta(days=1), start_date=at_six)))
+    request = BackfillRequest(
+        dag_id="d",
+        from_date=datetime(2026, 2, 1, tzinfo=UTC),
+        to_date=datetime(2026, 2, 4, tzinfo=UTC),
+        max_active_runs=1,
+        run_backwards=backwards,
+    )
+    previewed = [tick.logical_date for tick in backfills.preview(world.services, request).ticks]
+    backfills.create(world.services, request)
+    world.pass_time(days=1)
+    *filled, live = (run.logical_date for run in world.runs("d"))
+    assert filled == sorted(previewed) == [at_six + timedelta(days=n) for n in (31, 32, 33)]
+    assert live.hour == 6

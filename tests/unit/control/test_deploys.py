@@ -2,10 +2,13 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.world import START, World, all_of, dag, every
+from tests.support.world import FAILURE, START, World, all_of, dag, every, task
 from tidegate.control.dags import read_dag
+from tidegate.control.runs import clearing, stopping
 from tidegate.control.transaction import Transaction
 from tidegate.errors import AlreadyExists, NotFound, Refused
+from tidegate.model.manifest import Placement
+from tidegate.scheduling.selection import Selection
 
 
 def test_a_retired_dag_keeps_its_history_drops_its_pending_events_and_can_come_back(new_world):
@@ -78,3 +81,89 @@ def test_a_manual_run_waits_for_its_time_and_for_room():
     assert world.states("d") == ["running", "queued"]
     world.pass_time(minutes=1)
     assert world.latest(later).start_date == START + timedelta(minutes=10)
+
+
+def on_profile(executor, profile):
+    placed = task("placed", "first", placement=Placement(executor=executor, profile=profile))
+    return dag("d", task("first"), placed, task("last", "placed"))
+
+
+def places(executor, profile):
+    return ("lambda:default", f"{executor}:{profile}")
+
+
+@pytest.fixture
+def asked():
+    return []
+
+
+def world_on(executor, asked):
+    """Its run is at its first task. `asked` gets each profile that it asks for."""
+    world = World(on_profile(executor, "old"), places=places(executor, "old"))
+    dispatch = world.workers.dispatch
+    world.workers.function = lambda profile: asked.append(profile) or profile
+    world.workers.dispatch = lambda at, *rest: asked.append(at.profile) or dispatch(at, *rest)
+    world.tasks_take(minutes=1)
+    return world, world.trigger("d")
+
+
+@pytest.mark.parametrize("executor", ["lambda", "queue", "container"])
+@pytest.mark.parametrize(("kept", "used"), [("new", "new"), ("old", "old")])
+def test_a_run_follows_its_task_to_another_profile_only_if_its_own_is_gone(
+    executor, kept, used, asked
+):
+    world, run = world_on(executor, asked)
+    world.deploy(on_profile(executor, "new"), places=(f"{executor}:new", *places(executor, kept)))
+    world.pass_time(minutes=3)
+    assert (world.latest(run).state, asked) == ("success", ["default", used, "default"])
+
+
+def test_a_task_that_has_gone_with_its_profile_fails_at_once_and_says_so(asked):
+    world, run = world_on("lambda", asked)
+    world.deploy(dag("d", task("first")), places=("lambda:default",))
+    world.pass_time(minutes=1)
+    assert world.marks(run) == {"first": "success", "placed": "failed", "last": "upstream_failed"}
+    assert "A deploy removed its lambda profile 'old'" in world.instance(run, "placed").error
+    assert world.latest(run).state == "failed"
+
+
+def test_a_try_that_waits_in_a_queue_that_a_deploy_removes_is_sent_to_the_new_one(asked):
+    world, run = world_on("queue", asked)
+    world.tasks_take(days=1)
+    world.pass_time(minutes=3)
+    world.deploy(on_profile("queue", "new"), places=places("queue", "new"))
+    world.tasks_take(seconds=0)
+    world.sweep()
+    assert (world.latest(run).state, asked[1:3]) == ("success", ["old", "new"])
+
+
+def test_clearing_on_the_latest_code_leaves_out_a_task_that_was_removed():
+    world = World(dag("d", task("gone"), task("kept", "gone")))
+    world.script["gone"] = FAILURE
+    run = world.trigger("d")
+    world.deploy(dag("d", task("kept")))
+    clearing.clear(world.services, "d", run.run_id, Selection(), latest=True)
+    world.settle()
+    assert (world.latest(run).state, world.marks(run)) == ("success", {"kept": "success"})
+
+
+@pytest.mark.parametrize("catchup", [False, True])
+def test_a_start_date_that_moves_with_each_deploy_does_not_put_the_ticks_off(catchup):
+    def moving(now):
+        step = timedelta(hours=1)
+        return dag("d", time=every(step, start_date=now - step, catchup=catchup), moving_start=True)
+
+    world = World(moving(START))
+    for _ in range(10):
+        world.pass_time(minutes=20)
+        world.deploy(moving(world.clock.now()))
+    ticks = [run.run_after - START for run in world.runs("d") if run.run_after > START]
+    assert ticks == [timedelta(hours=hours) for hours in (1, 2, 3)]
+
+
+def test_a_run_that_is_marked_after_its_end_agrees_with_its_dags_last_run():
+    world = World(dag("d"))
+    run = world.trigger("d")
+    stopping.mark_run(world.services, "d", run.run_id, "failed")
+    world.settle()
+    assert world.latest(run).state == world.dag_state("d").last_run.state == "failed"

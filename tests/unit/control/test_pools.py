@@ -1,8 +1,10 @@
+from collections import Counter
 from datetime import timedelta
 
-from tests.support.world import FAILURE, World, crash, dag, task
+from tests.support.world import FAILURE, SUCCESS, World, asset, crash, dag, task
 from tidegate.control.runs import stopping
 from tidegate.model.lengths import Fixed
+from tidegate.model.manifest import AssetSpec
 from tidegate.model.pools import Pool, PoolWaiter
 from tidegate.model.runs import TaskInstance
 from tidegate.scheduling.pools import needs, worker_limit
@@ -111,3 +113,23 @@ def test_the_limit_on_workers_leaves_room_and_is_spread_over_many_items():
     shards = {need for n in range(2000) for need in needs("d", task("t"), {}, 900, str(n))}
     assert len(shards) > 50
     assert sum(shard.size for shard in shards) == 900
+
+
+def test_checks_and_callbacks_share_the_limit_on_workers_with_tasks():
+    checked = AssetSpec(ref=asset("a"), checks_file="dags.py")
+    consumer = dag("d", on="a", graph={"callbacks": ("success",)})
+    world = World(consumer, assets=[checked], max_workers=3)
+    world.tasks_take(minutes=1)
+    started = Counter()
+
+    def work(order):
+        started[world.clock.now()] += 1
+        return {**SUCCESS, "failure": None}
+
+    world.worker_calls.update(check=work, callback=work)
+    world.script["work"] = work
+    for _ in range(20):
+        world.post("a")
+    world.pass_time(minutes=25)
+    assert (started.total(), max(started.values())) == (60, 3)
+    assert world.states("d") == ["success"] * 20

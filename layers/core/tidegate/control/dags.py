@@ -36,6 +36,7 @@ def read_dag(tx: Transaction, dag_id: str, deployed: Deployed | None = None) -> 
     if state and state.release > deployed.number:
         deployed = catalog.deployed()
     if spec := deployed.manifest.dags.get(dag_id):
+        spec = _with_first_start(spec, state, deployed)
         state = _under_release(state, spec, deployed, tx.now)
         return Dag(spec, state, deployed.manifest, deployed.registered_at)
     if state is None:
@@ -47,6 +48,14 @@ def read_dag(tx: Transaction, dag_id: str, deployed: Deployed | None = None) -> 
     state = replace(state, retired=True, release=deployed.number, schedule=None, next_tick=None)
     spec = replace(manifest.dags[dag_id], time=None, assets=None)
     return Dag(spec, state, manifest, deployed.registered_at)
+
+
+def _with_first_start(spec: DagSpec, state: DagState | None, deployed: Deployed) -> DagSpec:
+    """Or else each deploy would put the next tick of a fixed step off again."""
+    time, first = spec.time, state.first_start if state and spec.moving_start else None
+    if time and time.start_date and first and first < time.start_date <= deployed.registered_at:
+        return replace(spec, time=replace(time, start_date=first))
+    return spec
 
 
 def _under_release(
@@ -63,6 +72,9 @@ def _under_release(
         overdue = state.next_tick and state.next_tick - timedelta(microseconds=1)
         state = _active_since(replace(state, schedule=schedule), min(overdue or now, now))
     state = replace(state, release=deployed.number, manifest=deployed.digest, retired=False)
+    state = replace(
+        state, first_start=spec.time.start_date if spec.time and spec.moving_start else None
+    )
     # A custom timetable lives in the code, so it may have changed though its spec has not.
     custom = spec.time is not None and spec.time.timetable == CUSTOM
     return replace(state, next_tick=None, timetable_retry_at=None) if custom else state

@@ -1,5 +1,7 @@
 """Asking a DAG's timetable. A user's own timetable is user code, so a worker evaluates it."""
 
+from datetime import datetime
+
 from pydantic import ValidationError
 
 from tidegate.control.dags import Dag
@@ -8,8 +10,16 @@ from tidegate.errors import Invalid, Refused
 from tidegate.model import codec
 from tidegate.model.orders import TimetableOrder, TimetableReply
 from tidegate.model.ticks import CUSTOM, TickAnswer, TickQuestion
-from tidegate.scheduling.ticks import answer
+from tidegate.scheduling.ticks import anchor_of, answer
 from tidegate.timetables.resolve import restore
+
+
+def anchor(dag: Dag) -> datetime | None:
+    """A moment that the DAG's own ticks pass through, if they are a fixed step apart."""
+    schedule, watermark = dag.spec.time, dag.state.watermark
+    if schedule is None or watermark is None or schedule.timetable == CUSTOM:
+        return None
+    return anchor_of(restore(schedule), schedule, watermark)
 
 
 def ask(services: Services, dag: Dag, question: TickQuestion) -> TickAnswer:

@@ -19,7 +19,15 @@ from tidegate.loading.schedules import Schedule, schedule_of
 from tidegate.loading.sensors import Sensed
 from tidegate.loading.tasks import check_task, limited_pools, task_specs
 from tidegate.model import codec
-from tidegate.model.manifest import DagSpec, DeadlineSpec, Graph, Manifest, ParamSpec, TaskRef
+from tidegate.model.manifest import (
+    DagSpec,
+    DeadlineSpec,
+    Graph,
+    Manifest,
+    ParamSpec,
+    Placement,
+    TaskRef,
+)
 from tidegate.sdk.definitions import Trail
 from tidegate.sdk.files.declarations import assets_of, declared_in
 from tidegate.sdk.graph.dag import DAG
@@ -99,8 +107,16 @@ def compile_dags(
         retention_days=settings.retention_days or None,
         sensed_objects=sensed.objects,
         sensed_events=sensed.events,
+        places=_places(graphs, settings),
     )
     return manifest, graphs
+
+
+def _places(graphs: list[Graph], settings: Settings) -> tuple[str, ...]:
+    """The stack has each profile's function, and the queues and containers that a task uses."""
+    used = {each for graph in graphs for task in graph.tasks for each in task.placements}
+    functions = {Placement(profile=name) for name in settings.functions}
+    return tuple(sorted({each.place for each in used | functions}))
 
 
 def _catalog_of(dags: list[tuple[str, DAG]], problems: Problems, blame: _Blame) -> Catalog:
@@ -250,6 +266,7 @@ def _spec(accepted: _Accepted, graph: Graph, settings: Settings) -> DagSpec:
         graph=codec.digest(codec.encode(graph)),
         time=accepted.schedule.time,
         assets=accepted.schedule.assets,
+        moving_start=accepted.schedule.moving_start,
         max_active_runs=dag.max_active_runs,
         max_active_tasks=graph.max_active_tasks,
         has_task_concurrency_limits=any(

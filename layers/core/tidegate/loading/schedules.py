@@ -1,5 +1,6 @@
 """From a DAG's `schedule=` to what the manifest holds."""
 
+import linecache
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -7,6 +8,7 @@ from datetime import datetime
 from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.loading.catalog import Catalog
+from tidegate.loading.moving_dates import start_moves
 from tidegate.model.conditions import AllOf, AnyOf, Condition, OnAsset, joins, leaves
 from tidegate.model.manifest import AssetSchedule
 from tidegate.model.partitions import Partitioning
@@ -28,6 +30,7 @@ class Schedule:
     resolved: ResolvedSchedule
     assets: AssetSchedule | None = None
     consumed: tuple[NamedAsset, ...] = ()
+    moving_start: bool = False
 
     @property
     def time(self) -> TimeSchedule | None:
@@ -60,7 +63,11 @@ def schedule_of(dag: DAG, catalog: Catalog, settings: Settings, now: datetime) -
     if settings.schedule_semantics == "airflow2" and resolved.batch is None:
         # There a run takes all the events that have come.
         resolved = replace(resolved, batch=True)
-    return Schedule(resolved) if resolved.assets is None else _on_assets(resolved, catalog)
+    schedule = Schedule(resolved) if resolved.assets is None else _on_assets(resolved, catalog)
+    if resolved.time and start_date:
+        source = "".join(linecache.getlines(dag.location.file))
+        schedule = replace(schedule, moving_start=start_moves(start_date, source))
+    return schedule
 
 
 def _check_active_runs(dag: DAG, resolved: ResolvedSchedule) -> None:

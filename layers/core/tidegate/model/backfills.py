@@ -50,6 +50,8 @@ class Backfill(Record):
     slots: int
     # The manifest whose timetable it was accepted under, and keeps to its end.
     manifest: str | None = None
+    # What put its slots in step with the DAG's own ticks, where those are a fixed step apart.
+    anchor: datetime | None = None
     # Why it was cancelled, if no person did that.
     reason: str | None = None
     # Who last paused, resumed or cancelled it.

@@ -96,6 +96,8 @@ class DagState(Record):
     # The digest of the time schedule that `watermark` belongs to.
     schedule: str | None = None
     watermark: Watermark | None = None
+    # The earliest that a start date which moves with each deploy has been.
+    first_start: datetime | None = None
     # A tick is due, and is waiting for room or for assets.
     tick_held: bool = False
     # The moments for which a wake-up has been arranged.

@@ -261,6 +261,8 @@ class Job(Record):
     # False where someone is at the work already, and the job is there in case they crash.
     streamed: bool = True
     failures: int = 0
+    # For a `WorkerCall`: the pool of workers in which it has a slot, or a place in line.
+    pool: str | None = None
 
     @staticmethod
     def at(job_id: str) -> Key[Job]:

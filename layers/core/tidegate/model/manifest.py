@@ -112,6 +112,8 @@ class DagSpec:
     code: str | None = None
     time: TimeSchedule | None = None
     assets: AssetSchedule | None = None
+    # Its start date is later with each deploy, as `datetime.now()` is. The first one counts.
+    moving_start: bool = False
     max_active_runs: int = 16
     # From the graph, so that a list of DAGs needs no graph.
     max_active_tasks: int = 16
@@ -140,6 +142,10 @@ class Placement:
     memory: int | None = None
     # Where they go on, once one has run out of Lambda's time or memory.
     long_tasks: Placement | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.executor}:{self.profile}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -360,6 +366,12 @@ class Manifest:
     # What sensors wait for: keys in any bucket, and EventBridge events.
     sensed_objects: tuple[S3Watcher, ...] = ()
     sensed_events: tuple[EventPattern, ...] = ()
+    # Each executor and profile that the stack can run a try on. The first release did not say.
+    places: tuple[str, ...] | None = None
+
+    def offers(self, placement: Placement) -> bool:
+        return self.places is None or placement.place in self.places
+
     # Relative to the project.
     dags_folder: str = "dags"
     # Only local mode registers a release that has any.

@@ -15,7 +15,7 @@ class Pool(Record):
     KIND = "pool"
 
     name: str
-    # Slots by the name of the strand that holds them.
+    # Slots by the name of the strand, or the id of the job, that holds them.
     holders: dict[str, int] = field(default_factory=dict)
     # How many `PoolWaiter`s it has. While there is one, nobody gets a slot out of turn.
     waiting: int = 0
@@ -43,9 +43,10 @@ class PoolWaiter(Record):
     size: int
     priority: int
     since: datetime
-    dag_id: str
-    run_id: str
-    strand: int
+    # The strand that waits. With no strand, `holder` is the id of a job that calls a worker.
+    dag_id: str = ""
+    run_id: str = ""
+    strand: int | None = None
     holder: str
 
     @staticmethod

@@ -92,6 +92,8 @@ class Between:
     start: datetime
     end: datetime
     now: datetime
+    # A moment that the ticks of a fixed step pass through. Without one, they begin at `start`.
+    anchor: datetime | None = None
     backwards: bool = False
     after: Tick | None = None
     limit: int
@@ -105,6 +107,7 @@ class CountBetween:
     start: datetime
     end: datetime
     now: datetime
+    anchor: datetime | None = None
     cap: int
 
 

@@ -57,8 +57,8 @@ def answer(timetable: Timetable, schedule: TimeSchedule, question: TickQuestion)
             return TickAnswer(ticks=tuple(islice(coming, limit)))
         case Between(limit=limit):
             return TickAnswer(ticks=tuple(islice(_slots(timetable, schedule, question), limit)))
-        case CountBetween(start=start, end=end, now=now, cap=cap):
-            everything = Between(start=start, end=end, now=now, limit=cap)
+        case CountBetween(start=start, end=end, now=now, anchor=anchor, cap=cap):
+            everything = Between(start=start, end=end, now=now, anchor=anchor, limit=cap)
             return _count(_slots(timetable, schedule, everything), cap)
         case Manual(logical_date=logical_date):
             return TickAnswer(ticks=(_manual(timetable, schedule, utc(logical_date)),))
@@ -187,14 +187,14 @@ def _live(timetable: Timetable, schedule: TimeSchedule, watermark: Watermark) ->
         )
     return built_in_ticks(
         timetable,
-        anchor=_anchor(timetable, schedule, watermark),
+        anchor=anchor_of(timetable, schedule, watermark),
         earliest=earliest,
         latest=schedule.end_date,
         widened=schedule.widened,
     )
 
 
-def _anchor(timetable: Timetable, schedule: TimeSchedule, watermark: Watermark) -> datetime:
+def anchor_of(timetable: Timetable, schedule: TimeSchedule, watermark: Watermark) -> datetime:
     """A moment that the ticks of a fixed step pass through. It never depends on the time now."""
     since, last = utc(watermark.active_since), watermark.last
     origin = schedule.start_date or schedule.catchup_from or EPOCH
@@ -215,7 +215,7 @@ def _anchor(timetable: Timetable, schedule: TimeSchedule, watermark: Watermark) 
 
 
 def _slots(timetable: Timetable, schedule: TimeSchedule, question: Between) -> Iterator[Tick]:
-    """A backfill's slots. The DAG's own dates play no part."""
+    """A backfill's slots. The DAG's own dates do not bound them."""
     start, end, now = utc(question.start), utc(question.end), utc(question.now)
     _check_range(schedule, start, end)
     bounds: tuple[datetime, datetime] | None = (start, end)
@@ -233,7 +233,7 @@ def _slots(timetable: Timetable, schedule: TimeSchedule, question: Between) -> I
         last = None if question.backwards else after
         source = CustomTicks(timetable=timetable, earliest=start, latest=end, last=last)
     else:
-        anchor = after.run_after if after and not question.backwards else start
+        anchor = question.anchor or (after.run_after if after and not question.backwards else start)
         source = built_in_ticks(
             timetable, anchor=anchor, earliest=start, latest=end, widened=schedule.widened
         )

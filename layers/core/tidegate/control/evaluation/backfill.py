@@ -68,7 +68,13 @@ def _fill(this: DagPass, accepted: Dag, backfill: Backfill, room: int) -> Backfi
     # One more than is needed shows whether these are the last.
     limit = 1 + (_LOOK_AHEAD if backfill.passed_over > backfill.started else room)
     slots = backfills.next_slots(
-        this.tx.services, accepted, request, backfill.created_at, after=backfill.cursor, limit=limit
+        this.tx.services,
+        accepted,
+        request,
+        backfill.created_at,
+        backfill.anchor,
+        after=backfill.cursor,
+        limit=limit,
     )
     ticks = slots[: limit - 1]
     for tick, run in zip(ticks, backfills.runs_at(this.tx, request.dag_id, ticks), strict=True):

@@ -20,6 +20,7 @@ from tidegate.model.strands import Instance, Instruction, Report, Strand
 from tidegate.scheduling import pools, timers
 from tidegate.scheduling.actions import last_try
 from tidegate.scheduling.board import Board, brief
+from tidegate.scheduling.placing import placed_now, removal_of
 from tidegate.scheduling.platform_faults import Fault, fault_of
 from tidegate.scheduling.retries import retry_delay
 from tidegate.scheduling.trigger_rules import Mark
@@ -73,10 +74,15 @@ class Attempt:
         self._strand = strand
         self._leases = leases
         self._deployed = deployed
+        accepted = board.graph.task(instance.task_id)
+        self._placed = placed_now(
+            accepted, run.dag_id, deployed.manifest, tx.services.catalog.graph
+        )
+        self._displaced = not all(map(deployed.manifest.offers, accepted.placements))
 
     @property
     def _task(self) -> TaskSpec:
-        return self._board.graph.task(self._instance.task_id).placed(moved=self._record.moved)
+        return self._placed.placed(moved=self._record.moved)
 
     @property
     def _record(self) -> TaskInstance:
@@ -104,7 +110,8 @@ class Attempt:
             return Instruction(do="await")
         if self._board[self._instance] is Mark.WAITING:
             return self._resume()
-        if lacking := self._take_slots():
+        has_profile = self._deployed.manifest.offers(self._task.placement)
+        if has_profile and (lacking := self._take_slots()):
             self._tx.put(replace(self._record, waiting_for=lacking.reason))
             return Instruction(do="await")
         record = self._record
@@ -113,6 +120,9 @@ class Attempt:
         else:
             record = replace(record, try_number=record.try_number + 1, start_date=self._tx.now)
         self._tx.put(replace(record, state="running", waiting_for=None))
+        if not has_profile:
+            error = f"{removal_of(self._task.placement)} No deployed DAG has the task any more."
+            return self._end_try(Outcome(state="failed", error=error, retry=False), False)
         if self._task.placement.executor != "lambda":
             return remote.instruction_for(self._task, self._order)
         worker = self._tx.services.workers.function(self._task.placement.profile)
@@ -156,7 +166,12 @@ class Attempt:
         if report.crash is None:
             return self._try_again("Its Step Functions execution ended before it did.")
         outcome = outcomes.outcome_of_crash(report.crash)
-        if fault := fault_of(report.crash):
+        fault = fault_of(report.crash)
+        if report.crash.Error == remote.PROFILE_REMOVED:
+            return self._try_again(report.crash.Cause)
+        if fault and fault.kind == "broken" and self._displaced:
+            return self._try_again(outcome.error)
+        if fault:
             return self._bear(fault, outcome)
         if self._task.placement.executor == "queue":
             return self._try_again(outcome.error)

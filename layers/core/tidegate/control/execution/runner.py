@@ -26,6 +26,8 @@ from tidegate.scheduling.pools import worker_slot
 
 # Each takes two items of the transaction. Any more are claimed by one further strand.
 _CLAIMS_PER_STEP = 16
+# What a step may write after its claims: leases that it takes and gives up, and the run's end.
+_ITEMS_AFTER_CLAIMS = 2 * limits.TOPICS_PER_WAIT + 20
 # An await is renewed after this long, which keeps it within any limit on time-outs.
 _LONGEST_AWAIT = timedelta(days=7)
 
@@ -112,6 +114,8 @@ class _Step:
             attempts.claim(tx, run, board, instance, number)
             self._leases.end_turn()
             instruction = self._attempt(instance).begin()
+            if board[instance].final:
+                boards.settle(tx, run, board)
         self._spawn(self._startable())
         boards.store(tx, run, board)
         strand = self._leases.commit()
@@ -146,9 +150,11 @@ class _Step:
     def _spawn(self, instances: list[Instance]) -> None:
         tx, run = self._tx, self._run
         for instance in instances[:_CLAIMS_PER_STEP]:
+            if tx.size + _ITEMS_AFTER_CLAIMS >= limits.TRANSACTION_ITEMS:
+                break
             self._spawned.append(strands.add_strand(tx, run.dag_id, run.run_id, instance))
             attempts.claim(tx, run, self._board, instance, self._spawned[-1].number)
-        if len(instances) > _CLAIMS_PER_STEP:
+        if len(instances) > len(self._spawned):
             self._spawned.append(strands.add_strand(tx, run.dag_id, run.run_id))
         for strand in self._spawned:
             tx.then(partial(strands.start, tx.services, strand))

@@ -56,6 +56,7 @@ def create(services: Services, request: BackfillRequest) -> Backfill:
             updated_at=tx.now,
             slots=slots,
             manifest=dag.state.manifest,
+            anchor=timetables.anchor(dag),
         )
         tx.put(backfill)
         tx.put(replace(state, backfill_id=backfill.id))
@@ -69,7 +70,10 @@ def preview(services: Services, request: BackfillRequest) -> Preview:
     reads = Transaction(services)
     dag = read_dag(reads, request.dag_id)
     slots = _count_slots(reads, dag, request)
-    first = next_slots(services, dag, request, reads.now, after=None, limit=limits.PREVIEW_SLOTS)
+    anchor = timetables.anchor(dag)
+    first = next_slots(
+        services, dag, request, reads.now, anchor, after=None, limit=limits.PREVIEW_SLOTS
+    )
     ticks = [
         tick
         for tick, run in zip(first, runs_at(reads, request.dag_id, first), strict=True)
@@ -99,7 +103,11 @@ def _count_slots(tx: Transaction, dag: Dag, request: BackfillRequest) -> int:
             "forwards, with reprocess_behavior 'failed' or 'completed'."
         )
     question = CountBetween(
-        start=request.from_date, end=request.to_date, now=tx.now, cap=limits.RUNS_PER_BACKFILL
+        start=request.from_date,
+        end=request.to_date,
+        now=tx.now,
+        anchor=timetables.anchor(dag),
+        cap=limits.RUNS_PER_BACKFILL,
     )
     slots = timetables.ask(tx.services, dag, question).count
     if slots > limits.RUNS_PER_BACKFILL:
@@ -115,6 +123,7 @@ def next_slots(
     dag: Dag,
     request: BackfillRequest,
     asked_at: datetime,
+    anchor: datetime | None,
     *,
     after: Tick | None,
     limit: int,
@@ -123,6 +132,7 @@ def next_slots(
         start=request.from_date,
         end=request.to_date,
         now=asked_at,
+        anchor=anchor,
         backwards=request.run_backwards,
         after=after,
         limit=limit,

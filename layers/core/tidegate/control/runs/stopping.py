@@ -9,7 +9,7 @@ from tidegate.control.services import Services
 from tidegate.control.strands import strands
 from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import AlreadyExists
-from tidegate.model.jobs import InterruptStrands, TimeOutRun, WorkerCall
+from tidegate.model.jobs import CloseRun, InterruptStrands, TimeOutRun, WorkerCall
 from tidegate.model.orders import CallbackOrder
 from tidegate.model.runs import Run, TaskInstance, TaskState
 from tidegate.model.strands import Instance
@@ -63,6 +63,9 @@ def _mark(tx: Transaction, run: Run, state: Literal["success", "failed"], by: st
     run = actions.with_action(run, "cancelled" if cancels else actions.MARKED[state], by, tx.now)
     if run.ended:
         tx.put(replace(run, state=state, error=None, stopped=None))
+        if state != run.state:
+            dag_id, run_id, generation = run.dag_id, run.run_id, run.generation
+            tx.later(CloseRun(dag_id=dag_id, run_id=run_id, generation=generation, state=state))
         return tx.require(run.key)
     if run.state == "queued":
         tx.delete(tx.get(runs.place_in_line(run).key) or runs.place_in_line(run))

@@ -8,6 +8,7 @@ from tidegate.control.services import Services
 from tidegate.control.strands import strands
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model.dags import CurrentRelease
+from tidegate.model.jobs import Job
 from tidegate.model.pools import Pool, PoolWaiter
 from tidegate.model.strands import Strand
 from tidegate.scheduling.pools import fits, size_now
@@ -35,5 +36,8 @@ def _offer(tx: Transaction, name: str) -> bool:
         pool = replace(pool, holders=holders, waiting=pool.waiting - 1)
         tx.put(pool)
         tx.delete(waiter)
-        strands.wake_stored(tx, Strand.at(waiter.dag_id, waiter.run_id, waiter.strand))
+        if waiter.strand is not None:
+            strands.wake_stored(tx, Strand.at(waiter.dag_id, waiter.run_id, waiter.strand))
+        else:
+            tx.put(replace(tx.require(Job.at(waiter.holder)), due_at=tx.now, streamed=True))
     return tx.size > 0 and pool.waiting > 0

@@ -14,11 +14,13 @@ from tidegate.model.manifest import TaskSpec
 from tidegate.model.orders import WorkOrder
 from tidegate.model.strands import Instruction, Strand
 from tidegate.ports import NotStarted
+from tidegate.scheduling.placing import removal_of
 
 # SQS keeps a message for 14 days at most, and an execution lasts a year.
 _LONGEST = {"queue": timedelta(days=13), "container": timedelta(days=limits.CONTAINER_TRY_DAYS)}
 # Fargate has this long to start a container, which then sends a heartbeat every minute.
 CONTAINER_SILENCE = timedelta(minutes=10)
+PROFILE_REMOVED = "ProfileRemoved"
 
 
 def instruction_for(task: TaskSpec, order: WorkOrder) -> Instruction:
@@ -61,8 +63,12 @@ def dispatch(services: Services, strand: Strand, token: str) -> None:
 
 def give_up_if_lost(tx: Transaction, strand: Strand) -> None:
     """Sooner and surer than waiting for the heartbeat to be missed."""
+    error, placement = "WorkerLost", strand.instruction.placement if strand.instruction else None
     why = None if strand.dispatched else "It was never handed to its executor."
     if strand.container:
         why = tx.services.workers.why_stopped(strand.container)
+    elif placement and not tx.services.catalog.deployed().manifest.offers(placement):
+        # Its message went with the queue.
+        error, why = PROFILE_REMOVED, removal_of(placement)
     if why:
-        tx.then(partial(tokens.fail, tx.services, strand, "WorkerLost", why))
+        tx.then(partial(tokens.fail, tx.services, strand, error, why))
