@@ -14,7 +14,7 @@ from typing import Any
 
 from tidegate.control import timetables
 from tidegate.control.dags import read_dag
-from tidegate.control.runs import runs
+from tidegate.control.runs import questions, runs
 from tidegate.control.transaction import Transaction
 from tidegate.errors import Invalid
 from tidegate.memory.vault import MemoryVault
@@ -22,6 +22,7 @@ from tidegate.model.dags import NEVER
 from tidegate.model.manifest import DagSpec
 from tidegate.model.orders import Outcome, WorkOrder
 from tidegate.model.runs import Run, TaskInstance, WaitingRun
+from tidegate.model.strands import Instance
 from tidegate.model.ticks import Between, LastComplete, TickQuestion
 from tidegate.scheduling.timers import whole_second
 from tidegate.sdk.graph.dag import DAG
@@ -163,6 +164,8 @@ def _run(
     stack.settle()
     told: set[str] = set()
     while not all(each.ended for each in stack.all(Run)):
+        if _give_up_a_question(stack):
+            continue
         moment, message = _next_wait(stack)
         if moment or (message and message not in told):
             told.add(message)
@@ -173,6 +176,19 @@ def _run(
         else:
             stack.wait(_LONGEST_SLEEP)
     return results_of(stack, [each for each in stack.all(Run) if each.key == run.key])[0]
+
+
+def _give_up_a_question(stack: WorkingStack) -> bool:
+    asking = next((t for t in stack.all(TaskInstance) if t.state == "awaiting_input"), None)
+    if asking:
+        print(
+            f"{asking.task_id} waits for {asking.waiting_for}. Nobody can answer in this process, "
+            "so it goes on as if its time were up. To pass over it, mark it a success."
+        )
+        instance = Instance(asking.task_id, asking.map_index)
+        questions.give_up(stack.services, asking.dag_id, asking.run_id, instance)
+        stack.settle()
+    return asking is not None
 
 
 def _unscheduled(deployment: Deployment) -> Deployment:

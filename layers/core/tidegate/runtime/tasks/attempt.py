@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from tidegate.errors import Invalid
@@ -18,6 +19,7 @@ from tidegate.runtime.process.tracebacks import one_line, user_traceback
 from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
 from tidegate.runtime.tasks.aws_hints import add_aws_hint
 from tidegate.runtime.tasks.links import push_links
+from tidegate.runtime.tasks.naming import rendered_name
 from tidegate.runtime.tasks.rendered import rendered_of
 from tidegate.runtime.waits.waiting import Waiting
 from tidegate.sdk.context import Context, running_in
@@ -41,6 +43,7 @@ class _Attempt:
         self._log = session.log
         self._xcoms = session.xcoms(order)
         self._waiting = Waiting(order, session)
+        self._name: str | None = None
         self._memory_kills = memory_kills()
 
     def run(self) -> Outcome:
@@ -59,7 +62,15 @@ class _Attempt:
         else:
             with running_in(context):
                 outcome = self._outcome(context)
+                if outcome.state != "success":
+                    # As in Airflow, a fault in the name must not hide why the try ended.
+                    with (
+                        suppress(Exception, AirflowTaskTimeout),
+                        self._session.limits.for_callback(),
+                    ):
+                        self._name = rendered_name(context)
                 push_links(self._session, context["ti"])
+                context["ti"].rendered_map_index = self._name
                 again = outcome.retry and order.try_number < order.max_tries
                 retried = outcome.state == "failed" and again
                 if outcome.moves(order):
@@ -67,7 +78,7 @@ class _Attempt:
                 elif outcome.state != "deferred":
                     state = "up_for_retry" if retried else outcome.state
                     end_instance(self._session, context, state)
-        return replace(outcome, xcoms=self._xcoms.pushed)
+        return replace(outcome, xcoms=self._xcoms.pushed, rendered_map_index=self._name)
 
     def _load(self) -> RunContext:
         dag = self._session.load_dag()
@@ -122,6 +133,7 @@ class _Attempt:
         if isinstance(result, WaitRequest):
             return result
         with limits.for_task():
+            self._name = rendered_name(context)
             self._push_result(task, result)
             task.post_execute(context, result)
         return None
