@@ -10,6 +10,8 @@ from tidegate.model.strands import aws_name
 
 ROLE = "arn:aws:iam::123456789012:role/any"
 
+CONSOLE = "https://console.example.com"
+
 
 def test_a_wake_up_is_a_one_off_utc_schedule_that_deletes_itself(aws):
     scheduler = boto3.client("scheduler")
@@ -51,10 +53,10 @@ def test_an_alerts_subject_is_cut_to_what_sns_takes(aws):
     boto3.client("sns").subscribe(
         TopicArn=topic, Protocol="sqs", Endpoint=queue.attributes["QueueArn"]
     )
-    SnsAlerts(topic).send("two\nlines\x1b " + "x" * 200, "the message")
+    SnsAlerts(topic, CONSOLE).send("two\nlines\x1b " + "x" * 200, "the message", "/dags/etl")
     received = json.loads(queue.receive_messages()[0].body)
     assert received["Subject"] == ("two lines " + "x" * 200)[:99]
-    assert received["Message"] == "the message"
+    assert received["Message"] == f"the message\n\nIn the console: {CONSOLE}/#/dags/etl"
 
 
 def test_an_alert_that_is_empty_or_too_large_is_still_sent(aws):
@@ -66,7 +68,7 @@ def test_an_alert_that_is_empty_or_too_large_is_still_sent(aws):
         Endpoint=queue.attributes["QueueArn"],
         Attributes={"RawMessageDelivery": "true"},
     )
-    SnsAlerts(topic).send("subject", "")
-    SnsAlerts(topic).send("subject", "€" * 100_000)
+    SnsAlerts(topic, CONSOLE).send("subject", "")
+    SnsAlerts(topic, CONSOLE).send("subject", "€" * 100_000)
     received = [message.body for message in queue.receive_messages(MaxNumberOfMessages=2)]
     assert sorted(received) == ["subject", "€" * (256 * 1024 // 3)]

@@ -147,7 +147,8 @@ class WakeUps(Protocol):
 
 
 class Alerts(Protocol):
-    def send(self, subject: str, message: str) -> None: ...
+    def send(self, subject: str, message: str, page: str | None = None) -> None:
+        """`page` is the console's page about it, as `model.links` names it."""
 
 
 class Bus(Protocol):

@@ -135,7 +135,7 @@ def test_a_failed_run_alerts_with_the_error_and_where_the_log_is():
     world.script["work"] = FAILURE
     world.trigger("d", run_id="mine")
     [(subject, message)] = world.alerts.sent
-    assert subject == "d failed"
+    assert (subject, world.alerts.pages) == ("d failed", ["/dags/d/runs/mine"])
     assert "work, try 1: ValueError: on purpose\nIts log: tidegate logs d mine work" in message
 
 

@@ -15,6 +15,7 @@ from tidegate.aws.wake_ups import EventBridgeScheduler
 from tidegate.aws.workers import AwsWorkers
 from tidegate.clock import SystemClock
 from tidegate.control.services import Services
+from tidegate.model.links import console_url
 from tidegate.model.secret_names import Prefixes
 
 
@@ -32,7 +33,7 @@ def aws_services(environment: Mapping[str, str]) -> Services:
             role_arn=environment["TIDEGATE_WAKE_ROLE_ARN"],
             dead_letter_arn=environment["TIDEGATE_DEAD_LETTER_ARN"],
         ),
-        alerts=SnsAlerts(environment["TIDEGATE_ALERT_TOPIC_ARN"]),
+        alerts=SnsAlerts(environment["TIDEGATE_ALERT_TOPIC_ARN"], console_url(environment)),
         bus=EventBridgeBus(environment["TIDEGATE_STACK"]),
         secret_names=AwsSecretNames(Prefixes.named_in(environment), client),
         clock=SystemClock(),

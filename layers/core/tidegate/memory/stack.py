@@ -62,9 +62,11 @@ class MemoryWakeUps:
 @dataclass
 class MemoryAlerts:
     sent: list[tuple[str, str]] = field(default_factory=list)
+    pages: list[str | None] = field(default_factory=list)
 
-    def send(self, subject: str, message: str) -> None:
+    def send(self, subject: str, message: str, page: str | None = None) -> None:
         self.sent.append((subject, message))
+        self.pages.append(page)
 
 
 @dataclass

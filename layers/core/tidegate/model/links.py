@@ -18,6 +18,10 @@ def dag_page(dag_id: str) -> str:
     return f"/dags/{quote(dag_id, safe='')}"
 
 
+def run_page(dag_id: str, run_id: str) -> str:
+    return f"{dag_page(dag_id)}/runs/{quote(run_id, safe='')}"
+
+
 def asset_page(asset_id: int, event_id: int | None = None) -> str:
     return f"/assets/{asset_id}" + (f"?event={event_id}" if event_id else "")
 
@@ -35,7 +39,7 @@ def run_link(
     try_number: int | None = None,
 ) -> str:
     """A run's page. With a task, it opens at that try, or else at the latest."""
-    page = page_link(console, f"{dag_page(dag_id)}/runs/{quote(run_id, safe='')}")
+    page = page_link(console, run_page(dag_id, run_id))
     if task_id is None:
         return page
     place = {"task": task_id, "index": map_index} | ({"try": try_number} if try_number else {})

@@ -120,5 +120,5 @@ _DOERS: dict[type, Callable[[Services, Any], object]] = {
     jobs.StopContainer: lambda services, work: services.workers.stop(work.container),
     jobs.ReleaseBackfill: _release_backfill,
     jobs.ApplyRelease: apply_release,
-    jobs.Alert: lambda services, work: services.alerts.send(work.subject, work.message),
+    jobs.Alert: lambda services, work: services.alerts.send(work.subject, work.message, work.page),
 }

@@ -7,6 +7,7 @@ from tidegate.control.runs import boards
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction
 from tidegate.model.jobs import ReportFailure
+from tidegate.model.links import run_page
 from tidegate.model.orders import UNMAPPED
 from tidegate.model.runs import Run, TaskInstance
 from tidegate.scheduling.trigger_rules import Mark
@@ -24,7 +25,8 @@ def report(services: Services, work: ReportFailure) -> None:
     opening = f"Run {run.run_id} of {run.dag_id} failed. {run.error or ''}".strip()
     too_wide = [f"{each.task_id}: {why}" for each in failed if (why := board.expansion_error(each))]
     paragraphs = [opening, *too_wide, *(_about(record) for record in records if record.error)]
-    services.alerts.send(f"{run.dag_id} failed", "\n\n".join(paragraphs))
+    page = run_page(run.dag_id, run.run_id)
+    services.alerts.send(f"{run.dag_id} failed", "\n\n".join(paragraphs), page)
 
 
 def _about(record: TaskInstance) -> str:
