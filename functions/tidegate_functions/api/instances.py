@@ -1,19 +1,21 @@
 """Task instances and their tries."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
 
-from tidegate.control.views import instances
+from tidegate.control.views import instances, outputs
 from tidegate.control.views.dags import Dags
 from tidegate.control.views.instances import InstanceScope, InstanceView
 from tidegate.control.views.paging import Page
 from tidegate.control.views.runs import RunScope
 from tidegate.errors import NotFound
 from tidegate.model.orders import UNMAPPED
+from tidegate.model.rendered import Rendered
 from tidegate.model.strands import Instance
 from tidegate_functions.api.dag_bodies import DEFAULT_POOL
 from tidegate_functions.api.filters import (
@@ -116,6 +118,9 @@ class TaskInstance(BaseModel):
     # Beyond Airflow: when its next try starts, and who cut this one short or marked it.
     retry_at: datetime | None
     action: Action | None
+    rendered_fields: dict[str, Any] = Field(default={})
+    # Beyond Airflow: what `expand` gave it, or its group.
+    mapped_input: dict[str, Any] = Field(default={})
     executor_config: str = "{}"
     note: str | None = None
     hostname: None = None
@@ -164,6 +169,11 @@ class TaskInstance(BaseModel):
             gives_up_at=record.deferral.gives_up_at if record.deferral and waits else None,
             retry_at=record.retry_at if record.state == "up_for_retry" else None,
             action=Action.of(record.action) if record.action else None,
+        )
+
+    def called_with(self, rendered: Rendered) -> Self:
+        return self.model_copy(
+            update={"rendered_fields": rendered.fields, "mapped_input": rendered.mapped_input}
         )
 
 
@@ -236,7 +246,11 @@ def list_instances(
         task_id=query.task_id or None,
     )
     page = instances.list_instances(router.services, scope, query.select(keep, _ORDERS))
-    found = [TaskInstance.of(view, dags) for view in page.entries]
+    if scope.run_id:
+        found = _listed(page.entries, dags)
+    else:
+        # Lists across runs are for charts and searches, which a read for each entry would slow.
+        found = [TaskInstance.of(view, dags) for view in page.entries]
     return TaskInstanceCollection(task_instances=found, **paging(page))
 
 
@@ -256,7 +270,7 @@ def list_mapped(
 
 @router.get(INSTANCE, summary="Get a task instance")
 def get_instance(dag_id: Name, dag_run_id: Name, task_id: Name) -> TaskInstance:
-    return TaskInstance.of(_view(dag_id, dag_run_id, task_id, UNMAPPED), Dags(router.services))
+    return _whole(_view(dag_id, dag_run_id, task_id, UNMAPPED))
 
 
 @router.get(f"{INSTANCE}/tries", summary="List the tries of a task instance")
@@ -271,12 +285,12 @@ def get_try(
     dag_id: Name, dag_run_id: Name, task_id: Name, try_number: Number, map_index: int = UNMAPPED
 ) -> TaskInstance:
     made = instances.get_try(_tried(dag_id, dag_run_id, task_id, map_index), try_number)
-    return TaskInstance.of(made, Dags(router.services))
+    return _whole(made)
 
 
 @router.get(f"{INSTANCE}/<map_index>", summary="Get a mapped task instance")
 def get_mapped(dag_id: Name, dag_run_id: Name, task_id: Name, map_index: MapIndex) -> TaskInstance:
-    return TaskInstance.of(_view(dag_id, dag_run_id, task_id, map_index), Dags(router.services))
+    return _whole(_view(dag_id, dag_run_id, task_id, map_index))
 
 
 @router.get(f"{INSTANCE}/<map_index>/tries", summary="List the tries of a mapped task instance")
@@ -291,7 +305,7 @@ def get_mapped_try(
     dag_id: Name, dag_run_id: Name, task_id: Name, map_index: MapIndex, try_number: Number
 ) -> TaskInstance:
     made = instances.get_try(_tried(dag_id, dag_run_id, task_id, map_index), try_number)
-    return TaskInstance.of(made, Dags(router.services))
+    return _whole(made)
 
 
 def _view(dag_id: str, run_id: str, task_id: str, map_index: int) -> InstanceView:
@@ -302,7 +316,16 @@ def _tried(dag_id: str, run_id: str, task_id: str, map_index: int) -> InstanceVi
     return instances.get_tried(router.services, dag_id, run_id, Instance(task_id, map_index))
 
 
+def _whole(view: InstanceView) -> TaskInstance:
+    rendered = outputs.read_rendered(router.services, view)
+    return TaskInstance.of(view, Dags(router.services)).called_with(rendered)
+
+
+def _listed(views: Sequence[InstanceView], dags: Dags) -> list[TaskInstance]:
+    pairs = zip(views, outputs.read_all_rendered(router.services, views), strict=True)
+    return [TaskInstance.of(view, dags).called_with(rendered) for view, rendered in pairs]
+
+
 def _tries(view: InstanceView) -> TryCollection:
-    dags = Dags(router.services)
-    tries = [TaskInstance.of(made, dags) for made in instances.tries(view)]
+    tries = _listed(instances.tries(view), Dags(router.services))
     return TryCollection(task_instances=tries, total_entries=len(tries))

@@ -37,6 +37,11 @@ PROMPT_BYTES = 128 * KIB
 XCOM_BYTES = 50 * MIB
 # The names of a task's XComs, and where each is stored, share one DynamoDB item.
 XCOMS_PER_TASK = 250
+# What is kept of each of a try's arguments, for people to read.
+RENDERED_FIELD_CHARS = 16 * KIB
+# Airflow's limit on a key of a state store. A value is read whole, and an API reply holds several.
+STATE_KEY_CHARS = 512
+STATE_VALUE_BYTES = MIB
 # A worker unpacks the last few versions of `dags/` into Lambda's 512 MB of temporary storage.
 CODE_BYTES = 100 * MIB
 # What is kept of one try's log: its start, and its end, where the traceback is.

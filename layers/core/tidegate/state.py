@@ -12,9 +12,6 @@ from tidegate.model import codec
 from tidegate.model.state import StateEntry, state_object
 from tidegate.ports import Blobs, Clock
 
-_STATE_KEY_CHARS = 512
-_STATE_VALUE_BYTES = limits.MIB
-
 
 class State:
     """A write holds at once, and the last one wins."""
@@ -52,8 +49,10 @@ class State:
         self._blobs.delete_folder(self._folder)
 
     def _object(self, key: str) -> str:
-        if not isinstance(key, str) or not 0 < len(key) <= _STATE_KEY_CHARS:
-            raise Invalid(f"A key must be text of 1 to {_STATE_KEY_CHARS} characters: {key!r:.100}")
+        if not isinstance(key, str) or not 0 < len(key) <= limits.STATE_KEY_CHARS:
+            raise Invalid(
+                f"A key must be text of 1 to {limits.STATE_KEY_CHARS} characters: {key!r:.100}"
+            )
         return state_object(self._folder, key)
 
 
@@ -66,9 +65,9 @@ def _plain(key: str, value: object) -> object:
         raise Invalid(
             f"The value of {key!r} must be JSON, with a date as its isoformat(): {error}."
         ) from None
-    if len(text) > _STATE_VALUE_BYTES:
+    if len(text) > limits.STATE_VALUE_BYTES:
         raise Invalid(
             f"The value of {key!r} has {len(text):,} bytes, and the limit is "
-            f"{_STATE_VALUE_BYTES:,}. Write the data to S3 and keep its key."
+            f"{limits.STATE_VALUE_BYTES:,}. Write the data to S3 and keep its key."
         )
     return json.loads(text)

@@ -1,8 +1,10 @@
 """What a task instance leaves behind: its XComs, and for each try its arguments and a log."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
 
 from pydantic import ValidationError
 
@@ -10,12 +12,17 @@ from tidegate import limits
 from tidegate.control.services import Services
 from tidegate.control.views.instances import InstanceScope, InstanceView, list_parts
 from tidegate.control.views.paging import Page, Selection
+from tidegate.control.views.reading import read_each
 from tidegate.errors import NotFound
 from tidegate.model import codec
 from tidegate.model.orders import WorkOrder, callback_log_folder, log_folder
 from tidegate.model.rendered import Rendered, rendered_key
 from tidegate.model.runs import Run
+from tidegate.ports import Blobs
 
+_TRIES_KEPT = 2_048
+# So that a full page fits in a reply, however it is escaped.
+_LISTED_BYTES = 8 * limits.KIB
 # A longer line is shown as several, so that any page can hold it.
 _LINE_CHARS = 64 * limits.KIB
 # What a line takes in a reply besides its text.
@@ -62,10 +69,41 @@ def read_xcom(services: Services, view: InstanceView, key: str) -> bytes:
 
 def read_rendered(services: Services, view: InstanceView) -> Rendered:
     """Empty for a try that has not got that far, or was given nothing."""
-    if view.record.start_date is None:
-        return Rendered()
+    return _rendered(services.blobs, _rendered_key(view)) if view.record.start_date else Rendered()
+
+
+def read_all_rendered(services: Services, views: Sequence[InstanceView]) -> list[Rendered]:
+    """For a page of a list, on which large arguments are only named."""
+
+    def read(view: InstanceView) -> Rendered:
+        if not view.record.start_date:
+            return Rendered()
+        if ended_at := view.record.end_date:
+            return _of_ended_try(services.blobs, _rendered_key(view), ended_at)  # type: ignore[arg-type]
+        return _brief(read_rendered(services, view))
+
+    return read_each(read, views)
+
+
+@lru_cache(_TRIES_KEPT)
+def _of_ended_try(blobs: Blobs, key: str, _ended_at: datetime) -> Rendered:
+    """Whoever follows a run asks for its list again and again."""
+    return _brief(_rendered(blobs, key))
+
+
+def _brief(whole: Rendered) -> Rendered:
+    if len(codec.encode(whole)) <= _LISTED_BYTES:
+        return whole
+    return Rendered(fields=dict.fromkeys(whole.fields, "… Get this instance to see it."))
+
+
+def _rendered_key(view: InstanceView) -> str:
+    return rendered_key(view.record.order(view.run.code, file=""))
+
+
+def _rendered(blobs: Blobs, key: str) -> Rendered:
     try:
-        stored = services.blobs.get(rendered_key(view.record.order(view.run.code, file="")))
+        stored = blobs.get(key)
         # User code can write there too.
         fits = len(stored) <= limits.XCOM_PART_BYTES
         return codec.decode(Rendered, stored) if fits else Rendered()

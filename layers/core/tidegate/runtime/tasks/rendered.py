@@ -39,7 +39,7 @@ class _Shortener:
     """Keeps a value's shape, and leaves out what comes after its room is used up."""
 
     def __init__(self) -> None:
-        self._room = 16 * limits.KIB
+        self._room = limits.RENDERED_FIELD_CHARS
 
     def shown(self, value: Any, hidden: bool = False, depth: int = 0) -> Any:
         self._room -= _PUNCTUATION_CHARS
