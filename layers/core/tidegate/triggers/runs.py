@@ -78,7 +78,9 @@ class WorkflowTrigger(NativeTrigger):
         allowed_states: Collection[str] | None = None,
         poke_interval: float = 2.0,
         soft_fail: bool = False,
+        **kwargs: Any,
     ) -> None:
+        super().__init__(**kwargs)
         dates = logical_dates or execution_dates or ()
         if not run_ids and not dates:
             raise Invalid("WorkflowTrigger needs run_ids or logical_dates.")

@@ -72,7 +72,11 @@ _OLD_SENSOR_MODULES = {
     "time_sensor": "time",
 }
 _TRIGGERS = {
-    "external_task": ("tidegate.triggers:DagStateTrigger",),
+    "external_task": ("tidegate.triggers.runs:DagStateTrigger WorkflowTrigger",),
+    "file": (
+        "tidegate.triggers.files:FileTrigger",
+        "tidegate.triggers.flag_files:DirectoryFileDeleteTrigger FileDeleteTrigger",
+    ),
     "temporal": ("tidegate.triggers:DateTimeTrigger TimeDeltaTrigger",),
 }
 
@@ -121,9 +125,6 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.providers.common.compat.sdk.timezone": _TIMEZONE,
     "airflow.providers.common.messaging.triggers.msg_queue": (
         "tidegate.triggers:MessageQueueTrigger",
-    ),
-    "airflow.providers.standard.triggers.file": (
-        "tidegate.triggers.flag_files:DirectoryFileDeleteTrigger FileDeleteTrigger",
     ),
     "airflow.providers.http.sensors.http": ("tidegate.sensors:HttpSensor",),
     "airflow.providers.standard.exceptions": (
