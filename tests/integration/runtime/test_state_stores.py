@@ -2,11 +2,15 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.bench import PRELUDE
+from tests.support.bench import PRELUDE, Bench, release_of
+from tidegate.model import codec
+from tidegate.model.manifest import AssetRef
+from tidegate.model.orders import PollOrder
 from tidegate.testing import Simulation
 
 DAGS = """
 from airflow.sdk.execution_time.context import NEVER_EXPIRE
+from airflow.triggers.base import BaseEventTrigger, TriggerEvent
 
 orders, rates = Asset("orders", "s3://lake/orders"), Asset("rates")
 
@@ -38,6 +42,16 @@ def reads(asset_state_store):
 @single(inlets=[orders, rates])
 def misuses(task_state_store, asset_state_store, params):
     eval(params["how"])
+
+class Cursor(BaseEventTrigger):
+    def serialize(self):
+        return "dags.Cursor", {}
+    async def run(self):
+        position = await self.asset_state_store.aget("position", 0)
+        yield TriggerEvent(position)
+        await self.asset_state_store.aset("position", position + 1)
+
+DAG("watched", schedule=Asset("feed", watchers=[AssetWatcher("cursor", Cursor())]))
 
 class Job(ResumableJobMixin, BaseOperator):
     def execute(self, context):
@@ -113,3 +127,10 @@ def test_a_retry_goes_on_with_the_job_of_the_last_try_unless_that_failed(simulat
         "broken": "job of try 2",
         "fresh": "job of try 2",
     }
+
+
+def test_a_polled_watcher_keeps_its_cursor_from_turn_to_turn(tmp_path):
+    bench = Bench(release_of(tmp_path, DAGS))
+    feed, code = AssetRef(name="feed", uri="feed"), bench.release.manifest.code
+    order = codec.to_plain(PollOrder(asset=feed, watcher="cursor", code=code, file="dags.py"))
+    assert [bench.worker.handle(order)["payloads"] for _ in range(2)] == [[0], [1]]

@@ -24,10 +24,12 @@ def test_an_ended_run_goes_with_all_that_is_its_own(days, left):
     world.emit("a")
     run = world.trigger("d", logical_date=START)
     world.services.blobs.put(f"logs/d/{run.run_id}/t0/-1/1/0.log", b"text")
+    world.services.blobs.put(f"state/d/{run.run_id}/t0/-1/key.json", b"{}")
     after_days(world, days)
     assert len(world.runs("d")) == len(world.all(Progress)) == left
     assert len(world.all(TaskInstance)) == 95 * left
     logs = list(world.services.blobs.keys("logs/"))
+    assert len(list(world.services.blobs.keys("state/"))) == len(logs)
     assert len(logs) == len(world.all(DateClaim)) == len(world.all(RunEvents)) == left // 2
 
 

@@ -55,9 +55,8 @@ _ADVICE = {
         "get_task_instances sync_to_db"
     ),
     "Remove it: large values go through S3 by themselves.": "BaseXCom",
-    "Keep the value in S3 from one run to the next.": (
-        "task_state_store asset_state_store NEVER_EXPIRE ResumableJobMixin"
-    ),
+    "Run tidegate check, which validates every DAG.": "validate validate_setup_teardown",
+    "Read the task's return value through the HTTP API.": "add_result",
     "Do the work in a @task, with boto3 or the service's own client.": "providers hooks operators",
 }
 _INSTEAD = {name: advice for advice, names in _ADVICE.items() for name in names.split()}

@@ -20,6 +20,7 @@ from tidegate.model.questions import Question
 from tidegate.model.queues import Queue
 from tidegate.model.record import Index, Key, Record, sortable
 from tidegate.model.runs import DateClaim, Progress, Run, RunEvents, TaskInstance
+from tidegate.model.state import STATE_FOLDER
 from tidegate.scheduling.deliveries import consumers_of
 
 _ITEMS_PER_COMMIT = limits.TRANSACTION_ITEMS - 10
@@ -45,7 +46,7 @@ def remove_run(services: Services, key: Key[Run], ended_before: datetime) -> Non
             for part in some:
                 tx.delete(part)
             return True
-        for folder in ("logs", "xcoms", "outcomes"):
+        for folder in ("logs", "xcoms", "outcomes", STATE_FOLDER):
             services.blobs.delete_folder(f"{folder}/{run.dag_id}/{run.run_id}/")
         keys: list[Key[Record]] = [key, Progress.at(run.dag_id, run.run_id)]
         keys.append(RunEvents.at(run.dag_id, run.run_id))

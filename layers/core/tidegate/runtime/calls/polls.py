@@ -7,6 +7,8 @@ from typing import Any
 from tidegate import limits
 from tidegate.errors import Invalid, NotFound
 from tidegate.model.orders import PollOrder, PollReply
+from tidegate.runtime.context.event_reader import asset_of
+from tidegate.runtime.context.state_stores import AssetStateStores
 from tidegate.runtime.process.tracebacks import one_line
 from tidegate.runtime.session import INTERRUPTIONS, Surroundings
 from tidegate.runtime.waits.deferrals import built
@@ -22,14 +24,15 @@ def poll(order: PollOrder, around: Surroundings) -> PollReply:
     from tidegate.runtime.waits.slices import run_slice  # Its asyncio is slow to import.
 
     payloads: list[Any] = []
+    state = AssetStateStores([asset_of(order.asset)], around.store, around.blobs, around.clock)
     with around.dags.open_assets(order) as load_assets:
         try:
             with around.limits.for_task():
                 trigger = _trigger_of(order, load_assets())
-                first = run_slice(_Recording(trigger, payloads))
+                first = run_slice(_Recording(trigger, state, payloads))
                 if first.sleep and not payloads:
                     # It may sleep before it looks. The time since the last turn stands for that.
-                    run_slice(_Recording(trigger, payloads), slept=[first.sleep.place])
+                    run_slice(_Recording(trigger, state, payloads), slept=[first.sleep.place])
         except INTERRUPTIONS:
             raise
         except BaseException as error:
@@ -52,13 +55,14 @@ def _trigger_of(order: PollOrder, declared: list[Asset]) -> BaseEventTrigger:
 class _Recording(BaseTrigger):
     """Keeps each payload as it comes, so that an error later in the turn loses none."""
 
-    def __init__(self, declared: BaseTrigger, payloads: list[Any]) -> None:
+    def __init__(self, declared: BaseTrigger, state: AssetStateStores, payloads: list[Any]) -> None:
         super().__init__()
         # A new one, so that a warm worker behaves as a cold one does.
         path, arguments = declared.serialize()
         # One such as `MessageQueueTrigger` gives the trigger that it stands for.
         is_own = path.endswith(f".{type(declared).__name__}") or not path.startswith("airflow.")
         self._trigger = type(declared)(**arguments) if is_own else built(path, arguments)
+        vars(self._trigger).update(asset_state_store=state)
         self._payloads = payloads
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
