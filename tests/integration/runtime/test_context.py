@@ -28,6 +28,10 @@ def seen(context, ask):
 def alert(context):
     ended = context["ti"].get_dagrun().get_task_instances(state=["failed", "success"])
     context["ti"].xcom_push("ended", [(each.task_id, each.state) for each in ended])
+    context["ti"].xcom_push("read", [str(seen(context, ask)) for ask in (
+        "ti.dag_run.run_id", "ti.duration", "ti.max_tries", "dag.owner", "task.label",
+        "dag_run.consumed_asset_events", "ti.log_url[:7]", "ti.execution_date.day",
+    )])
 
 with DAG("producer", "For the tests", default_args={"owner": "kim"}):
     @task(outlets=[rows])
@@ -97,7 +101,9 @@ def test_every_public_name_of_airflow_is_there(simulation):
 
 
 def test_a_failure_callback_sees_the_instances_of_its_run_and_its_own_failure(simulation):
-    ended = simulation.runs("producer")[0].xcoms["fails"]["ended"]
+    xcoms = simulation.runs("producer")[0].xcoms["fails"]
+    assert xcoms["read"] == ["manual__1", "0.0", "0", "kim, lee", "fails", "[]", "http://", "2"]
+    ended = xcoms["ended"]
     assert {("produce", "success"), ("fails", "failed")} <= set(ended)
     assert "late.last" not in dict(ended)
 

@@ -31,6 +31,24 @@ echo("native", "{{ [params.n, 2] }}", params={"n": 1}, render_template_as_native
 echo("native_date", "{{ ds }}", render_template_as_native_obj=True)
 echo("own", "{{ a | twice }}", user_defined_macros={"a": 2},
      user_defined_filters={"twice": lambda n: n * 2})
+echo("function", lambda context, jinja_env: f"out/{context['ds']}")
+with DAG("function_in_bash"):
+    BashOperator(task_id="t", bash_command=lambda context, jinja_env: f"echo {context['ds']}")
+
+class Query:
+    template_fields = ("sql", "inner")
+    def __init__(self, sql, inner=None):
+        self.sql, self.inner, self.plain = sql, inner, "{{ ds }}"
+
+with DAG("nested"):
+    @task
+    def day():
+        return "{{ data }}"
+    @task
+    def run(queries):
+        return [queries[0].sql, queries[0].inner.sql, queries[0].plain]
+    run([Query("{{ 1 + 1 }}", Query(day()))])
+
 echo("unsafe", "{{ ds.__class__ }}")
 echo("previous", "{{ prev_data_interval_end_success }}")
 
@@ -55,6 +73,9 @@ def release(tmp_path_factory):
         ("file", {"conf": {"n": 5}}, "select 5 from t"),
         ("native", {}, [1, 2]),
         ("own", {}, "4"),
+        ("function", {"logical_date": NOON}, "out/2026-01-02"),
+        ("function_in_bash", {"logical_date": NOON}, "2026-01-02"),
+        ("nested", {}, ["2", "{{ data }}", "{{ ds }}"]),
     ],
 )
 def test_a_template_is_rendered(release, dag_id, fields, expected):

@@ -27,6 +27,25 @@ with DAG("pulls"):
     one()
     again.expand(n=many.expand(n=[1, 2, 0, 4]))
     pull()
+
+import dataclasses, pydantic
+from datetime import date
+
+class Order(pydantic.BaseModel):
+    due: date
+
+@dataclasses.dataclass
+class Parcel:
+    order: Order
+
+with DAG("objects"):
+    @task
+    def pack() -> Parcel:
+        return Parcel(Order(due=date(2026, 5, 1)))
+    @task
+    def unpack(parcel):
+        return [type(parcel) is Parcel, type(parcel.order) is Order, parcel.order.due.month]
+    unpack(pack())
 """
 
 
@@ -97,3 +116,7 @@ def test_a_map_over_a_map_needs_only_its_own_source_instance(release):
     others = [bench.store.get(TaskInstance.at("pulls", "run1", "many", n)) for n in (1, 2)]
     bench.store.commit([Delete(record) for record in others])
     assert value(bench.attempt("again", map_index=2)) == 40
+
+
+def test_objects_of_a_dag_files_own_classes_reach_the_next_task(release):
+    assert Bench(release).result("objects") == [True, True, 5]

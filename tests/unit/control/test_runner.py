@@ -101,6 +101,15 @@ def test_an_outcome_that_does_not_check_out_fails_its_task_and_publishes_nothing
     assert world.events("out") == []
 
 
+def test_an_outcome_that_answers_another_order_is_refused_and_the_task_runs_again():
+    world = World(dag("d", task("work", outlets=["out"])))
+    world.script["work"] = in_turn({**SUCCESS, "answers": "d/other/work/-1/1/0"}, FAILURE)
+    run = world.trigger("d")
+    world.pass_time(minutes=1)
+    assert (world.latest(run).state, world.events("out")) == ("failed", [])
+    assert world.instance(run, "work").past_tries[0].error == "The worker answered another order."
+
+
 def test_an_outcome_cannot_publish_to_an_asset_that_is_not_its_outlet():
     world = World(dag("d"), assets=["other"])
     world.script["work"] = {**SUCCESS, "events": [{"asset_id": asset("other").id}]}
