@@ -10,6 +10,7 @@ from tidegate_cli.commands import (
     dags,
     demo,
     dev,
+    doctor,
     events,
     init,
     logs,
@@ -22,6 +23,7 @@ from tidegate_cli.commands import (
     upload,
     users,
     variables,
+    verify,
     why,
     worker,
 )
@@ -38,6 +40,8 @@ app.command()(init.init)
 app.command()(demo.demo)
 app.command()(check.check)
 app.command()(dev.dev)
+app.command()(doctor.doctor)
+app.command()(verify.verify)
 app.command()(ui.ui)
 app.command()(run.run)
 app.command("next")(next_runs.next_runs)

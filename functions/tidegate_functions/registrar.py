@@ -1,11 +1,16 @@
-"""The stack's custom resources, of which registration comes last. Local reloads invoke it too."""
+"""The stack's custom resources, of which registration comes last.
 
+Local reloads and `tidegate verify` invoke it too.
+"""
+
+import base64
 import os
 from typing import Any
 
 from tidegate.aws.bucket import S3Blobs
 from tidegate.aws.clients import client
 from tidegate.clock import SystemClock
+from tidegate.control.jobs import probes
 from tidegate.control.jobs.closing import close
 from tidegate.control.jobs.registration import register
 from tidegate.model.release import Release
@@ -14,11 +19,16 @@ from tidegate_functions.environment import logger, services
 from tidegate_functions.lifecycle import Lifecycle
 
 
-def handler(event: dict[str, Any], context: object) -> None:
+def handler(event: dict[str, Any], context: object) -> bool | None:
     if "RequestType" in event:
         answer(event, _act)
+    elif "add_probe" in event:
+        probes.add(services(), Release.unpack(base64.b64decode(event["add_probe"])))
+    elif "remove_probe" in event:
+        return probes.remove(services())
     else:
         _register(event)
+    return None
 
 
 def _act(request: dict[str, Any]) -> None:

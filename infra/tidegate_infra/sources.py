@@ -12,6 +12,8 @@ from tidegate.model.watchers import EventPattern
 
 # The rule that reports broken executions.
 _OWN_RULES = 1
+# Lambda refuses a queue whose visibility time-out, by default 30 seconds, is below the function's.
+WATCHER_SECONDS = 30
 
 
 def event_patterns(manifest: Manifest, bucket_rules: int) -> tuple[EventPattern, ...]:

@@ -1,0 +1,1 @@
+"""The probe that `tidegate verify` runs on a stack, and the checks that judge it."""
