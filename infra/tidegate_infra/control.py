@@ -16,6 +16,7 @@ from tidegate_infra.definition import definition
 from tidegate_infra.functions import Functions
 from tidegate_infra.names import Names
 from tidegate_infra.plan import Plan
+from tidegate_infra.sources import WATCHER_SECONDS
 from tidegate_infra.storage import Storage, tls_only
 
 # Lambda gives CPU in proportion to memory, and these functions are on every task's path.
@@ -110,8 +111,7 @@ class Control(Construct):
                 storage.write_objects("outbox", "tokens"),
             ],
         )
-        # Lambda refuses a queue whose visibility time-out, by default 30 seconds, is below this.
-        self.watcher = create("watcher", 30, [], dead_letters=self.dead_letters)
+        self.watcher = create("watcher", WATCHER_SECONDS, [], dead_letters=self.dead_letters)
         # These take no resource, and give names without values.
         list_names = (
             _allow("ssm:DescribeParameters", "*"),
