@@ -84,7 +84,7 @@ class Installation:
             ],
             "excludes": airflow.REPLACED,
             # uv keeps the versions that it finds in the output file.
-            "output-file": self.preferred or packages.pins(with_sdk=True),
+            "output-file": self.preferred or [*packages.pins(with_sdk=True), *airflow.PREFERRED],
         }
         with tempfile.TemporaryDirectory() as scratch:
             for name, lines in files.items():
