@@ -207,7 +207,7 @@ def _look_up_inlets(dag: DAG, catalog: Catalog, problems: Problems) -> None:
             inlet = catalog.named(name)
             if inlet is None:
                 problems.error(
-                    task.location,
+                    task.defined_at,
                     f"The parameter {name} of {task.task_id} is not the name of an asset. "
                     "Rename it, or give it a default.",
                 )

@@ -142,7 +142,9 @@ class Loader:
             problems.warn(location, f"The @dag function {name} is never called. Add {name}().")
         for task in definitions.strays:
             if task.dag is None:
-                problems.warn(task.location, f"Task {task.task_id} is in no DAG, so it never runs.")
+                problems.warn(
+                    task.defined_at, f"Task {task.task_id} is in no DAG, so it never runs."
+                )
 
     def _read_the_rest(self) -> None:
         others = [
