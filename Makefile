@@ -3,7 +3,7 @@ LOCALSTACK_PYTHON ?= python3.13
 BIN := .venv/bin
 LOCK := requirements.lock
 
-.PHONY: setup test test-slow test-unit test-install test-localstack test-faults lint bench simulate demo lock node
+.PHONY: setup test test-slow test-unit test-install test-providers test-localstack test-faults lint bench simulate demo lock node
 
 setup: .venv/.installed node_modules/.installed
 
@@ -20,6 +20,10 @@ test-unit: .venv/.installed
 # Installs from a wheel and from the last commit, and uses each outside the checkout.
 test-install: setup
 	$(BIN)/pytest tests/install
+
+# Imports eighteen providers here and under a real Airflow. It downloads about 2 GB.
+test-providers: .venv/.installed
+	$(BIN)/python -m tests.providers.imports
 
 # The state machine's tests on LocalStack's engine, which needs no Docker.
 test-localstack: .venv/.installed .venv/localstack/.installed
@@ -57,6 +61,9 @@ demo:
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make lock" --quiet --output-file $(LOCK) $(UPGRADE)
+	$(BIN)/uv pip compile tests/providers/services.txt --universal --python-version 3.11 \
+		--constraint $(LOCK) --no-annotate --custom-compile-command "make lock" --quiet \
+		--output-file tests/providers/services.lock
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
