@@ -24,8 +24,8 @@ _PREINSTALLED = ("common-compat", "common-io", "common-sql", "smtp")
 _PREINSTALLED_IN_AIRFLOW_2 = ("ftp", "http", "imap", "sqlite")
 # Its operators defer unless the project says otherwise, and its triggers need this.
 _FOR_WAITING = {f"{_PROVIDER}amazon": "aiobotocore>=2.5"}
-# Unless a team's pins rule it out. It decides which botocore tasks get, and a later one calls Athena
-# in a protocol that the emulator does not speak.
+# Unless a team's pins rule it out. It decides which botocore tasks get, and a later one calls
+# Athena in a protocol that the emulator does not speak.
 PREFERRED = ("aiobotocore==3.10.0",)
 
 # An extra of Airflow's is the provider of that name, except for these.
