@@ -184,7 +184,7 @@ def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_pa
             default_args=defaults,
             deadline=object(),
         ):
-            @task.virtualenv(requirements=["x"])
+            @task.mainframe(requirements=["x"])
             def apart(): ...
             @task(
                 retries=1,
@@ -201,7 +201,7 @@ def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_pa
         (2, "airflow.providers.amazon.aws.operators.glue.GlueJobOperator"),
         (4, "The argument run_as_user of default_args"),
         (9, "The argument deadline of DAG"),
-        (11, "@task.virtualenv"),
+        (11, "@task.mainframe"),
         (15, "The argument run_as_user of a task"),
     ]
     assert (result.graphs, result.warnings) == ((), ())

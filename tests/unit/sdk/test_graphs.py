@@ -158,7 +158,7 @@ def test_arguments_that_ask_for_nothing_are_accepted():
         (lambda: chain([step(), step()], [step()]), "chain_linear"),
         (lambda: [TaskGroup("g"), TaskGroup("g")], "already has"),
         (lambda: EmptyOperator(task_id="a", on_failure_callback="f"), "takes a function"),
-        (lambda: task.virtualenv(), "requirements.txt"),
+        (lambda: task.virtualenv(lambda: 1, task_id="t")(), "written with def"),
         (lambda: task(lambda ds="x": ds, task_id="t")(), "may only default to None"),
         (lambda: step(other=1), "no parameter other"),
         (lambda: task(lambda rows: rows, task_id="t")(), "needs a value for rows"),

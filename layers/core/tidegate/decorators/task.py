@@ -11,6 +11,7 @@ from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from tidegate.errors import Invalid
+from tidegate.operators import other_python
 from tidegate.operators.bash import BashDecoratedOperator
 from tidegate.operators.branch import BranchPythonOperator, ShortCircuitOperator
 from tidegate.operators.python import PythonOperator, check_call
@@ -44,6 +45,22 @@ class BranchDecoratedOperator(BranchPythonOperator):
 
 class ShortCircuitDecoratedOperator(ShortCircuitOperator):
     custom_operator_name = "@task.short_circuit"
+
+
+class VirtualenvDecoratedOperator(other_python.PythonVirtualenvOperator):
+    custom_operator_name = "@task.virtualenv"
+
+
+class BranchVirtualenvDecoratedOperator(other_python.BranchPythonVirtualenvOperator):
+    custom_operator_name = "@task.branch_virtualenv"
+
+
+class ExternalPythonDecoratedOperator(other_python.ExternalPythonOperator):
+    custom_operator_name = "@task.external_python"
+
+
+class BranchExternalPythonDecoratedOperator(other_python.BranchExternalPythonOperator):
+    custom_operator_name = "@task.branch_external_python"
 
 
 class TaskFunction:
@@ -156,6 +173,10 @@ class TaskDecorators:
     bash = staticmethod(decorator_of(BashDecoratedOperator))
     branch = staticmethod(decorator_of(BranchDecoratedOperator))
     short_circuit = staticmethod(decorator_of(ShortCircuitDecoratedOperator))
+    virtualenv = staticmethod(decorator_of(VirtualenvDecoratedOperator))
+    branch_virtualenv = staticmethod(decorator_of(BranchVirtualenvDecoratedOperator))
+    external_python = staticmethod(decorator_of(ExternalPythonDecoratedOperator))
+    branch_external_python = staticmethod(decorator_of(BranchExternalPythonDecoratedOperator))
 
     @property
     def sensor(self) -> Callable[..., Any]:

@@ -11,6 +11,12 @@ from tidegate.operators.hitl import (
     request_input,
 )
 from tidegate.operators.latest_only import LatestOnlyOperator
+from tidegate.operators.other_python import (
+    BranchExternalPythonOperator,
+    BranchPythonVirtualenvOperator,
+    ExternalPythonOperator,
+    PythonVirtualenvOperator,
+)
 from tidegate.operators.python import PythonOperator
 from tidegate.operators.time_branch import BranchDateTimeOperator, BranchDayOfWeekOperator, WeekDay
 from tidegate.operators.trigger_dagrun import TriggerDagRunOperator
@@ -20,13 +26,17 @@ __all__ = [
     "BashOperator",
     "BranchDateTimeOperator",
     "BranchDayOfWeekOperator",
+    "BranchExternalPythonOperator",
     "BranchPythonOperator",
+    "BranchPythonVirtualenvOperator",
     "EmptyOperator",
+    "ExternalPythonOperator",
     "HITLBranchOperator",
     "HITLEntryOperator",
     "HITLOperator",
     "LatestOnlyOperator",
     "PythonOperator",
+    "PythonVirtualenvOperator",
     "ShortCircuitOperator",
     "TriggerDagRunOperator",
     "WeekDay",

@@ -35,13 +35,6 @@ _ADVICE = {
     ),
     f"Remove it, {_OR_AIRFLOW2}": "provide_context full_filepath",
     "Put the sub-DAG's tasks in a TaskGroup.": "subdag subdag_operator SubDagOperator",
-    "Use @task, and list the packages in requirements.txt.": (
-        "virtualenv external_python PythonVirtualenvOperator ExternalPythonOperator"
-    ),
-    "Use @task.branch, and list the packages in requirements.txt.": (
-        "branch_virtualenv branch_external_python BranchPythonVirtualenvOperator "
-        "BranchExternalPythonOperator"
-    ),
     "Use HITLOperator or request_input, in airflow.providers.standard.operators.hitl.": "hitl",
     "Use @task.sensor, or for a job in AWS tidegate.sensors.AwsSensor.": ("sensors triggers"),
     "Use the callbacks of the DAG and its tasks.": "listeners",

@@ -38,6 +38,8 @@ _OPERATORS = {
     "latest_only": ("tidegate.operators:LatestOnlyOperator",),
     "python": (
         "tidegate.operators:PythonOperator BranchPythonOperator ShortCircuitOperator",
+        "tidegate.operators:PythonVirtualenvOperator BranchPythonVirtualenvOperator",
+        "tidegate.operators:ExternalPythonOperator BranchExternalPythonOperator",
         "tidegate:get_current_context",
     ),
     "trigger_dagrun": ("tidegate.operators:TriggerDagRunOperator",),

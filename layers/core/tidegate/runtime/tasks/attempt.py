@@ -18,6 +18,7 @@ from tidegate.runtime.process.time_limits import Cancelled, OutOfTime
 from tidegate.runtime.process.tracebacks import one_line, user_traceback
 from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
 from tidegate.runtime.tasks.aws_hints import add_aws_hint
+from tidegate.runtime.tasks.lambda_hints import add_lambda_hint
 from tidegate.runtime.tasks.links import push_links
 from tidegate.runtime.tasks.naming import rendered_name
 from tidegate.runtime.tasks.rendered import rendered_of
@@ -147,6 +148,7 @@ class _Attempt:
 
     def _failure(self, error: BaseException) -> Outcome:
         add_aws_hint(error, self._profile)
+        add_lambda_hint(error)
         self._log.error("The task failed\n%s", user_traceback(error))
         retry = not isinstance(error, AirflowFailException)
         spent = _spent(error, self._memory_kills) if retry else None
