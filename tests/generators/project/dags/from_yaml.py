@@ -1,0 +1,5 @@
+from pathlib import Path
+
+from dagfactory import load_yaml_dags
+
+load_yaml_dags(globals_dict=globals(), dags_folder=str(Path(__file__).with_name("factory")))

@@ -1,0 +1,6 @@
+version: 2
+models:
+  - name: totals
+    columns:
+      - name: customer
+        data_tests: [unique]
