@@ -11,7 +11,9 @@ from typing import Any
 
 from tidegate.airflow_compat import installed, overlaps, resolving, table
 from tidegate.airflow_compat.refusals import caution, why_missing
+from tidegate.airflow_compat.version import AIRFLOW2_VERSION, VERSION
 from tidegate.errors import TidegateError
+from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.definitions import call_stack, warn
 from tidegate.sdk.home.folders import current_home
 
@@ -31,7 +33,11 @@ class _AirflowModule(ModuleType):
             raise AttributeError(why_missing(f"{module}.{name}"))
         if (message := caution(module, name)) and _asked_by_the_user():
             warn(message)
-        return resolving.look_up(module, name)
+        found = resolving.look_up(module, name)
+        # Packages take their code for Airflow 3, which is what runs here. A team's has none.
+        if found is VERSION and is_airflow2() and _asked_by_the_user():
+            return AIRFLOW2_VERSION
+        return found
 
     def __setattr__(self, name: str, value: object) -> None:
         # Importing the module `airflow.decorators.task_group` must not hide that decorator.

@@ -52,4 +52,4 @@ def names_in(module: str) -> dict[str, tuple[str, str]]:
 
 def look_up(module: str, name: str) -> Any:
     ours, our_name = names_in(module)[name]
-    return getattr(import_module(ours), our_name)
+    return getattr(import_module(ours), our_name) if our_name else import_module(ours)

@@ -38,6 +38,8 @@ def warn_of_dag(dag: DAG, schedule: Schedule, now: datetime, problems: Problems)
             f"DAG {dag.dag_id} names no schedule, so as in Airflow 2 it runs every day. To run it "
             "only by hand, give it schedule=None.",
         )
+    if reason := schedule.resolved.idle_because:
+        problems.warn(dag.location, f"DAG {dag.dag_id} runs only by hand. {reason}")
     if any(task.mails_on for task in dag.tasks) and not _names_a_mail_route():
         problems.warn(
             dag.location, f"Tasks have an email, but no way to send mail is known. {NO_ROUTE}"

@@ -23,9 +23,14 @@ _SIZE_PATH = re.compile(
     r"(request|limit|(podoverride\.spec\.containers\.)?resources\.(requests|limits)\.)?"
     r"(?P<what>cpu|memory)"
 )
+# These name a pod or choose its node, and change nothing that the task sees.
 _LABEL_PATH = re.compile(
-    r"(kubernetesexecutor\.)?podoverride\.(apiversion|kind|spec\.containers\.name)"
+    r"(kubernetesexecutor\.)?(podoverride\.(spec\.)?)?"
+    r"(apiversion|kind|containers\.name|(metadata\.)?(labels|annotations)"
+    r"|nodeselectors?|affinity|tolerations|priorityclassname)(\..*)?"
 )
+# Airflow's hybrid executors send the tasks of this queue to pods, and no worker listens to it.
+_QUEUE_OF_PODS = "kubernetes"
 _QUANTITY = re.compile(r"(\d+\.?\d*|\.\d+) ?(m|[kKMGT]i?|)B?")
 _FACTORS = {"": 1, "m": 0.001, "k": 1000} | {
     letter + binary: (1024 if binary else 1000) ** power
@@ -58,6 +63,11 @@ def _names_a_queue(task: BaseOperator) -> bool:
     return task.queue not in (None, "", _DEFAULT_QUEUE)
 
 
+def _waits_in_a_queue(task: BaseOperator, settings: Settings) -> bool:
+    in_a_pod = task.queue == _QUEUE_OF_PODS and settings.schedule_semantics == "airflow2"
+    return _names_a_queue(task) and (not in_a_pod or task.queue in settings.profiles)
+
+
 def _about_queue(task: BaseOperator, placement: Placement) -> str:
     if placement.executor != "queue":
         return f"queue={task.queue!r} has no effect on the {placement.executor} executor."
@@ -68,7 +78,7 @@ def _about_queue(task: BaseOperator, placement: Placement) -> str:
 
 
 def _chosen(task: BaseOperator, settings: Settings) -> Placement:
-    name = task.executor or ("queue" if _names_a_queue(task) else settings.executor)
+    name = task.executor or ("queue" if _waits_in_a_queue(task, settings) else settings.executor)
     placement = settings.placement(name) if isinstance(name, str) else None
     if placement is None:
         raise _WrongArgument(
@@ -89,7 +99,7 @@ def _sized(task: BaseOperator, placement: Placement, settings: Settings) -> Plac
         if not asked:
             return placement
         if placement.executor != "container":
-            if task.executor or _names_a_queue(task):
+            if task.executor or _waits_in_a_queue(task, settings):
                 raise Invalid(f"it sizes containers, and the executor is {placement.executor}.")
             placement = settings.placement("container") or placement
         profile = settings.profiles[placement.profile]

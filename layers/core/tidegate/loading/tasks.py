@@ -31,18 +31,27 @@ def check_task(task: BaseOperator, dag: DAG, settings: Settings, problems: Probl
         param_specs(task.params)
     except Invalid as error:
         problems.error(task.defined_at, str(error), "params")
+    for message in _failures_to_come(task):
+        # Airflow loads such a task, so an old folder may hold one that nobody runs.
+        if settings.schedule_semantics == "airflow2":
+            problems.warn(task.defined_at, f"Task {task.task_id} will fail if it runs. {message}")
+        else:
+            problems.error(task.defined_at, message)
+
+
+def _failures_to_come(task: BaseOperator) -> Iterator[str]:
+    starts_deferred = task.start_from_trigger or task.operator_class.start_from_trigger
+    if task.operator_class.execute is BaseOperator.execute and not starts_deferred:
+        yield f"{task.operator_name} must define execute(self, context)."
     for value in task.template_values():
         try:
             if isinstance(value, str):
                 check_template(value, task)
         except Exception as error:  # The options of the Jinja environment are the user's.
-            problems.error(task.defined_at, describe(error))
+            yield describe(error)
 
 
 def _faults(task: BaseOperator, dag: DAG) -> Iterator[tuple[str | None, str]]:
-    starts_deferred = task.start_from_trigger or task.operator_class.start_from_trigger
-    if task.operator_class.execute is BaseOperator.execute and not starts_deferred:
-        yield None, f"{task.operator_name} must define execute(self, context)."
     if type(task) is task.operator_class:
         for name in task.template_names():
             if not hasattr(task, name):

@@ -9,6 +9,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 from tidegate.errors import Invalid
+from tidegate.sdk.configuration.options import is_airflow2
 
 if TYPE_CHECKING:
     from tidegate.model.manifest import ParamSpec
@@ -115,7 +116,17 @@ class ParamsDict(MutableMapping[str, Any]):
 
 def param_specs(params: Mapping[str, Any]) -> dict[str, ParamSpec]:
     """Raises `Invalid` for a schema that is none, and for a default that breaks its own."""
-    return {name: _spec(name, param) for name, param in ParamsDict(params).items()}
+    declared = ParamsDict(params).items()
+    return {name: _spec(name, param) for name, param in declared if not _is_constant(param)}
+
+
+def _is_constant(param: Param) -> bool:
+    """Airflow 2 takes any object as a param. Tasks get it from the DAG file, so none is stored."""
+    try:
+        json.dumps(param.dump()["value"], allow_nan=False)
+    except (TypeError, ValueError):
+        return is_airflow2()
+    return False
 
 
 def _spec(name: str, param: Param) -> ParamSpec:

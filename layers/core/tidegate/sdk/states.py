@@ -1,6 +1,7 @@
 """Airflow's enumerations. Each member equals its text."""
 
 from enum import StrEnum, auto, nonmember
+from typing import Self
 
 
 class TriggerRule(StrEnum):
@@ -20,6 +21,14 @@ class TriggerRule(StrEnum):
     # Airflow 2's names.
     DUMMY = ALWAYS
     NONE_FAILED_OR_SKIPPED = NONE_FAILED_MIN_ONE_SUCCESS
+
+    @classmethod
+    def all_triggers(cls) -> set[Self]:
+        return set(cls)
+
+    @classmethod
+    def is_valid(cls, trigger_rule: str) -> bool:
+        return trigger_rule in cls.all_triggers()
 
 
 class WeightRule(StrEnum):
@@ -62,6 +71,8 @@ class TaskInstanceState(StrEnum):
 
     # These belong to `State`.
     NONE = nonmember(None)
+    SHUTDOWN = nonmember("shutdown")
+    dag_states = nonmember(("queued", "success", "running", "failed"))
     success_states = nonmember(frozenset({"success", "skipped"}))
     failed_states = nonmember(frozenset({"failed", "upstream_failed"}))
     finished = nonmember(frozenset({"success", "skipped", "failed", "upstream_failed", "removed"}))
@@ -75,3 +86,4 @@ class TaskInstanceState(StrEnum):
 
 # The older name. A run's states are among them, and equal as text.
 State = TaskInstanceState
+State.task_states = (None, *State)  # type: ignore[attr-defined]

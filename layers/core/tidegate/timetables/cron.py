@@ -27,6 +27,10 @@ _FORMAT = "It takes five fields (minute, hour, day of month, month, day of week)
 _RANDOM_FIELD = re.compile(r"(^|[ ,])[rh]($|[ ,(/])", re.IGNORECASE)
 
 
+class NeverFires(Invalid):
+    """A schedule that is well formed, and has no tick."""
+
+
 class Cron:
     """croniter parses, but is left out of stepping: it is slow, and has its own rule for DST."""
 
@@ -72,7 +76,7 @@ class Cron:
 def _parse(text: str) -> Cron:
     cron = Cron(text)
     if not any(cron.days_in(year) for year in CENTURY):
-        raise Invalid(f"The cron expression {text!r} never fires: no date matches it.")
+        raise NeverFires(f"The cron expression {text!r} never fires: no date matches it.")
     return cron
 
 

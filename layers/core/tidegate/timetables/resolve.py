@@ -1,14 +1,16 @@
 """From what a DAG's `schedule=` says to what the manifest stores, and back."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
+from functools import partial
 from typing import Any, Literal
 
 from tidegate.errors import Invalid
 from tidegate.model.ticks import CUSTOM, Semantics, TimeSchedule
 from tidegate.timetables.assets import AssetAndTimeSchedule, AssetsWithTime, AssetTriggeredTimetable
 from tidegate.timetables.base import Timetable
+from tidegate.timetables.cron import NeverFires
 from tidegate.timetables.deltas import Delta
 from tidegate.timetables.events import EventsTimetable
 from tidegate.timetables.interval import CronDataIntervalTimetable, DeltaDataIntervalTimetable
@@ -61,6 +63,8 @@ class ResolvedSchedule:
     # A name that `zones.zone` takes.
     timezone: str
     interval_kind: IntervalKind
+    # Why the DAG's own schedule was set aside.
+    idle_because: str | None = None
 
 
 def resolve_schedule(
@@ -74,6 +78,36 @@ def resolve_schedule(
     catchup_from: datetime | None = None,
 ) -> ResolvedSchedule:
     """The DAG's zone is its timetable's, else that of its start date, else `timezone`."""
+    resolve = partial(
+        _resolved,
+        timezone=timezone,
+        semantics=semantics,
+        start_date=start_date,
+        end_date=end_date,
+        catchup=catchup,
+        catchup_from=catchup_from,
+    )
+    if semantics != "airflow2":
+        return resolve(schedule)
+    # Airflow 2 takes a schedule that cannot fire, and teams switch DAGs off with one.
+    try:
+        return resolve(None if schedule == [] else schedule)
+    except NeverFires as error:
+        if isinstance(schedule, AssetsWithTime):
+            raise
+        return replace(resolve(None), idle_because=str(error))
+
+
+def _resolved(
+    schedule: object,
+    *,
+    timezone: str,
+    semantics: Semantics,
+    start_date: datetime | None,
+    end_date: datetime | None,
+    catchup: bool,
+    catchup_from: datetime | None,
+) -> ResolvedSchedule:
     dates_zone = zone_name(getattr(start_date, "tzinfo", None) or timezone)
     timetable = _timetable(schedule, dates_zone, semantics)
     dag_zone = getattr(timetable, "timezone_name", None) or dates_zone
@@ -169,7 +203,7 @@ def _check_dates(time: TimeSchedule) -> None:
     if time.catchup and time.periodic and not (time.start_date or time.catchup_from):
         raise Invalid("catchup=True needs a start_date to catch up from.")
     if time.start_date and time.end_date and time.end_date < time.start_date:
-        raise Invalid(
+        raise NeverFires(
             f"The schedule never fires: end_date {time.end_date.isoformat()} is before "
             f"start_date {time.start_date.isoformat()}."
         )

@@ -9,6 +9,9 @@ from tidegate.errors import Refused
 from tidegate.sdk.secrets.variables import is_importing
 from tidegate.sdk.unsupported import not_supported
 
+# These only describe a query, which files often do long before a task would run it.
+_OF_COLUMNS = {"asc", "desc", "in_", "is_", "is_not", "isnot", "like", "not_in", "notin_"}
+
 
 class Absent:
     """It can be a base class, an annotation or a decorator, and nothing is an instance of it."""
@@ -23,6 +26,8 @@ class Absent:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if name in _OF_COLUMNS:
+            return lambda *_args, **_kwargs: self
         return Absent(f"{self.__name}.{name}")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Callable[..., NoReturn]:

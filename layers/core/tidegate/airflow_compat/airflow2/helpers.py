@@ -1,8 +1,9 @@
 """The small functions that DAG files, and the providers of their time, take from Airflow 2."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice, takewhile
+from pathlib import Path
 from typing import Any, TypeVar
 
 from tidegate.errors import Invalid
@@ -18,6 +19,18 @@ def unchanged(given: T) -> T:
 
 def parse_execution_date(execution_date_str: str) -> Any:
     return timezone.parse(execution_date_str)
+
+
+def utc_epoch() -> datetime:
+    return timezone.datetime(1970, 1, 1)
+
+
+def as_tuple(obj: Any) -> tuple[Any, ...]:
+    return tuple(obj) if isinstance(obj, Iterable) and not isinstance(obj, str) else (obj,)
+
+
+def mkdirs(path: str, mode: int) -> None:
+    Path(path).mkdir(mode, parents=True, exist_ok=True)
 
 
 def date_range(

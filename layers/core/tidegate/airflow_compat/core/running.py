@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from tidegate.airflow_compat.absent.tables import Table
 from tidegate.errors import Refused
 from tidegate.sdk.context import get_current_context
 from tidegate.sdk.exceptions import AirflowTaskTimeout
@@ -48,7 +49,7 @@ def context_merge(context: dict[str, Any], *args: Any, **kwargs: Any) -> None:
     context.update(*args, **kwargs)
 
 
-class XCom:
+class XCom(metaclass=Table):
     """Reads and writes through the running task."""
 
     XCOM_RETURN_KEY = RETURN_KEY

@@ -11,10 +11,32 @@ _CONFIGURATION = (
 )
 _HELPERS = "tidegate.airflow_compat.airflow2.helpers"
 _SESSIONS = "tidegate.airflow_compat.absent.sessions"
+_BUILDING = "tidegate.airflow_compat.airflow2.building"
+_HOOKS = "tidegate.airflow_compat.core.hooks"
 
 MODULES: dict[str, tuple[str, ...]] = {
     "airflow": ("tidegate.sdk.exceptions:AirflowException",),
     "airflow.configuration": _CONFIGURATION,
+    "airflow.hooks.filesystem": (f"{_HOOKS}:FSHook",),
+    "airflow.hooks.subprocess": (f"{_HOOKS}:SubprocessHook SubprocessResult",),
+    "airflow.lineage.entities": ("tidegate.airflow_compat.airflow2.lineage",),
+    "airflow.models.abstractoperator": (
+        f"{_BUILDING}:DEFAULT_OWNER DEFAULT_QUEUE DEFAULT_RETRIES DEFAULT_RETRY_DELAY "
+        "DEFAULT_TASK_EXECUTION_TIMEOUT DEFAULT_TRIGGER_RULE DEFAULT_WEIGHT_RULE",
+    ),
+    "airflow.models.dag": (f"{_BUILDING}:DagContext",),
+    "airflow.models.xcom_arg": ("tidegate:PlainXComArg=XComArg",),
+    "airflow.operators.python": ("tidegate:task",),
+    "airflow.operators.trigger_dagrun": (f"{_BUILDING}:TriggerDagRunLink",),
+    "airflow.sensors.external_task": (
+        f"{_BUILDING}:ExternalDagLink ExternalTaskSensorLink=ExternalDagLink",
+    ),
+    "airflow.utils.dag_cycle_tester": (f"{_BUILDING}:check_cycle test_cycle=check_cycle",),
+    "airflow.utils.file": ("tempfile:TemporaryDirectory", f"{_HELPERS}:mkdirs"),
+    "airflow.utils.helpers": (f"{_HELPERS}:as_tuple",),
+    "airflow.utils.net": ("socket:get_hostname=getfqdn getfqdn",),
+    "airflow.utils.task_group": (f"{_BUILDING}:TaskGroupContext",),
+    "airflow.utils.timezone": (f"{_HELPERS}:utc_epoch", "pendulum:parse_timezone=timezone"),
     "airflow.operators.email": ("tidegate.operators.email:EmailOperator",),
     "airflow.operators.subdag": ("tidegate.airflow_compat.absent.subdag:SubDagOperator",),
     "airflow.providers.amazon.aws.utils.emailer": (
@@ -27,8 +49,12 @@ MODULES: dict[str, tuple[str, ...]] = {
         f"{_CONF}:conf AIRFLOW_HOME DAGS_FOLDER PLUGINS_FOLDER TIMEZONE",
         f"{_HELPERS}:pod_mutation_hook=unchanged",
         f"{_SESSIONS}:Session",
+        "json:json=",
     ),
-    "airflow.utils.dates": (f"{_HELPERS}:date_range parse_execution_date",),
+    "airflow.utils.dates": (
+        f"{_HELPERS}:date_range parse_execution_date",
+        "tidegate.timetables.cron:cron_presets=PRESETS",
+    ),
     "airflow.utils.db": (f"{_SESSIONS}:NEW_SESSION create_session provide_session",),
     "airflow.utils.decorators": (f"{_HELPERS}:apply_defaults=unchanged",),
     "airflow.utils.email": (

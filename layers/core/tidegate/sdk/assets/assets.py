@@ -14,7 +14,8 @@ from tidegate.errors import Invalid
 from tidegate.model.people import PERSON_PREFIX
 from tidegate.sdk.assets.uris import normalize_uri, refuse_credentials
 from tidegate.sdk.assets.watchers import AssetWatcher, watcher_of
-from tidegate.sdk.definitions import call_stack, caller
+from tidegate.sdk.configuration.options import is_airflow2
+from tidegate.sdk.definitions import call_stack, caller, warn
 from tidegate.sdk.unsupported import OtherArguments
 from tidegate.sdk.values import keywords
 
@@ -234,9 +235,13 @@ def named_assets(argument: str, given: Any) -> list[NamedAsset]:
     """A task's `inlets` or `outlets`."""
     listed = _listed(given)
     for each in listed:
-        if not isinstance(each, NamedAsset):
-            raise Invalid(f"{argument} takes assets, not {type(each).__name__}. Write Asset(...).")
-    return listed
+        if isinstance(each, NamedAsset):
+            continue
+        kind = type(each).__name__
+        if not is_airflow2():
+            raise Invalid(f"{argument} takes assets, not {kind}. Write Asset(...).")
+        warn(f"A {kind} in {argument} has no effect: there is no lineage backend. Use a Dataset.")
+    return [each for each in listed if isinstance(each, NamedAsset)]
 
 
 def _listed(given: Any) -> list[Any]:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from tidegate.errors import Invalid
 from tidegate.sdk.configuration.conf import conf
 from tidegate.sdk.configuration.options import is_airflow2
+from tidegate.sdk.graph.derived import derived
+from tidegate.sdk.logs import Logs
 from tidegate.sdk.unsupported import refused_method
 
 if TYPE_CHECKING:
@@ -61,6 +63,12 @@ class Airflow2Dag:
     max_active_tasks: int
     is_subdag = False
     parent_dag = None
+    subdags = ()
+    default_view, orientation = "grid", "LR"
+
+    _dag_id = derived(lambda dag: dag.dag_id)
+    task_count = derived(lambda dag: len(dag.task_dict))
+    log = derived(lambda _dag: Logs.logger())
 
     if TYPE_CHECKING:
 
@@ -78,6 +86,17 @@ class Airflow2Dag:
     @property
     def concurrency(self) -> int:
         return self.max_active_tasks
+
+    @concurrency.setter
+    def concurrency(self, tasks: int) -> None:
+        self.max_active_tasks = tasks
+
+    @property
+    def normalized_schedule_interval(self) -> Any:
+        from tidegate.timetables.cron import PRESETS  # Slow to import.
+
+        given = self.schedule_interval
+        return {**PRESETS, "@once": None}.get(given, given) if isinstance(given, str) else given
 
     @property
     def safe_dag_id(self) -> str:

@@ -148,7 +148,8 @@ class DAG(DagFacts, Airflow2Dag):
         if on_pause not in ("drop", "hold"):
             raise Invalid(f"on_pause is 'drop' or 'hold', not {on_pause!r}.")
         self.on_pause = on_pause
-        self.tags = {tags} if isinstance(tags, str) else set(tags or ())
+        given_tags = dict.fromkeys([tags] if isinstance(tags, str) else tags or ())
+        self.tags: Any = list(given_tags) if is_airflow2() else set(given_tags)
         self.doc_md = doc_md
         self.owner_links = other.get("owner_links") or {}
         self.dag_display_name = dag_display_name or dag_id

@@ -28,6 +28,9 @@ class Node:
     ) -> None:
         for node in nodes_in(task_or_task_list):
             node._follow(self)
+            if not isinstance(node, EdgeModifier):
+                self._note_downstream(node)
+                node._note_upstream(self)
 
     def set_upstream(
         self, task_or_task_list: Nodes, edge_modifier: EdgeModifier | None = None
@@ -40,6 +43,11 @@ class Node:
         for parent in node.leaves:
             for child in children:
                 _connect(parent, child)
+
+    def _note_upstream(self, node: Node) -> None:
+        """A group keeps a list of what it was joined to."""
+
+    _note_downstream = _note_upstream
 
     def __rshift__(self, other: N) -> N:
         self.set_downstream(other)

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self
 
 from tidegate.errors import Invalid
+from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.context import Context
 from tidegate.sdk.graph.dag import DAG, current_dag
 from tidegate.sdk.graph.dependencies import Node
@@ -22,6 +23,7 @@ from tidegate.sdk.graph.expansion import (
     nested_mapping,
     width,
 )
+from tidegate.sdk.graph.group_facts import GroupFacts
 from tidegate.sdk.unsupported import OtherArguments
 from tidegate.sdk.values import identifier, keywords
 
@@ -44,9 +46,10 @@ def placement(dag: DAG | None, group: TaskGroup | None) -> tuple[DAG | None, Tas
     return (group.dag if group else dag), group
 
 
-class TaskGroup(Node):
+class TaskGroup(GroupFacts):
     """Tasks that share a prefix and defaults, and that `>>` treats as one."""
 
+    @_OTHER_ARGUMENTS.shown_by
     def __init__(
         self,
         group_id: str,
@@ -63,6 +66,9 @@ class TaskGroup(Node):
         if dag is None:
             raise Invalid(f"Group {group_id} is in no DAG. Create it inside `with DAG(...)`.")
         self.dag: DAG = dag
+        vars(self).update(
+            {name: other[name] for name in _OTHER_ARGUMENTS.cosmetic if name in other}
+        )
         self.parent_group = parent
         self.prefix_group_id = prefix_group_id
         wanted = identifier("group_id", parent.child_id(group_id) if parent else group_id)
@@ -141,7 +147,8 @@ class TaskGroup(Node):
             return not after or (not task.is_setup and all(each.is_teardown for each in after))
 
         last = [task for task in self if not task.is_teardown and is_last(task)]
-        return last or list(self._before)
+        # In Airflow 2 an empty group joins nothing.
+        return last if last or (is_airflow2() and not inside) else list(self._before)
 
     def _follow(self, node: Node) -> None:
         self._before += node.leaves

@@ -81,6 +81,16 @@ def taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
     return construct
 
 
+class _JoinsItsDag:
+    """`task.dag = dag` adds a task that is in none. With no `__get__`, reading it costs nothing."""
+
+    def __set__(self, task: BaseOperator, dag: DAG | None) -> None:
+        was_stray = vars(task).get("dag", dag) is None and hasattr(task, "defined_at")
+        vars(task)["dag"] = dag
+        if dag and was_stray:
+            dag.add_task(task)
+
+
 class BaseOperator(Scoping, Templater, Logs, TaskFacts):
     """One task of a DAG. A subclass does its work in `execute`."""
 
@@ -92,6 +102,9 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
     # Together these make the task defer at once, in the place of `execute`.
     start_from_trigger = False
     start_trigger_args: StartTriggerArgs | None = None
+
+    if not TYPE_CHECKING:
+        dag = _JoinsItsDag()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

@@ -15,6 +15,7 @@ from jinja2.utils import missing
 from tidegate.errors import Invalid
 from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.context import AIRFLOW2_KEYS, removed
+from tidegate.sdk.home.old_paths import in_this_home
 from tidegate.sdk.templating.templates import is_native, names_file
 
 _TASK_CONTEXT = "__task_context__"
@@ -125,8 +126,9 @@ def environment_of(task: Any) -> jinja2.Environment:
     home = Path(dag.location.file).parent if dag else Path()
     folders = getattr(dag, "template_searchpath", None) or ()
     folders = [folders] if isinstance(folders, str | Path) else folders
+    places = [home, *(home / each for each in folders), *filter(None, map(in_this_home, folders))]
     options = {
-        "loader": jinja2.FileSystemLoader([home, *(home / each for each in folders)], "utf-8-sig"),
+        "loader": jinja2.FileSystemLoader(places, "utf-8-sig"),
         "undefined": getattr(dag, "template_undefined", None) or jinja2.StrictUndefined,
         "extensions": ["jinja2.ext.do"],
         **(getattr(dag, "jinja_environment_kwargs", None) or {}),
