@@ -54,7 +54,10 @@ DAG("sample", schedule=EveryTenDays(), start_date=datetime(2026, 1, 1), catchup=
     "waits#events-and-signals": IN_A_DAG,
     "waits#a-job-in-aws": IN_A_DAG,
 }
-TESTS = ("testing#simulating-a-schedule", "testing#running-one-dag", "testing#fake-s3")
+TESTS = tuple(
+    f"testing#{part}"
+    for part in ("your-airflow-tests", "simulating-a-schedule", "running-one-dag", "fake-s3")
+)
 UNDER_TEST = """
 from airflow.sdk import DAG, Asset, Variable, task
 
@@ -130,11 +133,11 @@ def test_the_timetable_runs_every_ten_days(tmp_path):
 
 def test_the_sample_tests_pass(tmp_path):
     project = write_project(tmp_path, UNDER_TEST)
-    simulating, running, conftest, faking = (text for place in TESTS for text in python_at(place))
+    *tests, conftest, faking = (text for place in TESTS for text in python_at(place))
     (project / "conftest.py").write_text(conftest)
-    (project / "test_samples.py").write_text("\n".join([simulating, running, faking]))
+    (project / "test_samples.py").write_text("\n".join([*tests, faking]))
 
     command = [sys.executable, "-m", "pytest"]
     done = subprocess.run(command, cwd=project, capture_output=True, text=True)
 
-    assert " 2 passed" in done.stdout, done.stdout
+    assert " 4 passed" in done.stdout, done.stdout

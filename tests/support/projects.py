@@ -6,12 +6,16 @@ from tidegate.settings import Settings
 IMPORTS = "from airflow.sdk import *\n"
 
 
-def load(project, files, settings=None, **options):
-    """Writes the files under dags/. Line 1 of each is the first line that has text."""
+def write(folder, files):
+    """Line 1 of each is the first line that has text."""
     for name, text in files.items():
-        path = project / "dags" / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(dedent(text).lstrip("\n"), encoding="utf-8")
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(dedent(text).lstrip("\n"), encoding="utf-8")
+
+
+def load(project, files, settings=None, **options):
+    """Writes the files under dags/."""
+    write(project / "dags", files)
     return load_project(project, settings or Settings(), **options)
 
 

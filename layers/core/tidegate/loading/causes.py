@@ -9,7 +9,8 @@ from tidegate.loading.result import Problem
 
 # What messages of one kind differ in: the names of DAGs, tasks and the like, and counts.
 _PARTICULAR = re.compile(
-    r"((?:(?<=\bDAG )|(?<=\bTask )|(?<=\bpool )|(?<=\bAsset ))(?!has\b|files?\b)[^\s:,]+(?<!\.)"
+    r"((?:(?<=\bDAG )|(?<=\bTask )|(?<=and task )|(?<=both use )|(?<=\bpool )|(?<=\bAsset ))"
+    r"(?!has\b|files?\b)[^\s:,]+(?<!\.)"
     r"|(?:(?<=variable )|(?<=connection )|(?<=prints ))(?:'[^']*'|\"[^\"]*\")"
     r"|\bAIRFLOW_(?:VAR|CONN)_\w+|^airflow\.\S+(?= needs)"
     r"|(?<=starts )(?:more than )?[\d,]+ runs?)"

@@ -35,7 +35,7 @@ from tidegate.sdk.files.dag_files import defined_dags
 from tidegate.sdk.files.declarations import assets_of, declared_in
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.home.folders import Home
-from tidegate.sdk.home.importing import import_file
+from tidegate.sdk.home.importing import as_if_new, import_file
 from tidegate.sdk.home.plugins import start_plugins
 
 Order = WorkOrder | CallbackOrder | DeadlineOrder | TimetableOrder | MapperOrder
@@ -130,13 +130,14 @@ class DagFile:
     def _import(self) -> dict[str, DAG]:
         path = self._home.path_of(self._file)
         environment, definitions = dict(os.environ), Definitions()
-        with collecting(definitions):
+        with as_if_new(path), collecting(definitions):
             start_plugins(self._home)
             module = import_file(self._home, path)
+            found = defined_dags({str(path)}, definitions)
         spawned.lead_to(self._home, path, module)
         self._environment = dict(os.environ.items() - environment.items())
         self._path = list(sys.path)
-        return {dag.dag_id: dag for _, dag in defined_dags({str(path)}, definitions)}
+        return {dag.dag_id: dag for _, dag in found}
 
 
 class _Version:

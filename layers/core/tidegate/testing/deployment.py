@@ -21,6 +21,7 @@ from tidegate.sdk.assets.assets import Asset
 from tidegate.sdk.files.declarations import declared_in
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.home.folders import Home
+from tidegate.sdk.secrets.lookup import look_up, stored_keys
 from tidegate.settings import FILE_NAME, Settings, load_settings
 
 Folder = str | os.PathLike[str]
@@ -102,6 +103,11 @@ def project_around(path: Path) -> Path | None:
         if (folder / FILE_NAME).is_file() and home_of(folder, load_settings(folder)).holds(path):
             return folder
     return next((folder.parent for folder in above if folder.name == "dags"), None)
+
+
+def stored_variables() -> dict[str, str]:
+    """What `Variable.set` has kept in this process, under the pytest plugin."""
+    return {key: look_up("variables", key) or "" for key in stored_keys("variables")}
 
 
 def _refusal(errors: Iterable[Problem]) -> Invalid:

@@ -1,30 +1,61 @@
-"""Fixtures, for a `conftest.py` that has `pytest_plugins = ["tidegate.testing.fixtures"]`."""
+"""The pytest plugin: Airflow's names and the project's folders for a whole session, and fixtures.
+
+Ask for it with `-p tidegate.testing.fixtures`, or in the `pytest_plugins` of a `conftest.py`.
+"""
 
 import json
 import os
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import boto3
 import pytest
-from moto import mock_aws
 
+from tidegate.errors import TidegateError
 from tidegate.sdk.buckets import BUCKETS_VARIABLE
 from tidegate.settings import load_settings
+from tidegate.testing.as_airflow import as_airflow
 
 _BUCKET_NAME_CHARS = 63
+_SESSION = pytest.StashKey[ExitStack]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("tidegate_project", "The project's folder, from pytest's root", default=".")
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """With `-p`, a `conftest.py` can import from `airflow` too."""
+    pytest_configure(early_config)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if _SESSION not in config.stash:
+        session = config.stash[_SESSION] = ExitStack()
+        config.add_cleanup(session.close)
+        try:
+            session.enter_context(as_airflow(_project(config)))
+        except TidegateError as error:
+            raise pytest.UsageError(str(error)) from None
+
+
+def _project(config: pytest.Config) -> Path:
+    return (config.rootpath / str(config.getini("tidegate_project"))).resolve()
 
 
 @pytest.fixture
 def tidegate_project(pytestconfig: pytest.Config) -> Path:
-    """The folder that holds `dags/`. Override this if it is not pytest's root."""
-    return pytestconfig.rootpath
+    """The project's folder: pytest's root, unless the option of this name says otherwise."""
+    return _project(pytestconfig)
 
 
 @pytest.fixture
 def tidegate_s3(tidegate_project: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Any]:
     """A client for moto's S3, which has the buckets that `tidegate.toml` lists."""
+    import boto3
+    from moto import mock_aws
+
     # A profile or an endpoint of the user's would lead requests past moto.
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)

@@ -15,8 +15,9 @@ from tidegate.model.orders import CheckReply, Outcome, PollReply, WorkOrder, XCo
 from tidegate.model.record import R
 from tidegate.ports import Clock
 from tidegate.runtime import Worker
+from tidegate.sdk.secrets.lookup import Stored
 from tidegate.settings import DEFAULT_PROFILE
-from tidegate.testing.deployment import Deployment, environment
+from tidegate.testing.deployment import Deployment, environment, stored_variables
 from tidegate.zones import utc, zone
 
 Moment = date | str
@@ -38,6 +39,8 @@ class WorkingStack(MemoryStack):
     ) -> None:
         super().__init__(clock, self._work)
         self._vault = vault or self.vault
+        for key, text in stored_variables().items():  # Those that the test itself has set.
+            self._vault.kept["variables", key] = Stored(text)
         self._deployment = deployment
         self._stand_in = stand_in
         self._callbacks = callbacks

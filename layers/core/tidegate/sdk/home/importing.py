@@ -1,9 +1,12 @@
 """Imports a file of the home, in the same way for the loader and for a worker."""
 
 import importlib.util
+import os
 import re
 import sys
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -25,6 +28,27 @@ def import_file(home: Home, path: Path) -> ModuleType:
         if _importable(folder, parts, path):
             return importlib.import_module(".".join(parts))
     return _import_by_path(path, home.file_name(path))
+
+
+@contextmanager
+def as_if_new(path: Path) -> Iterator[None]:
+    """Inside, importing the file runs it, even if a test has imported it before."""
+    earlier = {name: each for name, each in list(sys.modules.items()) if _is_of(each, path)}
+    for name in earlier:
+        del sys.modules[name]
+    try:
+        yield
+    finally:
+        for name, module in earlier.items():
+            sys.modules[name] = module
+            package, _, inner = name.rpartition(".")
+            if package in sys.modules:
+                setattr(sys.modules[package], inner, module)
+
+
+def _is_of(module: object, path: Path) -> bool:
+    # By way of `__dict__`, since a lazy module answers any other attribute by importing.
+    return getattr(module, "__dict__", {}).get("__file__") == os.fspath(path)
 
 
 def _importable(folder: Path, parts: list[str], path: Path) -> bool:

@@ -1,0 +1,104 @@
+"""An Airflow home, copied whole: what loads from it, and what its tasks find in a worker."""
+
+import os
+import zipfile
+
+import pytest
+
+from tests.support.bench import Bench
+from tests.support.projects import one_task_dag, write
+from tidegate.loading import load_project
+from tidegate.settings import load_settings
+from tidegate.testing import run_dag
+
+HOME = {
+    "tidegate.toml": 'include = ["utils"]\n',
+    "plugins/greetings.py": "WORD = 'hello'",
+    "plugins/company.py": """
+        from airflow.plugins_manager import AirflowPlugin
+        from airflow.timetables.trigger import CronTriggerTimetable
+        def shout(text): return text.upper()
+        class Noon(CronTriggerTimetable):
+            def __init__(self): super().__init__("0 12 * * *", timezone="UTC")
+        class Company(AirflowPlugin):
+            name, macros, timetables = "company", [shout], [Noon]
+    """,
+    "include/places.py": """
+        from pathlib import Path
+        CITY = (Path(__file__).parent / "city.txt").read_text()
+    """,
+    "include/city.txt": "Lima",
+    "utils/days.py": "TODAY = 'today'",
+    "dags/common/marks.py": "END = '!'",
+    "dags/greet.py": """
+        from pathlib import Path
+        from airflow.configuration import conf
+        from airflow.sdk import DAG, task
+        from company import Noon
+        from dags.common.marks import END
+        from greetings import WORD
+        from include.places import CITY
+        from utils.days import TODAY
+        with DAG("greet"):
+            @task
+            def t(loud):
+                here = (Path(conf.get("core", "dags_folder")) / "greet.py").exists()
+                return [f"{WORD} {CITY} {TODAY}{END}", loud, here]
+            t("{{ macros.company.shout('hi') }}")
+        with DAG("at_noon", schedule=Noon()):
+            task(lambda: 1, task_id="t")()
+    """,
+}
+
+
+@pytest.fixture(scope="module")
+def loaded(tmp_path_factory):
+    project = tmp_path_factory.mktemp("home")
+    write(project, HOME)
+    with zipfile.ZipFile(project / "dags/billing.zip", "w") as archive:
+        archive.writestr("tariffs/__init__.py", "RATE = 7")
+        archive.writestr(
+            "billing.py",
+            "from airflow.sdk import DAG, task\nfrom tariffs import RATE\n"
+            "with DAG('billing'): task(lambda: RATE, task_id='t')()\n",
+        )
+    return load_project(project, load_settings(project))
+
+
+def test_a_worker_finds_plugins_include_named_folders_and_the_homes_root(loaded):
+    assert (loaded.errors, loaded.warnings) == ((), ())
+    assert Bench(loaded.release).result("greet") == ["hello Lima today!", "HI", True]
+    assert loaded.release.manifest.dags["at_noon"].time is not None
+
+
+def test_a_zipped_dag_runs_with_the_packages_in_its_zip(loaded):
+    assert "dags/billing.zip/billing.py" in loaded.ready_files
+    assert Bench(loaded.release).result("billing") == 7
+
+
+def test_a_file_for_airflow_2_runs_with_airflow_2s_values(tmp_path):
+    source = """
+        from datetime import datetime, timedelta
+        from airflow import DAG, AirflowException
+        from airflow.operators.python_operator import PythonOperator
+        defaults = {"email": ["team@example.com"], "email_on_failure": False,
+                    "sla": timedelta(hours=1), "execution_timeout": timedelta(hours=2)}
+        def days(after, before, execution_date):
+            return [before, str(execution_date.date()), after]
+        with DAG("d", schedule_interval="@daily", start_date=datetime(2026, 1, 1), concurrency=2,
+                 default_args=defaults):
+            PythonOperator(task_id="t", provide_context=True, python_callable=days,
+                           op_args=["{{ next_ds }}", "{{ yesterday_ds }}"])
+    """
+    write(tmp_path, {"tidegate.toml": 'schedule_semantics = "airflow2"', "dags/d.py": source})
+    run = run_dag(tmp_path, "d", logical_date="2026-03-10")
+    assert run.xcoms["t"]["return_value"] == ["2026-03-09", "2026-03-10", "2026-03-11"]
+
+
+def test_a_file_whose_name_is_not_utf_8_is_named_and_hides_no_dag(tmp_path):
+    write(tmp_path, {"dags/d.py": one_task_dag("d")})
+    (tmp_path / "dags" / os.fsdecode(b"caf\xe9.csv")).write_text("x")
+    loaded = load_project(tmp_path, load_settings(tmp_path))
+    [error] = loaded.errors
+    assert str(error).startswith(r"dags/caf\xe9.csv:1: The name of this file is not UTF-8")
+    assert loaded.ready_files == ["dags/d.py"]
