@@ -20,7 +20,7 @@ def virtualenv_of(task: BaseOperator, problems: Problems) -> TaskVirtualenv | No
     if not issubclass(task.operator_class, virtualenv.PythonVirtualenvOperator):
         return None
     lines = _shown_requirements(task)
-    file, line = problems.home.shown(task.location.file), task.location.line
+    file, line = problems.home.shown(task.defined_at.file), task.defined_at.line
     return None if lines == () else TaskVirtualenv(requirements=lines, file=file, line=line)
 
 
@@ -37,7 +37,7 @@ def warn_of_other_python(
     in_virtualenv = issubclass(kind, virtualenv.PythonVirtualenvOperator)
     if in_virtualenv and isinstance(version, str) and not is_version(version, settings.python):
         problems.warn(
-            task.location,
+            task.defined_at,
             f"python_version={version!r} has no effect, since this worker has only Python "
             f"{settings.python}. Set python in {FILE_NAME}, or give the task a profile whose "
             "image has that version.",
@@ -45,7 +45,7 @@ def warn_of_other_python(
     is_external = issubclass(kind, external.ExternalPythonOperator)
     if is_external and _is_text(python) and not external.is_the_workers(str(python)):
         problems.warn(
-            task.location,
+            task.defined_at,
             f"On AWS, this task's worker has no Python at {python}. {external.WITHOUT_IT}",
         )
 

@@ -70,7 +70,8 @@ class _Attempt:
                         self._session.limits.for_callback(),
                     ):
                         self._name = rendered_name(context)
-                push_links(self._session, context["ti"])
+                if outcome.state != "deferred" or not order.deferrals:
+                    push_links(self._session, context["ti"])
                 context["ti"].rendered_map_index = self._name
                 again = outcome.retry and order.try_number < order.max_tries
                 retried = outcome.state == "failed" and again

@@ -218,7 +218,6 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
         )
         # Not `location`, which is a region to many operators.
         self.defined_at: Location = caller()
-        self.location = self.defined_at
         vars(self).update({name: other[name] for name in OTHER_ARGUMENTS.cosmetic if name in other})
         defaults = default_args_for(
             {"dag": dag, "task_group": task_group, "default_args": default_args}
