@@ -1,5 +1,6 @@
 """What is left out because Tidegate stands in for Airflow, and what Airflow would have brought."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ REPLACED = (
     *(f"{_PROVIDER}standard", f"{_PROVIDER}fab"),
 )
 
+# Providers and plugins have it in their name. Its API's client does too, and needs none of it.
+_BUILT_ON_AIRFLOW = re.compile(r"airflow(?!-client|$)|^(astronomer-.+|dag-factory|gusty)$")
 # Providers import these and leave it to Airflow to declare them.
 _UNDECLARED = (
     *("asgiref", "attrs", "cryptography", "deprecated", "dill", "fsspec", "httpx", "packaging"),
@@ -76,8 +79,8 @@ def without_airflow(lines: Collection[Line]) -> Iterator[Line]:
 
 
 def brought_by_airflow(names: Collection[str], *, airflow2: bool) -> list[str]:
-    """What these packages expect to find beside them. Nothing, unless one is a provider."""
-    if not any("airflow-provider" in name for name in names):
+    """What these packages expect to find beside them. Nothing, unless one builds on Airflow."""
+    if not any(_BUILT_ON_AIRFLOW.search(name) for name in names):
         return []
     providers = _PREINSTALLED + (_PREINSTALLED_IN_AIRFLOW_2 if airflow2 else ())
     waiting = [package for provider, package in _FOR_WAITING.items() if provider in names]

@@ -45,7 +45,7 @@ _ADVICE = {
     "There is no Airflow database. Use the task's context, or the HTTP API.": (
         "session Session db engine models DagModel XCom Pool clear create_dagrun get_active_runs "
         "get_dagrun get_is_paused get_last_dagrun get_latest_execution_date get_num_active_runs "
-        "get_task_instances sync_to_db"
+        "get_task_instances sync_to_db DagRun TaskInstance"
     ),
     "Remove it: large values go through S3 by themselves.": "BaseXCom",
     "Run tidegate check, which validates every DAG.": "validate validate_setup_teardown",

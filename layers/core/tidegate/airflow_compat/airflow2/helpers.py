@@ -1,7 +1,9 @@
 """The small functions that DAG files, and the providers of their time, take from Airflow 2."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,6 +12,21 @@ from tidegate.errors import Invalid
 from tidegate.sdk import timezone
 
 T = TypeVar("T")
+
+WEB_COLORS = {"LIGHTBLUE": "#4d9de0", "LIGHTORANGE": "#FF9933"}
+
+
+class WebEncoder(json.JSONEncoder):
+    """Providers pass an AWS reply through it, to log or return it."""
+
+    def default(self, o: Any) -> Any:
+        if isinstance(o, datetime):
+            return timezone.make_aware(o).isoformat()
+        if isinstance(o, date):
+            return o.isoformat()
+        if isinstance(o, Decimal):
+            return float(o) if o % 1 else int(o)
+        return o.decode(errors="backslashreplace") if isinstance(o, bytes) else repr(o)
 
 
 def unchanged(given: T) -> T:
@@ -48,24 +65,24 @@ def date_range(
     if num:
         return sorted(islice(dates, abs(num)))
     last = end_date or timezone.utcnow()
-    return list(takewhile(lambda date: date <= timezone.make_aware(last), dates))
+    return list(takewhile(lambda each: each <= timezone.make_aware(last), dates))
 
 
 def _steps(start: datetime, step: Callable[[datetime], datetime]) -> Iterator[datetime]:
-    date = timezone.make_aware(start)
+    moment = timezone.make_aware(start)
     while True:
-        yield date
-        date = step(date)
+        yield moment
+        moment = step(moment)
 
 
 def _step(delta: Any, *, backwards: bool) -> Callable[[datetime], datetime]:
     if isinstance(delta, str):
         from tidegate.timetables import CronDataIntervalTimetable
 
-        def tick(date: Any) -> datetime:
-            ticks = CronDataIntervalTimetable(delta, date.tzinfo)
-            return ticks._get_prev(date) if backwards else ticks._get_next(date)
+        def tick(moment: Any) -> datetime:
+            ticks = CronDataIntervalTimetable(delta, moment.tzinfo)
+            return ticks._get_prev(moment) if backwards else ticks._get_next(moment)
 
         return tick
     span = abs(delta) if isinstance(delta, timedelta) else delta
-    return lambda date: date - span if backwards else date + span
+    return lambda moment: moment - span if backwards else moment + span

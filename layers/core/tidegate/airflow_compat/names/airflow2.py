@@ -16,6 +16,7 @@ _HOOKS = "tidegate.airflow_compat.core.hooks"
 
 MODULES: dict[str, tuple[str, ...]] = {
     "airflow": ("tidegate.sdk.exceptions:AirflowException",),
+    "airflow.compat.functools": ("functools:cache cached_property",),
     "airflow.configuration": _CONFIGURATION,
     "airflow.hooks.filesystem": (f"{_HOOKS}:FSHook",),
     "airflow.hooks.subprocess": (f"{_HOOKS}:SubprocessHook SubprocessResult",),
@@ -26,31 +27,31 @@ MODULES: dict[str, tuple[str, ...]] = {
     ),
     "airflow.models.dag": (f"{_BUILDING}:DagContext",),
     "airflow.models.xcom_arg": ("tidegate:PlainXComArg=XComArg",),
-    "airflow.operators.python": ("tidegate:task",),
-    "airflow.operators.trigger_dagrun": (f"{_BUILDING}:TriggerDagRunLink",),
-    "airflow.sensors.external_task": (
-        f"{_BUILDING}:ExternalDagLink ExternalTaskSensorLink=ExternalDagLink",
-    ),
-    "airflow.utils.dag_cycle_tester": (f"{_BUILDING}:check_cycle test_cycle=check_cycle",),
-    "airflow.utils.file": ("tempfile:TemporaryDirectory", f"{_HELPERS}:mkdirs"),
-    "airflow.utils.helpers": (f"{_HELPERS}:as_tuple",),
-    "airflow.utils.net": ("socket:get_hostname=getfqdn getfqdn",),
-    "airflow.utils.task_group": (f"{_BUILDING}:TaskGroupContext",),
-    "airflow.utils.timezone": (f"{_HELPERS}:utc_epoch", "pendulum:parse_timezone=timezone"),
     "airflow.operators.email": ("tidegate.operators.email:EmailOperator",),
+    "airflow.operators.python": ("tidegate:task",),
     "airflow.operators.subdag": ("tidegate.airflow_compat.absent.subdag:SubDagOperator",),
+    "airflow.operators.trigger_dagrun": (f"{_BUILDING}:TriggerDagRunLink",),
     "airflow.providers.amazon.aws.utils.emailer": (
         "tidegate.mail.sending:send_email=send_email_ses",
     ),
     "airflow.providers.common.compat.sdk": (f"{_CONF}:conf",),
     "airflow.sdk": (f"{_CONF}:conf",),
     "airflow.sdk.configuration": _CONFIGURATION,
+    "airflow.sensors.external_task": (
+        f"{_BUILDING}:ExternalDagLink ExternalTaskSensorLink=ExternalDagLink",
+    ),
     "airflow.settings": (
         f"{_CONF}:conf AIRFLOW_HOME DAGS_FOLDER PLUGINS_FOLDER TIMEZONE",
         f"{_HELPERS}:pod_mutation_hook=unchanged",
         f"{_SESSIONS}:Session",
+        f"{_HELPERS}:WEB_COLORS",
         "json:json=",
     ),
+    "airflow.typing_compat": (
+        "typing:Literal ParamSpec Protocol Self TypeAlias TypeGuard TypedDict Unpack assert_never "
+        "runtime_checkable",
+    ),
+    "airflow.utils.dag_cycle_tester": (f"{_BUILDING}:check_cycle test_cycle=check_cycle",),
     "airflow.utils.dates": (
         f"{_HELPERS}:date_range parse_execution_date",
         "tidegate.timetables.cron:cron_presets=PRESETS",
@@ -61,8 +62,17 @@ MODULES: dict[str, tuple[str, ...]] = {
         "tidegate.mail.messages:build_mime_message get_email_address_list",
         "tidegate.mail.sending:send_email send_email_smtp send_mime_email",
     ),
+    "airflow.utils.file": ("tempfile:TemporaryDirectory", f"{_HELPERS}:mkdirs"),
+    "airflow.utils.helpers": (f"{_HELPERS}:as_tuple",),
+    "airflow.utils.json": (f"{_HELPERS}:WebEncoder",),
+    "airflow.utils.net": ("socket:get_hostname=getfqdn getfqdn",),
     "airflow.utils.providers_configuration_loader": (
         f"{_HELPERS}:providers_configuration_loaded=unchanged",
     ),
+    "airflow.utils.python_virtualenv": (
+        "tidegate.airflow_compat.core.scripts:write_python_script",
+    ),
     "airflow.utils.session": (f"{_SESSIONS}:NEW_SESSION create_session provide_session",),
+    "airflow.utils.task_group": (f"{_BUILDING}:TaskGroupContext",),
+    "airflow.utils.timezone": (f"{_HELPERS}:utc_epoch", "pendulum:parse_timezone=timezone"),
 }

@@ -28,7 +28,8 @@ _HITL = "tidegate.operators.hitl"
 _WEEK_DAY = ("tidegate.operators:WeekDay",)
 # These serve for annotations.
 _INSTANCE = ("tidegate.runtime.context.instance:TaskInstanceView",)
-_RUN = ("tidegate.runtime.context.views:DagRunView",)
+_INSTANCE_TABLE = ("tidegate.airflow_compat.absent.tables:TaskInstance",)
+_RUN_TABLE = ("tidegate.airflow_compat.absent.tables:DagRun",)
 
 _OPERATORS = {
     "bash": ("tidegate.operators:BashOperator",),
@@ -105,16 +106,16 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.macros": _MACROS,
     "airflow.models": (
         "tidegate:DAG BaseOperator Connection Param SkipMixin Variable",
-        *_INSTANCE,
-        *_RUN,
+        *_INSTANCE_TABLE,
+        *_RUN_TABLE,
     ),
     "airflow.models.baseoperator": _OPERATOR,
     "airflow.models.connection": ("tidegate:Connection",),
     "airflow.models.dag": _DAG,
-    "airflow.models.dagrun": _RUN,
+    "airflow.models.dagrun": _RUN_TABLE,
     "airflow.models.param": _PARAMS,
     "airflow.models.skipmixin": ("tidegate:SkipMixin",),
-    "airflow.models.taskinstance": _INSTANCE,
+    "airflow.models.taskinstance": _INSTANCE_TABLE,
     "airflow.models.variable": ("tidegate:Variable",),
     "airflow.models.xcom_arg": ("tidegate:XComArg",),
     "airflow.notifications.basenotifier": ("tidegate:BaseNotifier",),
