@@ -6,10 +6,11 @@
 import io
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from benchmarks.meter import MeteredBlobs, MeteredStore
+from benchmarks.meter import MeteredBlobs, MeteredMachine, MeteredStore
 from tidegate.control.jobs.registration import register
 from tidegate.control.jobs.sweep import sweep
 from tidegate.control.runs import runs
@@ -84,6 +85,7 @@ class MeteredStack(MemoryStack):
             dags=deployment.source,
             terminal=BodyMarks(store.calls),
         )
+        self.services = replace(self.services, executions=MeteredMachine(self.machine, self.calls))
         register(self.services, deployment.release)
         self.settle()
 
@@ -148,9 +150,8 @@ def calls_on_the_path(stack):
     worker, runner, scheduler, *_, next_runner, next_worker = map(
         str.split, between.split("invocation")
     )
-    # The second commit creates the run. What the scheduler does after starting it holds nothing up.
-    commits = [position for position, call in enumerate(scheduler) if call == "TransactWriteItems"]
-    scheduler = [*scheduler[: commits[1] + 1], "StartExecution"]
+    # What the scheduler does after starting the run holds nothing up.
+    scheduler = scheduler[: scheduler.index("StartExecution") + 1]
     return [*worker, *runner, *scheduler, *next_runner, *next_worker]
 
 

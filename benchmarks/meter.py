@@ -28,6 +28,7 @@ class MeteredStore(MemoryStore):
         self.used = Counter()
         self.calls = []
         self.writes_by_key = Counter()
+        self.reads_by_key = Counter()
 
     def _read(self, call, sizes, consistent=True):
         self.calls.append(call)
@@ -43,11 +44,13 @@ class MeteredStore(MemoryStore):
         return item_bytes(record) if record else 0
 
     def get(self, key):
+        self.reads_by_key[key] += 1
         self._read("GetItem", [self._size(key)])
         return super().get(key)
 
     def get_many(self, keys):
         keys = list(keys)
+        self.reads_by_key.update(keys)
         for start in range(0, len(keys), 100):
             self._read("BatchGetItem", [self._size(key) for key in keys[start : start + 100]])
         return super().get_many(keys)
@@ -96,3 +99,15 @@ class MeteredBlobs(MemoryBlobs):
         self._store.calls.append("PutObject")
         self._store.used["S3 writes"] += 1
         super().put(key, content)
+
+
+class MeteredMachine:
+    def __init__(self, machine, calls):
+        self._machine, self._calls = machine, calls
+
+    def __getattr__(self, name):
+        return getattr(self._machine, name)
+
+    def start(self, name, payload):
+        self._calls.append("StartExecution")
+        self._machine.start(name, payload)

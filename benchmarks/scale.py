@@ -8,7 +8,8 @@ from datetime import timedelta
 
 from benchmarks.meter import MeteredStore
 from tests.support.api import Api
-from tests.support.world import START, World, dag, every
+from tests.support.world import START, World, all_of, dag, every, task
+from tidegate.model.dags import CurrentRelease
 from tidegate.model.runs import DateClaim, Progress
 from tidegate.ports import Put
 
@@ -68,6 +69,26 @@ def backlog(events):
     return used
 
 
+def release_reads(tasks):
+    """From an event to its run's end, on a stack that is busy with other runs."""
+    chain = [task(f"t{n}", *([f"t{n - 1}"] if n else [])) for n in range(tasks)]
+    world = World(dag("d", *chain, on="a"), store=MeteredStore())
+    world.emit("a")
+    world.post("a")
+    world.store.reads_by_key.clear()
+    world.settle()
+    return world.store.reads_by_key[CurrentRelease.at()]
+
+
+def unmet_and(assets):
+    """The last event before the one that completes it."""
+    names = [f"asset_{n}" for n in range(assets)]
+    world = World(dag("d", on=all_of(*names)), store=MeteredStore())
+    for name in names[2:]:
+        world.emit(name)
+    return used_by(world, lambda: world.emit(names[0]))
+
+
 def main():
     sizes = [(10, 10), (1_000, 10_000), (5_000, 100_000)]
     measured = [reads(*size) for size in sizes]
@@ -79,6 +100,9 @@ def main():
         print(f"{consumers:,} consumers: {used}; no item was written more than {most} times")
     for events in (1_000, 10_000):
         print(f"A backlog of {events:,} events: {backlog(events)}")
+    for assets in (20, 200):
+        print(f"An event for an unmet condition of {assets} assets: {unmet_and(assets)}")
+    print(f"Reads of the release item for an event's run: {release_reads(tasks=10)}")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from benchmarks.engine import DAG_FILE, Engine, until
 from tests.e2e.harness import running_dev
 from tidegate_cli.local import sandbox
 
-HOPS, CHAIN, SLOTS = 20, 10, 50
+HOPS, CHAIN, SLOTS, WIDTH = 20, 10, 50, 500
 RANGES = [("2024-01-01", "2024-02-19"), ("2024-03-01", "2024-04-19")]
 
 
@@ -76,6 +76,15 @@ def backfill(engine, round_number):
     return took
 
 
+def wide_map(engine, round_number):
+    started = time.monotonic()
+    engine.call("/api/v2/dags/map/dagRuns", {"logical_date": None})
+    until(lambda: len(engine.stamps("map")) >= WIDTH * (round_number + 1), timeout=1_200)
+    succeeded = "/api/v2/dags/map/dagRuns?state=success&limit=1"
+    until(lambda: engine.call(succeeded)["total_entries"] > round_number, every=0.1)
+    return time.monotonic() - started
+
+
 def authoring_import(engine, _round):
     statement = engine.authoring_import
     timed = f"from time import perf_counter as now; t = now(); {statement}; print(now() - t)"
@@ -90,6 +99,7 @@ MEASURES = {
     "Task to next task, median": task_to_task,
     "Producer's task to consumer's, median": producer_to_consumer,
     "Backfill of 50 runs, 10 at a time": backfill,
+    "A 500-way map, 16 at a time": wide_map,
     "Importing the authoring API": authoring_import,
 }
 

@@ -9,6 +9,7 @@ from airflow.sdk import DAG, Asset, task
 
 HOPS = 20
 CHAIN = 10
+WIDTH = 500
 
 
 def stamp(name):
@@ -32,3 +33,7 @@ with DAG(
     end_date=datetime(2024, 12, 31, tzinfo=UTC),
 ):
     task(stamp, task_id="t")("fill")
+
+with DAG("map", schedule=None):
+    names = task(lambda: ["map"] * WIDTH, task_id="names")()
+    task(stamp, task_id="t").expand(name=names)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks import cost, scale
+from benchmarks import contention, cost, scale
 
 pytestmark = pytest.mark.slow
 
@@ -25,9 +25,19 @@ def test_a_fan_out_and_a_backlog_are_linear_and_no_item_is_written_by_every_run(
 def test_the_path_and_the_price_of_a_task_stay_within_their_targets(tmp_path):
     stack = cost.MeteredStack(tmp_path)
     stack.usage_of_run("producer")
-    assert len(cost.calls_on_the_path(stack)) <= 14
+    assert len(cost.calls_on_the_path(stack)) <= 9
     thousand = cost.further_tasks(stack)
     # Two handovers, at five transitions each.
     assert thousand["state transitions"] == 3 * 1_000 + 10
     assert cost.dollars(thousand) < 0.12
     assert cost.dollars(cost.idle_month(stack)) < 1
+
+
+def test_ten_times_as_wide_a_map_costs_at_most_twelve_times_the_conflicts_and_reads():
+    (few_conflicts, few_items, _), (conflicts, items, _) = map(contention.wide_map, (52, 512))
+    assert conflicts <= 12 * few_conflicts
+    assert items <= 12 * few_items
+
+
+def test_the_steps_of_a_run_share_one_read_of_the_release():
+    assert scale.release_reads(tasks=1) == scale.release_reads(tasks=50) == 3

@@ -94,10 +94,12 @@ class Table(Port):
 class TurnClock:
     def __init__(self, cloud):
         self.now = cloud.clock.now
-        self.sleep = lambda seconds: cloud.take_turn()
+        self.sleep = cloud.pause
 
 
 class Cloud(MemoryStack):
+    TURN_SECONDS = 0.002
+
     def __init__(self, seed, start, worker, store):
         super().__init__(VirtualClock(start), worker, store)
         self.random = Random(seed)
@@ -136,7 +138,11 @@ class Cloud(MemoryStack):
     def take_turn(self):
         self._loop.switch()
 
-    def wait(self, seconds):
+    def pause(self, seconds):
+        """After a conflict. Trying again at once is the harder test."""
+        self.take_turn()
+
+    def rest(self, seconds):
         """For an invocation, while the others go on."""
         later = self.clock.now() + timedelta(seconds=seconds)
         self.agenda.add(partial(self.invocations.append, getcurrent()), later)
@@ -175,7 +181,7 @@ class Cloud(MemoryStack):
             with suppress(Killed, ConnectionError, Conflict):
                 return function(self.environment, *arguments)
             if self.clock.now() < self._down_until:
-                self.wait(40)
+                self.rest(40)
 
     def send(self, function, *arguments):
         self._send(partial(self.invoke, function, *arguments))
@@ -238,7 +244,7 @@ class Cloud(MemoryStack):
     def _give_a_turn(self):
         invocation = self.invocations.pop(self.random.randrange(len(self.invocations)))
         goes_on = invocation.switch() is not _WAITING and not invocation.dead
-        self.clock.sleep(0.002)
+        self.clock.sleep(self.TURN_SECONDS)
         if goes_on and self.strikes("stalled invocation"):
             later = self.clock.now() + timedelta(seconds=self.random.uniform(0, 100))
             self.agenda.add(partial(self.invocations.append, invocation), later)

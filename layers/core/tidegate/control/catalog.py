@@ -1,7 +1,7 @@
 """Manifests and graphs. They never change, so each is fetched once."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 
 from tidegate.model import codec
@@ -23,6 +23,7 @@ class Deployed:
 
 
 _NOTHING = Deployed(0, "", Manifest(code="", dags={}))
+_RECENT = timedelta(seconds=1)
 
 
 class Catalog:
@@ -31,12 +32,20 @@ class Catalog:
         self._blobs = blobs
         # The release as it was last read. Good for a guess only.
         self.last = _NOTHING
+        self._remembered: CurrentRelease | None = None
+        self._remembered_at = NEVER
         self.manifest = lru_cache(maxsize=4)(self._fetch_manifest)
         self.graph = lru_cache(maxsize=256)(self._fetch_graph)
 
-    @property
-    def last_limit(self) -> int | None:
-        return self.last.max_workers
+    def remember(self, pointer: CurrentRelease | None, now: datetime) -> None:
+        self.resolve(pointer)
+        self._remembered, self._remembered_at = pointer, now
+
+    def recent(self, now: datetime) -> CurrentRelease | None:
+        """Every step of every run needs the pointer, which one item could not keep up with."""
+        pointer = self._remembered
+        current = pointer and pointer.version == self.last.number
+        return pointer if current and now - self._remembered_at < _RECENT else None
 
     def deployed(self) -> Deployed:
         return self.resolve(self._store.get(CurrentRelease.at()))

@@ -14,6 +14,8 @@ T = TypeVar("T")
 _ATTEMPTS = 40
 _FIRST_PAUSE_SECONDS = 0.01
 _LONGEST_PAUSE_SECONDS = 0.5
+# About as long as a read and a commit take.
+_SECONDS_PER_RIVAL = 0.02
 
 
 class Transaction:
@@ -26,12 +28,18 @@ class Transaction:
         self._read: dict[Key[Record], Record | None] = dict(known._read) if known else {}
         self._writes: dict[Key[Record], Write] = {}
         self._effects: list[Callable[[], object]] = []
+        # How many others may be after the same items, where the use case can tell.
+        self.rivals = 0
 
     def fetch(self, keys: Iterable[Key[Record]]) -> None:
         """Read ahead, in one request."""
         if unread := [key for key in dict.fromkeys(keys) if key not in self._read]:
             found = self.services.store.get_many(unread)
             self._read.update({key: found.get(key) for key in unread})
+
+    def assume(self, record: Record) -> None:
+        """Go by what was read earlier."""
+        self._read[record.key] = record
 
     def forget(self, keys: Iterable[Key[Record]]) -> None:
         for key in keys:
@@ -105,6 +113,8 @@ def transact(
             transaction.commit()
         except Conflict:
             longest = min(_FIRST_PAUSE_SECONDS * 2**attempt, _LONGEST_PAUSE_SECONDS)
+            # Coming back before all have had the time for a turn would only meet them again.
+            longest = max(longest, transaction.rivals * _SECONDS_PER_RIVAL * min(attempt + 1, 2))
             services.clock.sleep(services.random.uniform(0, longest))
         else:
             transaction.act()

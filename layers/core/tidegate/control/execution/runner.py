@@ -23,6 +23,7 @@ from tidegate.model.record import Key, Record
 from tidegate.model.runs import Progress, Run, TaskInstance
 from tidegate.model.strands import Cursor, Instance, Instruction, Report, Strand
 from tidegate.scheduling.pools import worker_slot
+from tidegate.scheduling.trigger_rules import Mark
 
 # Each takes two items of the transaction. Any more are claimed by one further strand.
 _CLAIMS_PER_STEP = 16
@@ -63,24 +64,38 @@ def _advance(tx: Transaction, report: Report) -> Instruction:
 
 
 def _read(tx: Transaction, cursor: Cursor) -> Strand | None:
-    dag_id, run_id = cursor.dag_id, cursor.run_id
+    dag_id, run_id, catalog = cursor.dag_id, cursor.run_id, tx.services.catalog
+    if recent := catalog.recent(tx.now):
+        tx.assume(recent)
     keys: list[Key[Record]] = [
         Run.at(dag_id, run_id),
         Progress.at(dag_id, run_id),
         DagState.at(dag_id),
-        CurrentRelease.at(),
         *(Pool.at(name) for name in cursor.pools),
-        *(Pool.at(need.pool) for need in worker_slot(tx.services.catalog.last_limit, cursor.name)),
+        *(Pool.at(need.pool) for need in worker_slot(catalog.last.max_workers, cursor.name)),
     ]
     if cursor.instance:
         keys.append(TaskInstance.at(dag_id, run_id, *cursor.instance))
-    tx.fetch([strands.key_of(cursor), *keys])
+    tx.fetch([strands.key_of(cursor), CurrentRelease.at(), *keys])
     strand = tx.get(strands.key_of(cursor))
     if strand and strand.woken:
         # One request is not one snapshot. What woke the strand must be read after the strand.
         tx.forget(keys)
         tx.fetch(keys)
+    if recent and not _is_on_last_release(tx, cursor):
+        tx.forget([recent.key])
+        recent = None
+    if not recent:
+        catalog.remember(tx.get(CurrentRelease.at()), tx.now)
     return strand
+
+
+def _is_on_last_release(tx: Transaction, cursor: Cursor) -> bool:
+    """If not, the run may need a pool or a profile that a deploy has only just brought."""
+    last = tx.services.catalog.last
+    run, dag = tx.get(Run.at(cursor.dag_id, cursor.run_id)), tx.get(DagState.at(cursor.dag_id))
+    spec = last.manifest.dags.get(cursor.dag_id)
+    return bool(run and dag and spec and dag.release <= last.number and run.graph == spec.graph)
 
 
 def _last_instruction(tx: Transaction, cursor: Cursor, run: Run | None) -> Instruction:
@@ -96,6 +111,7 @@ class _Step:
         self._run = run
         self._strand = strand
         self._board = boards.load(tx, run)
+        tx.rivals = self._board.text.count(Mark.ACTIVE) - 1
         self._leases = Leases(tx, strand)
         self._deployed = tx.services.catalog.resolve(tx.get(CurrentRelease.at()))
         self._spawned: list[Strand] = []
@@ -109,6 +125,9 @@ class _Step:
         tx, run, board, number = self._tx, self._run, self._board, self._strand.number
         instance = attempts.owned_by(tx, run, board, self._strand)
         instruction = self._attempt(instance).go_on(report) if instance else None
+        began = instance and instruction and board[instance] is Mark.ACTIVE
+        # Whoever claimed its task for it has seen to the others that are ready.
+        just_spawned = began and self._strand.step == self._strand.handover == 0
         boards.settle(tx, run, board)
         if instruction is None and (instance := self._next_instance(instance)):
             attempts.claim(tx, run, board, instance, number)
@@ -116,7 +135,8 @@ class _Step:
             instruction = self._attempt(instance).begin()
             if board[instance].final:
                 boards.settle(tx, run, board)
-        self._spawn(self._startable())
+        if not just_spawned:
+            self._spawn(self._startable())
         boards.store(tx, run, board)
         strand = self._leases.commit()
 
