@@ -9,9 +9,10 @@ from tidegate_cli.arguments import groups, options
 from tidegate_cli.client import connect
 from tidegate_cli.client.api import Body, route
 from tidegate_cli.display import runs
+from tidegate_cli.project.airflow_runs import last_scheduled
 from tidegate_cli.terminal import dates, inputs, output
 
-app = groups.group("List, show, trigger, pause and unpause DAGs.")
+app = groups.group("List, show, trigger, pause, unpause and take over DAGs.")
 
 _RECENT_RUNS = 5
 
@@ -149,6 +150,37 @@ def unpause(
 ) -> None:
     """Let a paused DAG run again."""
     _set_paused(dag_id, False, project, stack, as_json)
+
+
+@app.command("take-over")
+def take_over(
+    dag_id: options.DagId,
+    runs_file: Annotated[
+        Path | None,
+        typer.Option("--runs", metavar="FILE", help="Airflow's list of its runs as JSON, or -."),
+    ] = None,
+    after: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="Or the logical date of its last scheduled run there."),
+    ] = None,
+    project: options.Project = Path(),
+    stack: options.Stack = None,
+    as_json: options.Json = False,
+) -> None:
+    """Unpause a DAG that Airflow has paused, to go on with the tick after its last one there."""
+    if (runs_file is None) == (after is None):
+        raise inputs.BadArgument("Give either --runs or --after.")
+    listed = last_scheduled(inputs.file_or_piped(runs_file), dag_id) if runs_file else None
+    with connect.to_api(project, stack) as api:
+        local = dates.zone(api.get(route("dags", dag_id, "details"))["timezone"])
+        last = (listed or dates.parse(str(after), local)).isoformat()
+        dag = api.post(route("dags", dag_id, "takeOver"), {"logical_date": last})
+    if as_json:
+        output.as_json(dag)
+    else:
+        output.result(
+            f"{dag_id} is active, after the run of {dates.show(last, local, named=True)}."
+        )
 
 
 def _set_paused(dag_id: str, paused: bool, project: Path, stack: str | None, as_json: bool) -> None:

@@ -3,10 +3,11 @@
 from typing import Annotated, Literal
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field
 
 from tidegate import limits
 from tidegate.control.dags import set_paused
+from tidegate.control.runs.take_over import take_over
 from tidegate.control.views.dags import Dags, DagView, next_run_after
 from tidegate.control.views.paging import Page, Selection, page_of
 from tidegate.errors import NotFound, Refused
@@ -46,6 +47,11 @@ class NextRuns(BaseModel):
 
 class DagPatch(BaseModel, extra="forbid"):
     is_paused: bool
+
+
+class TakeOver(BaseModel, extra="forbid"):
+    # Of the last scheduled run elsewhere.
+    logical_date: AwareDatetime
 
 
 class DagQuery(ListQuery):
@@ -120,6 +126,12 @@ def patch_dag(dag_id: Name, body: DagPatch, query: Annotated[MaskQuery, Query()]
     query.check_mask()
     dag = set_paused(router.services, dag_id, body.is_paused, router.caller)
     [view] = Dags(router.services).views([dag])
+    return Dag.of(view)
+
+
+@router.post(f"{DAG}/takeOver", summary="Unpause a DAG, to go on after its last run in Airflow")
+def take_over_dag(dag_id: Name, body: TakeOver) -> Dag:
+    [view] = Dags(router.services).views([take_over(router.services, dag_id, body.logical_date)])
     return Dag.of(view)
 
 

@@ -92,6 +92,14 @@ def with_pause(state: DagState, now: datetime, by: str | None = None) -> DagStat
     )
 
 
+def without_pause(tx: Transaction, state: DagState) -> DagState:
+    tx.later(Evaluate(dag_id=state.dag_id))
+    if state.active:
+        tx.later(Resume(dag_id=state.dag_id))
+    pauses = (*state.pauses[:-1], replace(state.pauses[-1], end=tx.now))
+    return _active_since(replace(state, pauses=pauses, unblocked_at=tx.now), tx.now)
+
+
 def set_paused(services: Services, dag_id: str, paused: bool, by: str | None = None) -> Dag:
     """A paused DAG starts no run and no task. Tasks that are running finish."""
 
@@ -100,14 +108,7 @@ def set_paused(services: Services, dag_id: str, paused: bool, by: str | None = N
         state = dag.state
         if paused == state.paused:
             return dag
-        if paused:
-            state = with_pause(state, tx.now, by)
-        else:
-            pauses = (*state.pauses[:-1], replace(state.pauses[-1], end=tx.now))
-            state = _active_since(replace(state, pauses=pauses, unblocked_at=tx.now), tx.now)
-            tx.later(Evaluate(dag_id=dag_id))
-            if state.active:
-                tx.later(Resume(dag_id=dag_id))
+        state = with_pause(state, tx.now, by) if paused else without_pause(tx, state)
         tx.put(state)
         return replace(dag, state=state)
 
