@@ -66,7 +66,7 @@ def show_tasks(tasks: Iterable[Body], local: tzinfo) -> None:
         ("Task", "State", "Try", "Started", "Took", "Error"),
         (
             (
-                task_name(task),
+                _with_own_name(task),
                 output.state(task["state"]),
                 task["try_number"] or None,
                 dates.show(task["start_date"], local),
@@ -76,6 +76,11 @@ def show_tasks(tasks: Iterable[Body], local: tzinfo) -> None:
             for task in tasks
         ),
     )
+
+
+def _with_own_name(task: Body) -> str:
+    name = task["rendered_map_index"]
+    return task_name(task) + ("" if name in (None, str(task["map_index"])) else f" {name}")
 
 
 def wait_and_report(api: Api, run: Body, as_json: bool) -> None:

@@ -17,7 +17,7 @@ _COLOURS = {
     "green": ("success", "consumed", "complete", "active"),
     "red": ("failed", "upstream_failed", "dropped"),
     "yellow": ("up_for_retry", "paused", "pending", "cancelled"),
-    "cyan": ("running", "deferred"),
+    "cyan": ("running", "deferred", "awaiting_input"),
 }
 
 
