@@ -44,6 +44,12 @@ DAG_FILES = {
     "assets#who-may-create-events": WHOLE,
     "deploying#buckets": IN_A_TASK,
     "executors#choosing": "...\nwith DAG('sample'):\n    train() >> infer()",
+    "mapping#mapping": WHOLE,
+    "mapping#mapping-a-group": WHOLE,
+    "questions#asking-a-person": WHOLE,
+    "runs#cleaning-up-however-a-run-ends": WHOLE,
+    "runs#being-told-that-a-run-is-late": WHOLE,
+    "runs#clearing-across-dags": WHOLE,
     "schedules#holidays": "DAG('sample', schedule=\n...\n)",
     "schedules#your-own-timetable": """...
 DAG("sample", schedule=EveryTenDays(), start_date=datetime(2026, 1, 1), catchup=True)
@@ -123,6 +129,11 @@ def test_the_rollup_waits_for_its_last_hour_and_runs_again_for_a_correction(tmp_
         simulation.upload(f"s3://landing/hourly/2026-03-01T{hour:02}.csv")
         counts.append(len(simulation.runs("daily")))
     assert counts == [0] * 23 + [1, 2]
+
+
+def test_the_mapped_files_are_added_up(tmp_path):
+    run = Simulation(project_of("mapping#mapping", tmp_path), run_tasks=True).trigger("load_files")
+    assert run.xcoms["total"]["return_value"] == 16
 
 
 def test_the_timetable_runs_every_ten_days(tmp_path):
