@@ -97,7 +97,7 @@ class Control(Construct):
                 _allow("events:PutEvents", names.default_bus_arn),
                 _allow("sns:Publish", self.alert_topic_arn),
                 storage.read_objects("outbox", "tokens"),
-                storage.delete_objects("logs", "xcoms", "outcomes"),
+                storage.delete_objects("logs", "xcoms", "outcomes", "state"),
             ],
             name=names.scheduler,
             dead_letters=self.dead_letters,
@@ -119,7 +119,15 @@ class Control(Construct):
         )
         # API Gateway gives up after 29 seconds.
         self.api = create(
-            "api", 29, [ask_timetable, storage.read_objects("logs", "xcoms"), *list_names]
+            "api",
+            29,
+            [
+                ask_timetable,
+                storage.read_objects("logs", "xcoms", "state"),
+                storage.write_objects("state"),
+                storage.delete_objects("state"),
+                *list_names,
+            ],
         )
         self.registrar = create(
             "registrar",

@@ -19,7 +19,7 @@ from tidegate_infra.names import Names
 from tidegate_infra.plan import Plan
 from tidegate_infra.storage import Storage
 
-_WORKERS_FOLDERS = ("xcoms", "logs", "outcomes")
+_WORKERS_FOLDERS = ("xcoms", "logs", "outcomes", "state")
 _CONTROL_FOLDERS = ("releases", "outbox")
 _READ_S3 = ["s3:Get*", "s3:List*"]
 # Lambda requires these on every resource.
@@ -144,7 +144,7 @@ def _reads(storage: Storage, readable: Patterns) -> list[iam.PolicyStatement]:
     statements = [
         storage.read_table(),
         storage.list_objects(),
-        storage.read_objects("releases", "xcoms"),
+        storage.read_objects("releases", "xcoms", "state"),
     ]
     if readable:
         statements += [
@@ -163,6 +163,7 @@ def _reads(storage: Storage, readable: Patterns) -> list[iam.PolicyStatement]:
 def _writes(storage: Storage, writable: Patterns) -> list[iam.PolicyStatement]:
     statements = [
         storage.write_objects(*_WORKERS_FOLDERS),
+        storage.delete_objects("state"),
         # These hold however wide a profile's own statements are.
         iam.PolicyStatement(
             effect=iam.Effect.DENY, actions=["s3:*"], resources=storage.folder_arns("tokens")

@@ -62,7 +62,7 @@ def test_a_control_function_may_do_only_what_it_needs(stack, function):
             "iam:PassRole": {"<ControlWakeRole>"},
             "sns:Publish": {"<ControlAlerts>"},
             "s3:GetObject": own("releases", "outbox", "tokens"),
-            "s3:DeleteObject": own("logs", "xcoms", "outcomes"),
+            "s3:DeleteObject": own("logs", "xcoms", "outcomes", "state"),
         },
         "runner": {
             **start,
@@ -75,7 +75,9 @@ def test_a_control_function_may_do_only_what_it_needs(stack, function):
         "watcher": {"sqs:SendMessage": DEAD_LETTERS},
         "api": {
             **timetables,
-            "s3:GetObject": own("releases", "logs", "xcoms"),
+            "s3:GetObject": own("releases", "logs", "xcoms", "state"),
+            "s3:PutObject": own("state"),
+            "s3:DeleteObject": own("state"),
             "ssm:DescribeParameters": {"*"},
             "secretsmanager:ListSecrets": {"*"},
         },
@@ -127,12 +129,12 @@ def test_a_worker_may_read_the_table_and_use_the_places_that_the_dags_name(stack
         **READ_TABLE,
         "s3:ListBucket": buckets | {"<StorageBucket>"},
         "s3:GetBucketLocation": buckets,
-        "s3:GetObject": read | own("releases", "xcoms"),
+        "s3:GetObject": read | own("releases", "xcoms", "state"),
         "s3:GetObjectVersion": read,
         "s3:GetObjectTagging": read,
-        "s3:PutObject": written | own("xcoms", "logs", "outcomes"),
+        "s3:PutObject": written | own("xcoms", "logs", "outcomes", "state"),
         "s3:PutObjectTagging": written,
-        "s3:DeleteObject": written,
+        "s3:DeleteObject": written | own("state"),
         "s3:AbortMultipartUpload": written,
         "ssm:GetParameter": arn(stack, "ssm", "parameter/tidegate/shop/variables/*")
         | arn(stack, "ssm", "parameter/tidegate/shop/connections/*"),
@@ -170,7 +172,7 @@ def test_no_grant_can_let_a_worker_read_a_token_or_write_the_table_or_the_code(s
     policy = stack.all("S3::BucketPolicy")["<StorageBucketPolicy>"]["PolicyDocument"]
     (fence,) = (each for each in policy["Statement"] if "NotResource" in each)
     assert fence["Effect"] == "Deny"
-    assert set(fence["NotResource"]) == own("xcoms", "logs", "outcomes")
+    assert set(fence["NotResource"]) == own("xcoms", "logs", "outcomes", "state")
     assert role in fence["Condition"]["ArnEquals"]["aws:PrincipalArn"]
 
 

@@ -36,6 +36,7 @@ from tidegate_functions.api import (
     secret_names,
     signals,
     sources,
+    state,
     ui,
     why,
     xcoms,
@@ -50,6 +51,7 @@ _RESOURCES = (
     links,
     logs,
     xcoms,
+    state,
     questions,
     instances,
     operating,
@@ -69,7 +71,7 @@ _RESOURCES = (
 )
 _STATUSES = {Forbidden: 403, NotFound: 404, AlreadyExists: 409, Invalid: 422}
 _JSON = "application/json"
-_XCOM_KEY = re.compile(r"(/taskInstances/[^/]+/xcomEntries/)(.+)", re.S)
+_ANY_KEY = re.compile(r"(/(?:taskInstances|assets)/[^/]+/(?:xcomEntries|state-store)/)(.+)", re.S)
 
 
 def respond(services: Services, event: dict[str, Any]) -> dict[str, Any]:
@@ -93,9 +95,9 @@ def _refusal(status: int, detail: str) -> dict[str, Any]:
 
 
 def _normalized(event: dict[str, Any]) -> dict[str, Any]:
-    # No id holds "%" or "/", so decoding is safe even if it has been done. An XCom's key may hold
+    # No id holds "%" or "/", so decoding is safe even if it has been done. A value's key may hold
     # anything, and stays encoded until its route has been found.
-    path = _XCOM_KEY.sub(lambda found: found[1] + quote(found[2], safe=""), unquote(event["path"]))
+    path = _ANY_KEY.sub(lambda found: found[1] + quote(found[2], safe=""), unquote(event["path"]))
     # With no Content-Type every body is JSON, also one that `curl -d` calls a form.
     return {**event, "path": path, "headers": {}, "multiValueHeaders": {}}
 

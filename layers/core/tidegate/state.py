@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from pydantic import ValidationError
 
@@ -34,11 +34,10 @@ class State:
             raise Invalid(f"The object {name} is not a stored value. Delete it.") from None
         return None if entry.expires_at and entry.expires_at <= self._clock.now() else entry
 
-    def put(self, key: str, value: object, retention: timedelta | None = None) -> None:
+    def put(self, key: str, value: object, expiry: datetime | timedelta | None = None) -> None:
         name, now, expires_at = self._object(key), self._clock.now(), None
-        if retention is not None:
-            with suppress(OverflowError):  # It is never, then.
-                expires_at = now + retention
+        with suppress(OverflowError):  # It is never, then.
+            expires_at = now + expiry if isinstance(expiry, timedelta) else expiry
         entry = StateEntry(key=key, value=_plain(key, value), updated_at=now, expires_at=expires_at)
         self._blobs.put(name, codec.encode(entry))
 

@@ -17,9 +17,10 @@ class StateEntry:
     expires_at: datetime | None = None
 
 
-def task_state_folder(dag_id: str, run_id: str, task_id: str, map_index: int) -> str:
-    """It is removed with its run."""
-    return f"{STATE_FOLDER}/{dag_id}/{run_id}/{task_id}/{map_index}/"
+def task_state_folder(dag_id: str, run_id: str, task_id: str, map_index: int | None) -> str:
+    """It is removed with its run. With no index, it holds those of all the task's instances."""
+    of_task = f"{STATE_FOLDER}/{dag_id}/{run_id}/{task_id}/"
+    return of_task if map_index is None else f"{of_task}{map_index}/"
 
 
 def asset_state_folder(asset_id: int) -> str:

@@ -85,6 +85,10 @@ def whole_run(services: Services, dag_id: str, run_id: str) -> tuple[Run, list[I
     return run, _views(services, _places(run, board, None))
 
 
+def require_task(services: Services, dag_id: str, run_id: str, task_id: str) -> None:
+    _places_in_run(services, dag_id, run_id, task_id)
+
+
 def get_tried(services: Services, dag_id: str, run_id: str, instance: Instance) -> InstanceView:
     """Also an instance that a clear has taken off the board, whose tries and logs remain."""
     stored = services.store.get(TaskInstance.at(dag_id, run_id, *instance))
