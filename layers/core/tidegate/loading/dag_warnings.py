@@ -1,26 +1,23 @@
 """Warnings about a DAG that is valid, but may not do what its author expects."""
 
-import inspect
 import os
 import re
-from collections.abc import Iterator
 from datetime import datetime
-from types import CodeType, FunctionType
 
 from tidegate import limits
 from tidegate.loading.problems import Problems
 from tidegate.loading.schedules import Schedule
+from tidegate.loading.shared_files import warn_of_shared_files
+from tidegate.loading.task_texts import templates_of, texts_in_code
 from tidegate.mail.sending import NO_ROUTE
 from tidegate.model.ticks import CountDue, Watermark
 from tidegate.scheduling.ticks import answer
 from tidegate.sdk.configuration.options import given_option
-from tidegate.sdk.definitions import is_library_file
 from tidegate.sdk.graph.airflow2 import IMPLICIT_SCHEDULE
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.graph.task_arguments import OTHER_ARGUMENTS, parameters_of
 from tidegate.sdk.secrets.lookup import environment_name
-from tidegate.sdk.templating.templates import template_source
 
 _START, _END = "data_interval_start", "data_interval_end"
 _BOUND = re.compile(rf"\b(?:{_START}|{_END})\b")
@@ -40,12 +37,23 @@ def warn_of_dag(dag: DAG, schedule: Schedule, now: datetime, problems: Problems)
         )
     if reason := schedule.resolved.idle_because:
         problems.warn(dag.location, f"DAG {dag.dag_id} runs only by hand. {reason}")
+    if dag.is_paused_upon_creation is False and _others_start_paused():
+        problems.warn(
+            dag.location,
+            f"DAG {dag.dag_id} has is_paused_upon_creation=False, so it starts in spite of "
+            "start_paused. If Airflow still runs it, remove that argument.",
+        )
     if any(task.mails_on for task in dag.tasks) and not _names_a_mail_route():
         problems.warn(
             dag.location, f"Tasks have an email, but no way to send mail is known. {NO_ROUTE}"
         )
     _warn_of_interval(dag, schedule, problems)
+    warn_of_shared_files(dag, problems)
     _warn_of_catchup(dag, schedule, now, problems)
+
+
+def _others_start_paused() -> bool:
+    return str(given_option("core.dags_are_paused_at_creation")).lower() == "true"
 
 
 def _names_a_mail_route() -> bool:
@@ -72,7 +80,7 @@ def _warn_of_catchup(dag: DAG, schedule: Schedule, now: datetime, problems: Prob
             dag.location,
             f"DAG {dag.dag_id} has catchup=True{' by default' * ('catchup' in dag.defaulted)}, so "
             f"its first deploy starts {runs}. To leave out those that have run elsewhere, set "
-            "catchup_from in tidegate.toml.",
+            "catchup_from in tidegate.toml, or start_paused and then `tidegate dags take-over`.",
         )
 
 
@@ -98,35 +106,5 @@ def _warn_of_interval(dag: DAG, schedule: Schedule, problems: Problems) -> None:
 
 def _bounds_read_by(task: BaseOperator) -> set[str]:
     """As a parameter, a key of the context, an attribute of the run, or in a template."""
-    templates = [template_source(v, task) for v in task.template_values() if isinstance(v, str)]
-    functions = [getattr(task, name, None) for name in ("function", "python_callable")]
-    texts = [*templates, *_texts_in([*functions, task.operator_class.execute])]
+    texts = [*templates_of(task), *texts_in_code(task)]
     return {bound for text in texts for bound in _BOUND.findall(text)}
-
-
-def _texts_in(functions: list[object]) -> Iterator[str]:
-    """The names and strings in the user's functions, and in those of their module that they use."""
-    seen: set[FunctionType] = set()
-    while functions:
-        given = functions.pop()
-        function = inspect.unwrap(given) if callable(given) else None
-        if not isinstance(function, FunctionType) or function in seen:
-            continue
-        seen.add(function)
-        if is_library_file(function.__code__.co_filename):
-            continue
-        for code in _nested(function.__code__):
-            words = (*code.co_varnames, *code.co_cellvars, *code.co_names, *code.co_consts)
-            yield from (w for w in words if isinstance(w, str) and w is not function.__doc__)
-            functions += [
-                used
-                for used in map(function.__globals__.get, code.co_names)
-                if isinstance(used, FunctionType) and used.__module__ == function.__module__
-            ]
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
