@@ -12,15 +12,10 @@ pytestmark = pytest.mark.slow
 # Each file that does not load, with a name that its errors must give.
 REFUSED = {
     "example_asset_allow_teams": "AssetAccessControl",
-    "example_branch_operator": "PythonVirtualenvOperator",
-    "example_branch_operator_decorator": "@task.virtualenv",
     "example_custom_weight": "weight_rule",
     "example_hitl_operator": "HITLOperator",
     "example_hitl_request_input": "request_input",
-    "example_python_decorator": "@task.virtualenv",
-    "example_python_operator": "PythonVirtualenvOperator",
     "example_workday_timetable": "plugins.workday",
-    "tutorial_taskflow_api_virtualenv": "@task.virtualenv",
 }
 
 

@@ -18,6 +18,7 @@ from tidegate.loading.references import warn_of_unknown_names
 from tidegate.loading.schedules import Schedule, schedule_of
 from tidegate.loading.sensors import Sensed
 from tidegate.loading.tasks import check_task, limited_pools, task_specs
+from tidegate.loading.virtualenvs import virtualenv_of, warn_of_other_python
 from tidegate.model import codec
 from tidegate.model.manifest import (
     DagSpec,
@@ -27,6 +28,7 @@ from tidegate.model.manifest import (
     ParamSpec,
     Placement,
     TaskRef,
+    TaskSpec,
 )
 from tidegate.sdk.definitions import Trail
 from tidegate.sdk.files.declarations import assets_of, declared_in
@@ -228,7 +230,7 @@ def _graph(accepted: _Accepted, catalog: Catalog, settings: Settings, problems: 
         "failed": dag.on_failure_callback,
     }
     tasks = [
-        replace(spec, placement=placement_of(dag.task_dict[spec.task_id], settings, problems))
+        _placed(spec, dag.task_dict[spec.task_id], settings, problems)
         for spec in task_specs(dag, accepted.ordered_tasks, catalog, in_utc)
     ]
     return Graph(
@@ -255,6 +257,12 @@ def _deadline(alert: DeadlineAlert, fixed: datetime | None) -> DeadlineSpec:
         max_runs=alert.reference.max_runs,
         min_runs=alert.reference.min_runs,
     )
+
+
+def _placed(spec: TaskSpec, task: BaseOperator, settings: Settings, problems: Problems) -> TaskSpec:
+    placement = placement_of(task, settings, problems)
+    warn_of_other_python(task, placement, settings, problems)
+    return replace(spec, placement=placement, virtualenv=virtualenv_of(task, problems))
 
 
 def _spec(accepted: _Accepted, graph: Graph, settings: Settings) -> DagSpec:
