@@ -94,6 +94,11 @@ def test_containers_use_the_profiles_subnets_or_public_ones_with_no_nat(full_sta
     assert "SecurityGroupIngress" not in full_stack.one("EC2::SecurityGroup")
 
 
+def test_a_profiles_pythonpath_keeps_the_layer_and_the_runtime(full_stack):
+    variables = full_stack.functions["worker-inside"]["Environment"]["Variables"]
+    assert variables["PYTHONPATH"] == "/opt/airflow:/opt/python:/var/runtime"
+
+
 def test_a_function_joins_its_profiles_network(full_stack):
     assert full_stack.functions["worker-inside"]["VpcConfig"] == {
         "SubnetIds": ["subnet-0123abcd"],
