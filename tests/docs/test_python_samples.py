@@ -54,6 +54,9 @@ DAG_FILES = {
     "schedules#your-own-timetable": """...
 DAG("sample", schedule=EveryTenDays(), start_date=datetime(2026, 1, 1), catchup=True)
 """,
+    "tasks#tasks": WHOLE,
+    "tasks#reading-other-tasks-and-runs": WHOLE,
+    "tasks#keeping-state": WHOLE,
     "tasks#templates": "with DAG('sample', params={'table': 't'}):\n    ...",
     "tasks#params": WHOLE,
     "waits#keys-in-s3": IN_A_DAG,

@@ -49,7 +49,10 @@ _ADVICE = {
     ),
     "Remove it: large values go through S3 by themselves.": "BaseXCom",
     "Run tidegate check, which validates every DAG.": "validate validate_setup_teardown",
-    "Read the task's return value through the HTTP API.": "add_result",
+    "Read the task's return value through the HTTP API.": "add_result result",
+    "Remove it. A run keeps its code, unless it is cleared with run_on_latest_version.": (
+        "disable_bundle_versioning rerun_with_latest_version"
+    ),
     "Do the work in a @task, with boto3 or the service's own client.": "providers hooks operators",
 }
 _INSTEAD = {name: advice for advice, names in _ADVICE.items() for name in names.split()}
