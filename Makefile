@@ -12,7 +12,7 @@ test: lint
 
 # Large runs and limits, real time, large downloads, and tests with a stack of their own.
 test-slow: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m slow
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "slow and not providers"
 
 test-unit: .venv/.installed
 	$(BIN)/pytest tests/unit --numprocesses 2
@@ -21,9 +21,10 @@ test-unit: .venv/.installed
 test-install: setup
 	$(BIN)/pytest tests/install
 
-# Imports eighteen providers here and under a real Airflow. It downloads about 2 GB.
-test-providers: .venv/.installed
+# Imports eighteen providers here and under a real Airflow, and runs many of their operators.
+test-providers: setup
 	$(BIN)/python -m tests.providers.imports
+	$(BIN)/pytest tests/providers
 
 # The state machine's tests on LocalStack's engine, which needs no Docker.
 test-localstack: .venv/.installed .venv/localstack/.installed
