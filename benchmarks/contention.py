@@ -6,6 +6,7 @@ Its tasks all take ten seconds, so they end together, and each call to AWS takes
 """
 
 from datetime import timedelta
+from statistics import mean
 
 from benchmarks.meter import MeteredStore
 from tests.simulation.cloud import Cloud
@@ -40,14 +41,14 @@ class ParallelCloud(Cloud):
         self.rest(seconds)
 
 
-def wide_map(width):
+def wide_map(width, seed=0):
     """Conflicts, items read and seconds, with half of the instances active at a time."""
 
     def work(order):
         return returning(width) if order["task_id"] == "list" else SUCCESS
 
     tasks = task("list"), task("each", "list", expansion=OfXCom("list", "return_value"))
-    cloud = ParallelCloud(0, START, work, ContendedStore())
+    cloud = ParallelCloud(seed, START, work, ContendedStore())
     register(cloud.services, release(dag("d", *tasks, graph={"max_active_tasks": width // 2})))
     cloud.machine.work_takes = TASK_TIME
     run = runs.trigger(cloud.services, "d", runs.RunRequest())
@@ -57,10 +58,16 @@ def wide_map(width):
     return used["conflicts"], used["items read"], (ended.end_date - START).total_seconds()
 
 
+def on_average(width):
+    """Over runs with some 500 instances in all, since a narrow one has few conflicts to count."""
+    measured = [wide_map(width, seed) for seed in range(max(round(500 / width), 1))]
+    return tuple(map(mean, zip(*measured, strict=True)))
+
+
 def main():
     for width in (52, 512):
-        conflicts, items, seconds = wide_map(width)
-        print(f"{width} instances: {conflicts:,} conflicts, {items:,} items read, {seconds:.1f} s")
+        conflicts, items, seconds = on_average(width)
+        print(f"{width} instances: {conflicts:,.0f} conflicts, {items:,.0f} items, {seconds:.0f} s")
 
 
 if __name__ == "__main__":

@@ -59,11 +59,6 @@ def upload_pattern(bucket: str, prefixes: tuple[str, ...]) -> dict[str, Any]:
     return {"source": ["aws.s3"], "detail-type": ["Object Created"], "detail": detail}
 
 
-def input_template(pattern_id: str) -> str:
-    """What a pattern's rule passes to the watcher."""
-    return f'{{"pattern_id": "{pattern_id}", "event": <aws.events.event.json>}}'
-
-
 def _has_wildcard(value: object) -> bool:
     if isinstance(value, list):
         return any(

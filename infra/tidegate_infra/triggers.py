@@ -2,9 +2,10 @@
 
 import json
 from collections import Counter
+from dataclasses import asdict
 from typing import Any
 
-from aws_cdk import Duration
+from aws_cdk import Duration, Stack
 from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
@@ -12,13 +13,14 @@ from aws_cdk import aws_lambda_event_sources as sources
 from aws_cdk import aws_scheduler as scheduler
 from constructs import Construct
 
+from tidegate.aws.bus import KEPT_RULES_VARIABLE, KeptRules, input_template
 from tidegate.aws.wake_ups import SWEEP
 from tidegate.model.watchers import EventPattern
 from tidegate_infra.cache import fingerprint
 from tidegate_infra.control import SWEEP_ALIAS, Control
 from tidegate_infra.names import Names
 from tidegate_infra.shape import Shape
-from tidegate_infra.sources import input_template, queue_name, rule_text, upload_pattern
+from tidegate_infra.sources import queue_name, rule_text, upload_pattern
 from tidegate_infra.storage import Storage
 
 _NEW_JOBS = {
@@ -46,11 +48,12 @@ class Triggers(Construct):
         uploads = self._permit("UploadsPermission", control.watcher, names.rule_arn("s3-*"))
         for bucket, prefixes in shape.watched.items():
             self._uploads(bucket, prefixes, uploads)
-        if shape.patterns:
-            rules = names.rule_arn_on_any_bus("event-*")
-            matches = self._permit("EventsPermission", control.watcher, rules)
-            for pattern in shape.patterns:
-                self._events(pattern, matches)
+        # Also with no pattern, since the rule of the last one may be kept.
+        rules = names.rule_arn_on_any_bus("event-*")
+        matches = self._permit("EventsPermission", control.watcher, rules)
+        for pattern in shape.patterns:
+            self._events(pattern, matches)
+        self._kept_rules()
         if shape.queues:
             self._messages(shape.queues)
 
@@ -130,6 +133,23 @@ class Triggers(Construct):
             bus=None if pattern.bus == "default" else pattern.bus,
             template=input_template(pattern.id),
         )
+
+    def _kept_rules(self) -> None:
+        """A run in flight may wait for a pattern whose rule a deploy removes."""
+        control, suffix = self._control, "event-kept-"
+        kept = KeptRules(
+            prefix=self._names.rule(suffix),
+            watcher_arn=control.watcher.function_arn,
+            dead_letter_arn=control.dead_letters.queue_arn,
+        )
+        remove = ["events:RemoveTargets", "events:DeleteRule"]
+        make = ["events:PutRule", "events:PutTargets"]
+        rules = [self._names.rule_arn_on_any_bus(f"{suffix}*")]
+        for function, actions in ((control.registrar, make + remove), (control.scheduler, remove)):
+            function.add_environment(
+                KEPT_RULES_VARIABLE, Stack.of(self).to_json_string(asdict(kept))
+            )
+            function.add_to_role_policy(iam.PolicyStatement(actions=actions, resources=rules))
 
     def _messages(self, queues: tuple[str, ...]) -> None:
         watcher = self._control.watcher

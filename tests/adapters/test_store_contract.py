@@ -7,13 +7,15 @@ import boto3
 import pytest
 
 from tests.support.world import START, asset
+from tidegate import limits
 from tidegate.aws.bucket import S3Blobs
 from tidegate.aws.table import DynamoStore
-from tidegate.errors import NotFound
+from tidegate.errors import NotFound, TooLarge
 from tidegate.memory.store import MemoryBlobs, MemoryStore
 from tidegate.model.events import AssetEvent, QueuedEvent
 from tidegate.model.record import Index, sortable
 from tidegate.model.runs import WaitingRun
+from tidegate.model.sizes import item_bytes
 from tidegate.ports import Check, Conflict, Delete, Put
 
 
@@ -122,3 +124,21 @@ def test_blobs_are_stored_listed_in_order_and_missed_by_name(blobs):
         blobs.get("missing")
     blobs.delete_folder("logs/")
     assert list(blobs.keys("")) == ["other"]
+
+
+def test_an_item_holds_400_kb_and_a_transaction_4_mb(store):
+    def sized(number, size):
+        room = size - item_bytes(event(number, extra={"text": ""}))
+        return Put(event(number, extra={"text": "x" * room}))
+
+    store.commit([sized(1, limits.ITEM_BYTES)])
+    with pytest.raises(TooLarge, match="409,601 bytes"):
+        store.commit([sized(2, limits.ITEM_BYTES + 1)])
+    with pytest.raises(TooLarge, match="A transaction holds"):
+        store.commit([sized(number, limits.ITEM_BYTES) for number in range(2, 13)])
+    assert store.get(event(2).key) is None
+
+
+def test_a_key_holds_1024_bytes(store):
+    with pytest.raises(TooLarge, match="too long for the table's key"):
+        store.commit([Put(WaitingRun(dag_id="d", run_id="\u00e9" * 512, run_after=START))])

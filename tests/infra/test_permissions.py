@@ -42,6 +42,8 @@ def test_a_control_function_may_do_only_what_it_needs(stack, function):
     resume = {"states:SendTaskSuccess": {"*"}, "states:SendTaskFailure": {"*"}}
     stop = {"states:StopExecution": arn(stack, "states", "execution:{}:*")}
     timetables = {"lambda:InvokeFunction": arn(stack, "lambda", "function:{}-worker-default")}
+    kept_rules = arn(stack, "events", "rule/*{}-event-kept-*")
+    remove_rules = dict.fromkeys(["events:RemoveTargets", "events:DeleteRule"], kept_rules)
     particular = {
         "scheduler": {
             **start,
@@ -55,6 +57,7 @@ def test_a_control_function_may_do_only_what_it_needs(stack, function):
                 f"sqs:{n}": DEAD_LETTERS
                 for n in ("SendMessage", "GetQueueAttributes", "GetQueueUrl")
             },
+            **remove_rules,
             "dynamodb:ListStreams": {"*"},
             "states:DescribeExecution": arn(stack, "states", "execution:{}:*"),
             "scheduler:CreateSchedule": arn(stack, "scheduler", "schedule/{}/*"),
@@ -86,6 +89,8 @@ def test_a_control_function_may_do_only_what_it_needs(stack, function):
             **timetables,
             "s3:GetObject": own("releases") | s3("cdk-hnb659fds-assets-123456789012-eu-west-1/*"),
             "s3:PutObject": own("releases"),
+            **remove_rules,
+            **dict.fromkeys(["events:PutRule", "events:PutTargets"], kept_rules),
             "lambda:GetAccountSettings": {"*"},
             "cloudformation:DescribeStacks": {"<AWS::StackId>"},
             **{

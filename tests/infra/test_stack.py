@@ -130,7 +130,14 @@ def test_the_arns_formed_from_names_are_those_of_the_real_resources(stack):
     machine = stack.one("StepFunctions::StateMachine")["StateMachineName"]
     scheduler = stack.functions["scheduler"]["FunctionName"]
     for name in CONTROL:
-        assert stack.functions[name]["Environment"]["Variables"] == {
+        variables = dict(stack.functions[name]["Environment"]["Variables"])
+        if name in ("scheduler", "registrar"):
+            assert json.loads(variables.pop("TIDEGATE_KEPT_RULES")) == {
+                "prefix": f"{machine}-event-kept-",
+                "watcher_arn": "<ControlWatcher>",
+                "dead_letter_arn": DEAD_LETTERS,
+            }
+        assert variables == {
             "POWERTOOLS_SERVICE_NAME": f"tidegate-{name}",
             "TIDEGATE_STACK": "shop",
             "TIDEGATE_TABLE": "<StorageTable>",

@@ -34,7 +34,7 @@ def test_the_path_and_the_price_of_a_task_stay_within_their_targets(tmp_path):
 
 
 def test_ten_times_as_wide_a_map_costs_at_most_twelve_times_the_conflicts_and_reads():
-    (few_conflicts, few_items, _), (conflicts, items, _) = map(contention.wide_map, (52, 512))
+    (few_conflicts, few_items, _), (conflicts, items, _) = map(contention.on_average, (52, 512))
     assert conflicts <= 12 * few_conflicts
     assert items <= 12 * few_items
 

@@ -19,3 +19,7 @@ class Refused(TidegateError):
 
 class Invalid(TidegateError):
     """A value is wrong in itself, or past a limit."""
+
+
+class TooLarge(Invalid):
+    """It does not fit in the table, and nothing was written."""

@@ -95,6 +95,8 @@ WINDOW_MEMBERS = 1_500
 RUN_OFFSET_TICKS = 10_000
 # Events that one try may publish, and that one turn of a polled watcher may.
 EVENTS_PER_TRY = 10_000
+# Each is an item of the transaction that records the event.
+ALIASES_PER_EVENT = 50
 # Between two turns of a polled watcher. EventBridge Scheduler is exact to the minute.
 SHORTEST_POLL_SECONDS = 60
 
@@ -115,6 +117,11 @@ CUSTOM_TIMETABLE_STEPS = 100_000
 S3_KEY_BYTES = 1_024
 # DynamoDB: actions in one TransactWriteItems call.
 TRANSACTION_ITEMS = 100
+# DynamoDB: what one such call writes, one item, and an item's two keys.
+TRANSACTION_BYTES = 4 * MIB
+ITEM_BYTES = 400 * KIB
+PARTITION_KEY_BYTES = 2_048
+SORT_KEY_BYTES = 1_024
 # Step Functions passes 256 KiB between states. A larger outcome or XCom goes through S3.
 INLINE_OUTCOME_BYTES = 64 * KIB
 INLINE_XCOM_BYTES = 2 * KIB

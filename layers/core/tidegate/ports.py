@@ -6,9 +6,12 @@ from datetime import datetime
 from typing import Any, Protocol
 
 from tidegate import limits
+from tidegate.errors import TooLarge
 from tidegate.model.manifest import Placement
 from tidegate.model.record import Index, Key, R, Record
 from tidegate.model.secret_names import KeptName, Kind
+from tidegate.model.sizes import item_bytes
+from tidegate.model.watchers import EventPattern
 
 
 class Conflict(Exception):
@@ -51,6 +54,21 @@ def check_transaction(writes: Sequence[Write]) -> None:
         raise ValueError(f"A transaction holds {limits.TRANSACTION_ITEMS} items: {len(writes)}")
     if len({write.record.key for write in writes}) < len(writes):
         raise ValueError("A transaction may name each item once")
+    if (
+        sum(_checked_size(w.record) for w in writes if isinstance(w, Put))
+        > limits.TRANSACTION_BYTES
+    ):
+        raise TooLarge(f"A transaction holds {limits.TRANSACTION_BYTES:,} bytes.")
+
+
+def _checked_size(record: Record) -> int:
+    for key in (record.key, *record.listings.values()):
+        partition, sort = len(key.partition.encode()), len(key.sort.encode())
+        if partition > limits.PARTITION_KEY_BYTES or sort > limits.SORT_KEY_BYTES:
+            raise TooLarge(f"The ids of a {record.KIND} are together too long for the table's key.")
+    if (size := item_bytes(record)) > limits.ITEM_BYTES:
+        raise TooLarge(f"A {record.KIND} has {size:,} bytes. The limit is {limits.ITEM_BYTES:,}.")
+    return size
 
 
 class Reader(Protocol):
@@ -158,6 +176,12 @@ class Bus(Protocol):
 
     def is_own(self, event: dict[str, Any]) -> bool:
         """Whether this stack announced it. Such an event must not come back as an asset event."""
+
+    def listen(self, pattern: EventPattern) -> None:
+        """Bring the watcher such events, by a rule that no deploy removes. Raises `Refused`."""
+
+    def stop_listening(self, pattern: EventPattern) -> None:
+        """Does nothing if there is no such rule."""
 
 
 class SecretNames(Protocol):

@@ -1,14 +1,17 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from tests.support.world import FAILURE, START, World, all_of, asset, dag, latest, task
 from tests.unit.control.test_partitions import HOURS, daily, keyed
+from tidegate.control.assets import watchers
 from tidegate.control.consumers import corrections
 from tidegate.model.events import DedupMark, Delivery, QueuedEvent
-from tidegate.model.manifest import AssetSpec
+from tidegate.model.manifest import AssetSpec, S3Watcher
 from tidegate.model.queues import Queue
 from tidegate.model.runs import DateClaim, Progress, RunEvents, TaskInstance
+from tidegate.model.watchers import SeenObject
 
 
 def after_days(world, days):
@@ -90,3 +93,23 @@ def test_an_old_event_stays_while_a_kept_run_sees_it_as_the_latest():
         world.emit(name)
     after_days(world, 2)
     assert world.events("a")[0].id == seen
+
+
+def test_a_seen_object_goes_with_its_event_and_reconcile_does_not_bring_it_back():
+    watched = AssetSpec(ref=asset("a"), watchers=(S3Watcher(name="w", bucket="lake", key="in"),))
+    world = World(dag("d", on="a"), assets=[watched], retention_days=1)
+    old = watchers.WrittenObject(bucket="lake", key="in/old", etag="1", modified_at=START)
+
+    def reconcile(*listed):
+        found = watchers.reconcile(world.services, asset("a").id, listed, emit=True, by=None)
+        return [written.key for written, _ in found]
+
+    world.pass_time(seconds=1)
+    assert reconcile(old) == ["in/old"]
+    watchers.object_written(world.services, replace(old, sequencer="late"))
+    world.emit("a")
+    after_days(world, 2)
+    after_days(world, 2)
+    assert (world.all(SeenObject), world.all(DedupMark)) == ([], [])
+    new = replace(old, key="in/new", modified_at=START + timedelta(minutes=1))
+    assert reconcile(old, new) == ["in/new"]

@@ -9,11 +9,12 @@ from contextlib import suppress
 from typing import Any
 
 from tidegate.aws import teardown
+from tidegate.aws.bus import input_template
 from tidegate.clock import SystemClock
 from tidegate.errors import Refused
 from tidegate.model.watchers import EventPattern
 from tidegate_cli.account.deployed import Deployed
-from tidegate_infra.sources import input_template, rule_text, upload_pattern
+from tidegate_infra.sources import rule_text, upload_pattern
 
 _TARGET = "function"
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from tidegate.aws.alerts import SnsAlerts
 from tidegate.aws.bucket import S3Blobs
-from tidegate.aws.bus import EventBridgeBus
+from tidegate.aws.bus import KEPT_RULES_VARIABLE, EventBridgeBus, KeptRules
 from tidegate.aws.clients import client
 from tidegate.aws.containers import NETWORKS_VARIABLE, Containers
 from tidegate.aws.machine import StepFunctions
@@ -22,6 +22,7 @@ from tidegate.model.secret_names import Prefixes
 def aws_services(environment: Mapping[str, str]) -> Services:
     blobs, prefix = S3Blobs(environment["TIDEGATE_BUCKET"]), environment["TIDEGATE_WORKER_PREFIX"]
     networks = json.loads(environment.get(NETWORKS_VARIABLE, "{}"))
+    kept = environment.get(KEPT_RULES_VARIABLE)
     return Services(
         store=DynamoStore(environment["TIDEGATE_TABLE"]),
         blobs=blobs,
@@ -34,7 +35,9 @@ def aws_services(environment: Mapping[str, str]) -> Services:
             dead_letter_arn=environment["TIDEGATE_DEAD_LETTER_ARN"],
         ),
         alerts=SnsAlerts(environment["TIDEGATE_ALERT_TOPIC_ARN"], console_url(environment)),
-        bus=EventBridgeBus(environment["TIDEGATE_STACK"]),
+        bus=EventBridgeBus(
+            environment["TIDEGATE_STACK"], KeptRules(**json.loads(kept)) if kept else None
+        ),
         secret_names=AwsSecretNames(Prefixes.named_in(environment), client),
         clock=SystemClock(),
     )

@@ -114,7 +114,7 @@ def transact(
         except Conflict:
             longest = min(_FIRST_PAUSE_SECONDS * 2**attempt, _LONGEST_PAUSE_SECONDS)
             # Coming back before all have had the time for a turn would only meet them again.
-            longest = max(longest, transaction.rivals * _SECONDS_PER_RIVAL * min(attempt + 1, 2))
+            longest = max(longest, transaction.rivals * _SECONDS_PER_RIVAL)
             services.clock.sleep(services.random.uniform(0, longest))
         else:
             transaction.act()

@@ -15,6 +15,7 @@ from tidegate.memory.machine import Json, MemoryMachine
 from tidegate.memory.store import MemoryBlobs, MemoryStore
 from tidegate.memory.vault import MemoryVault
 from tidegate.model.manifest import Placement
+from tidegate.model.watchers import EventPattern
 from tidegate.ports import Clock
 
 
@@ -72,6 +73,13 @@ class MemoryAlerts:
 @dataclass
 class MemoryBus:
     announced: list[tuple[str, Json]] = field(default_factory=list)
+    listened_to: set[EventPattern] = field(default_factory=set)
+
+    def listen(self, pattern: EventPattern) -> None:
+        self.listened_to.add(pattern)
+
+    def stop_listening(self, pattern: EventPattern) -> None:
+        self.listened_to.discard(pattern)
 
     def announce(self, detail_type: str, detail: Json) -> None:
         self.announced.append((detail_type, detail))

@@ -23,6 +23,8 @@ class KnownAsset(Record):
     updated_at: datetime
     # Once an event has come through an alias, all of the asset's events count for that alias.
     aliases: tuple[str, ...] = ()
+    # When the newest of its S3 objects that retention has forgotten was seen.
+    forgotten_until: datetime | None = None
 
     @property
     def names(self) -> tuple[int, ...]:

@@ -213,6 +213,22 @@ class ApplyRelease:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RouseWaits:
+    """Wake the tasks that wait for something that the stack may no longer hear of."""
+
+    kind: Literal["rouse_waits"] = "rouse_waits"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DropRule:
+    """Remove a kept rule, unless a later deploy has kept it anew."""
+
+    kind: Literal["drop_rule"] = "drop_rule"
+    pattern_id: str
+    since: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
 class Alert:
     kind: Literal["alert"] = "alert"
     subject: str
@@ -245,6 +261,8 @@ Work = (
     | WorkerCall
     | ReleaseBackfill
     | ApplyRelease
+    | RouseWaits
+    | DropRule
     | Alert
 )
 

@@ -17,6 +17,16 @@ class Topic:
     # In a topic for all of a bucket's objects: the keys that matter, as a glob.
     glob: str | None = None
 
+    @property
+    def pattern_id(self) -> str | None:
+        """Of a topic for EventBridge events."""
+        prefix = signal_topic(Signal.of_pattern("")).name
+        return self.name.removeprefix(prefix) if self.name.startswith(prefix) else None
+
+    @property
+    def needs_a_rule(self) -> bool:
+        return self.name.startswith("s3#") or self.pattern_id is not None
+
 
 def object_topic(bucket: str, key: str) -> Topic:
     """That object has been written. `bucket` is its real name."""

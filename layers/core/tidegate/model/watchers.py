@@ -23,6 +23,24 @@ class EventPattern:
 
 
 @dataclass(frozen=True, kw_only=True)
+class KeptRule(Record):
+    """A deploy has dropped the pattern, and the stack still listens for the runs from before it."""
+
+    KIND = "kept_rule"
+
+    pattern: EventPattern
+    since: datetime
+
+    @staticmethod
+    def at(pattern_id: str) -> Key[KeptRule]:
+        return Key(KeptRule, "rules", f"kept#{pattern_id}")
+
+    @property
+    def key(self) -> Key[KeptRule]:
+        return self.at(self.pattern.id)
+
+
+@dataclass(frozen=True, kw_only=True)
 class EventWatcher:
     name: str
     pattern: EventPattern
@@ -79,6 +97,13 @@ class SeenObject(Record):
     seen_at: datetime
     # `reconcile` made the event, and its notification may still come.
     awaits_notification: bool = False
+    # The dedup key of that notification, once it has come.
+    notified_as: str | None = None
+
+    @staticmethod
+    def identity_of(bucket: str, key: str, etag: str | None) -> str:
+        bare = (etag or "").strip('"')
+        return f"s3://{bucket}/{key}#{bare}"
 
     @staticmethod
     def at(asset_id: int, identity: str) -> Key[SeenObject]:

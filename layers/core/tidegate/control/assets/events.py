@@ -18,10 +18,14 @@ from tidegate.model.jobs import Alert, Deliver, Publish, WorkerCall
 from tidegate.model.links import asset_page
 from tidegate.model.manifest import AssetRef
 from tidegate.model.orders import CheckOrder
+from tidegate.model.sizes import newest_within
 from tidegate.scheduling.secrets import refuse_secrets
 
 # Each takes up to four items of a transaction, which has other things to hold too.
 _EVENTS_PER_TRANSACTION = 8
+# An asset's item remembers its newest aliases.
+_ALIASES_KEPT = 1_000
+_ALIASES_BYTES = 256 * limits.KIB
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,8 +175,10 @@ def _link(tx: Transaction, asset: AssetRef, alias: str) -> None:
     known = tx.get(KnownAsset.at(asset.id))
     known = known or KnownAsset(ref=asset, created_at=tx.now, updated_at=tx.now)
     if alias not in known.aliases:
-        tx.put(replace(known, aliases=(*known.aliases, alias), updated_at=tx.now))
-        tx.put(AliasLink(alias=alias, asset=known.ref))
+        aliases = newest_within((*known.aliases, alias), _ALIASES_KEPT, _ALIASES_BYTES)
+        tx.put(replace(known, aliases=aliases, updated_at=tx.now))
+        link = AliasLink(alias=alias, asset=known.ref)
+        tx.put(tx.get(link.key) or link)
 
 
 def later(

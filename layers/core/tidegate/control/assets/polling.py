@@ -3,10 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
+from tidegate import limits
 from tidegate.control.assets import events
 from tidegate.control.dags import read_dag
 from tidegate.control.services import Services, log
 from tidegate.control.transaction import Transaction, transact
+from tidegate.errors import Invalid
 from tidegate.model.dags import CurrentRelease, DagState
 from tidegate.model.jobs import Alert, Poll, WorkerCall
 from tidegate.model.links import asset_page
@@ -50,6 +52,12 @@ def _poll(tx: Transaction, work: Poll) -> None:
 
 
 def take_reply(tx: Transaction, order: PollOrder, reply: PollReply) -> None:
+    try:
+        for payload in reply.payloads:
+            events.check_size("Its event", {"": payload}, limits.EVENT_BYTES + len('{"":}'))
+    except Invalid as error:
+        reply = PollReply(error=str(error))
+    reply = replace(reply, error=reply.error and reply.error[: limits.NOTE_CHARS])
     if reply.error:
         log.warning("A watcher failed", extra={"watcher": order.watcher, "error": reply.error})
     new = [events.from_watcher(order.asset, order.watcher, payload) for payload in reply.payloads]

@@ -14,11 +14,11 @@ from tidegate.control.strands import topics
 from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import NotFound, Refused
 from tidegate.model.dags import NEVER, CurrentRelease
-from tidegate.model.events import AssetEvent, DedupMark
+from tidegate.model.events import AssetEvent, DedupMark, KnownAsset
 from tidegate.model.jobs import Notify
 from tidegate.model.manifest import AssetSpec, S3Watcher
 from tidegate.model.topics import Signal, bucket_topic, object_topic
-from tidegate.model.watchers import SeenObject
+from tidegate.model.watchers import KeptRule, SeenObject
 from tidegate.scheduling.s3_keys import is_watched
 
 
@@ -38,8 +38,7 @@ class WrittenObject:
 
     @property
     def identity(self) -> str:
-        etag = (self.etag or "").strip('"')
-        return f"s3://{self.bucket}/{self.key}#{etag}"
+        return SeenObject.identity_of(self.bucket, self.key, self.etag)
 
 
 def object_written(services: Services, written: WrittenObject) -> list[AssetEvent]:
@@ -84,7 +83,7 @@ def _record_notified(tx: Transaction, written: WrittenObject, new: events.NewEve
     if seen and seen.awaits_notification and seen.seen_at > (written.modified_at or NEVER):
         # It is late: `reconcile` has made the event for this write.
         tx.put(DedupMark(asset_id=asset_id, dedup_key=write, event_id=seen.event_id))
-        tx.put(replace(seen, awaits_notification=False))
+        tx.put(replace(seen, awaits_notification=False, notified_as=write))
         return tx.require(AssetEvent.at(seen.event_id))
     return _record_seen(tx, written, replace(new, dedup_key=write))
 
@@ -121,8 +120,12 @@ def reconcile(
         raise Refused(f"The asset {asset.ref.name} watches nothing in S3.")
 
     def is_missing(tx: Transaction, written: WrittenObject) -> bool:
-        seen = tx.get(SeenObject.at(asset_id, written.identity))
-        return seen is None or seen.seen_at < (written.modified_at or NEVER)
+        if seen := tx.get(SeenObject.at(asset_id, written.identity)):
+            return seen.seen_at < (written.modified_at or NEVER)
+        # It may have had an event that retention has removed.
+        known = tx.get(KnownAsset.at(asset_id))
+        forgotten = known.forgotten_until if known else None
+        return forgotten is None or forgotten < (written.modified_at or tx.now)
 
     def make(tx: Transaction, written: WrittenObject, new: events.NewEvent) -> AssetEvent | None:
         return _record_seen(tx, written, new) if is_missing(tx, written) else None
@@ -143,7 +146,8 @@ def event_matched(services: Services, pattern_id: str, event: dict[str, Any]) ->
     if services.bus.is_own(event):
         return []
     manifest = services.catalog.deployed().manifest
-    if any(pattern.id == pattern_id for pattern in manifest.sensed_events):
+    sensed = any(pattern.id == pattern_id for pattern in manifest.sensed_events)
+    if sensed or services.store.get(KeptRule.at(pattern_id)):
         signals.send(services, Signal.of_pattern(pattern_id), event)
     return [
         _emit_once(services, asset, watcher.name, event, f"eventbridge:{event['id']}")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
+from tidegate import limits
 from tidegate.control.assets import events
 from tidegate.control.consumers.arrivals import Arrival, names_of
 from tidegate.control.dags import read_dag
@@ -20,12 +21,14 @@ from tidegate.model.jobs import CheckFreshness, Evaluate, Reroute, Withdraw
 from tidegate.model.queues import Queue
 from tidegate.model.record import Index, sortable
 from tidegate.model.runs import Run, RunEvents
+from tidegate.model.sizes import newest_within
 from tidegate.scheduling.deliveries import REROUTED, consumed_as, consumers_of
 
 # Whether an arrival may take the place of the delivery that stands, or of none.
 _MayReplace = Callable[[Transaction, Arrival, Delivery | None], bool]
 
 _PAST_DELIVERIES_KEPT = 50
+_PAST_DELIVERIES_BYTES = 32 * limits.KIB
 # If a replay of many events is cut short, those that were queued are looked at after this long.
 _REPLAY_PATIENCE = timedelta(minutes=1)
 
@@ -260,4 +263,5 @@ def _replay(
 def _succeeding(old: Delivery | None, new: Delivery, by: str | None) -> Delivery:
     old = old or replace(new, state="dropped", reason="It was not delivered.")
     past = PastDelivery(state=old.state, run_id=old.run_id, reason=old.reason, replayed_by=by)
-    return replace(new, version=old.version, earlier=(*old.earlier, past)[-_PAST_DELIVERIES_KEPT:])
+    earlier = newest_within((*old.earlier, past), _PAST_DELIVERIES_KEPT, _PAST_DELIVERIES_BYTES)
+    return replace(new, version=old.version, earlier=earlier)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from tidegate import limits
 from tidegate.control.assets import events
 from tidegate.control.catalog import Deployed
 from tidegate.control.execution import outcomes, past
@@ -16,6 +17,7 @@ from tidegate.model.jobs import InterruptStrands, WorkerCall
 from tidegate.model.manifest import TaskSpec
 from tidegate.model.orders import AwaitedRun, CallbackOrder, Outcome, WaitRequest, WorkOrder
 from tidegate.model.runs import Run, TaskInstance, TaskState
+from tidegate.model.sizes import newest_within
 from tidegate.model.strands import Instance, Instruction, Report, Strand
 from tidegate.scheduling import pools, timers
 from tidegate.scheduling.actions import last_try
@@ -26,6 +28,12 @@ from tidegate.scheduling.retries import retry_delay
 from tidegate.scheduling.trigger_rules import Mark
 
 _PAST_TRIES_KEPT = 50
+# A step may write 17 instances, which with their XComs and waits must fit in one transaction.
+_PAST_TRIES_BYTES = 48 * limits.KIB
+_UNHEARD = (
+    "The stack has no rule for the EventBridge pattern that the task waits for. If a deploy "
+    "changed the pattern, clear the task on the latest code."
+)
 # A try that was lost through no fault of its own is made again for free, but not without end.
 _FREE_TRIES_IN_A_ROW = 3
 # A backfill's tasks wait for a worker behind those of live runs.
@@ -159,7 +167,9 @@ class Attempt:
         self._leases.end_turn()
         if report.result:
             blobs, graph = self._tx.services.blobs, self._board.graph
-            outcome = outcomes.checked_outcome(blobs, graph, self._order, report.result)
+            outcome = outcomes.checked_outcome(
+                blobs, graph, self._order, report.result, self._record.xcoms
+            )
             if outcome is None:
                 return self._try_again("The worker answered another order.")
             return self._conclude(outcome, by_worker=not outcome.died)
@@ -221,6 +231,9 @@ class Attempt:
         if outcome.rendered_map_index is not None:
             tx.put(replace(self._record, rendered_map_index=outcome.rendered_map_index))
         if outcome.state == "deferred" and outcome.deferral:
+            patterns = filter(None, (topic.pattern_id for topic in outcome.deferral.topics))
+            if not all(topics.hears(tx, pattern_id) for pattern_id in patterns):
+                return self._end_try(Outcome(state="failed", error=_UNHEARD, retry=False), False)
             return self._defer(outcome.deferral)
         return self._end_try(outcome, by_worker)
 
@@ -307,7 +320,9 @@ class Attempt:
 def _with_try_archived(run: Run, record: TaskInstance) -> TaskInstance:
     if record.start_date:
         tries = (*record.past_tries, last_try(run, record))
-        record = replace(record, past_tries=tries[-_PAST_TRIES_KEPT:])
+        record = replace(
+            record, past_tries=newest_within(tries, _PAST_TRIES_KEPT, _PAST_TRIES_BYTES)
+        )
     record = replace(record, start_date=None, end_date=None, error=None, retry_at=None)
     record = replace(record, deferrals=0, deferred_at=None, resumed_at=None)
     return replace(record, xcoms={}, skipped=(), waiting_for=None, action=None)

@@ -55,13 +55,18 @@ def back_off(tx: Transaction, fault: Fault, times_before: int) -> Instruction:
     return Instruction(do="sleep", until=timers.whole_second(tx.now + pause))
 
 
-def checked_outcome(blobs: Blobs, graph: Graph, order: WorkOrder, result: Result) -> Outcome | None:
-    """The worker's outcome, or a failure that says what is wrong with it. None for another's."""
+def checked_outcome(
+    blobs: Blobs, graph: Graph, order: WorkOrder, result: Result, pushed: dict[str, XCom]
+) -> Outcome | None:
+    """The worker's outcome, or a failure that says what is wrong with it. None for another's.
+
+    `pushed` has the XComs from before the try's waits.
+    """
     try:
         outcome = outcome_in(result.payload, order, blobs)
         if outcome.answers not in (None, order.name):
             return None
-        _check(outcome, order)
+        _check(outcome, order, pushed)
         if outcome.state == "success":
             _check_against_graph(outcome, graph, graph.task(order.task_id))
     except ValidationError:
@@ -89,13 +94,18 @@ def outcome_in(payload: object, order: WorkOrder, blobs: Blobs) -> Outcome:
     return codec.from_plain(Outcome, payload)
 
 
-def _check(outcome: Outcome, order: WorkOrder) -> None:
+def _check(outcome: Outcome, order: WorkOrder, pushed: dict[str, XCom]) -> None:
     if len(outcome.events) > limits.EVENTS_PER_TRY:
         raise Invalid(f"A task may publish {limits.EVENTS_PER_TRY:,} events.")
     for event in outcome.events:
         check_extra(event.extra)
         check_partition_key(event.partition_key)
-    if len(codec.encode(Outcome(state="success", xcoms=outcome.xcoms))) > _XCOM_INDEX_BYTES:
+        if len(event.aliases) > limits.ALIASES_PER_EVENT:
+            raise Invalid(f"An event may go through {limits.ALIASES_PER_EVENT} aliases.")
+    if (
+        len(codec.encode(Outcome(state="success", xcoms=pushed | outcome.xcoms)))
+        > _XCOM_INDEX_BYTES
+    ):
         raise Invalid("The task pushed too many XComs. Return them as one value.")
     memory = outcome.deferral.memory if outcome.deferral else None
     for name, xcom in {**outcome.xcoms, MEMORY_NAME: memory or XCom()}.items():

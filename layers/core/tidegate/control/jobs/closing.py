@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from tidegate.control.jobs import kept_rules
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model.dags import CurrentRelease
@@ -15,3 +16,4 @@ def close(services: Services) -> None:
             tx.put(replace(current, closed=True))
 
     transact(services, decide)
+    kept_rules.drop_all(services)

@@ -8,6 +8,7 @@ from tidegate import limits
 from tidegate.control.assets import polling
 from tidegate.control.evaluation import evaluate, review
 from tidegate.control.isolation import each
+from tidegate.control.jobs import kept_rules
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import Refused
@@ -53,6 +54,7 @@ def register(services: Services, release: Release, account_concurrency: int = 1_
         given_up_at = tx.now + timedelta(seconds=limits.LAMBDA_SECONDS)
         return work, tx.later(work, at=given_up_at, streamed=False)
 
+    kept_rules.keep_rules(services, services.catalog.deployed().manifest, release.manifest)
     work, job = transact(services, flip)
     apply_release(services, work)
     transact(services, lambda tx: tx.delete(tx.get(job.key) or job))
@@ -67,6 +69,7 @@ def apply_release(services: Services, work: ApplyRelease) -> None:
     for name, size in old.pools.items():
         if new.pools.get(name) != size:
             transact(services, partial(Transaction.later, work=OfferSlots(pool=name)))
+    kept_rules.rouse_if_less_is_heard(services, old, new)
     deployed = services.catalog.deployed()
 
     def bring_in_line(dag_id: str) -> None:

@@ -13,7 +13,7 @@ from tidegate.control.evaluation.dag_pass import DagPass, in_pass
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.model.conditions import leaves
-from tidegate.model.events import AssetEvent, DedupMark, Delivery, LatestEvent
+from tidegate.model.events import AssetEvent, DedupMark, Delivery, KnownAsset, LatestEvent
 from tidegate.model.orders import check_log_folder
 from tidegate.model.partitions import Partition
 from tidegate.model.questions import Question
@@ -21,6 +21,7 @@ from tidegate.model.queues import Queue
 from tidegate.model.record import Index, Key, Record, sortable
 from tidegate.model.runs import DateClaim, Progress, Run, RunEvents, TaskInstance
 from tidegate.model.state import STATE_FOLDER
+from tidegate.model.watchers import SeenObject
 from tidegate.scheduling.deliveries import consumers_of
 
 _ITEMS_PER_COMMIT = limits.TRANSACTION_ITEMS - 10
@@ -97,10 +98,26 @@ def _remove_some_of_event(tx: Transaction, key: Key[AssetEvent], kept_before: da
     if len(deliveries) > _ITEMS_PER_COMMIT:
         return True
     tx.services.blobs.delete_folder(check_log_folder(event.id))
+    _forget_object(tx, event)
     _delete(
         tx, [key, *([DedupMark.at(event.asset.id, event.dedup_key)] if event.dedup_key else [])]
     )
     return False
+
+
+def _forget_object(tx: Transaction, event: AssetEvent) -> None:
+    """If the event was an S3 object's. `reconcile` then passes over all that are as old."""
+    match event.extra:
+        case {"payload": {"bucket": str(bucket), "key": str(key), "etag": str() | None as etag}}:
+            seen = tx.get(SeenObject.at(event.asset.id, SeenObject.identity_of(bucket, key, etag)))
+        case _:
+            return
+    if seen is None or seen.event_id != event.id:
+        return
+    tx.delete(seen)
+    _delete(tx, [DedupMark.at(seen.asset_id, seen.notified_as)] if seen.notified_as else [])
+    known = tx.require(KnownAsset.at(seen.asset_id))
+    tx.put(replace(known, forgotten_until=max(known.forgotten_until or seen.seen_at, seen.seen_at)))
 
 
 def _is_needed(tx: Transaction, event: AssetEvent, deliveries: list[Delivery]) -> bool:

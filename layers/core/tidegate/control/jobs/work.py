@@ -15,6 +15,7 @@ from tidegate.control.evaluation import carrying_over, evaluate, review
 from tidegate.control.evaluation.dag_pass import keys_of
 from tidegate.control.execution import attempts
 from tidegate.control.isolation import each
+from tidegate.control.jobs import kept_rules
 from tidegate.control.jobs.registration import apply_release
 from tidegate.control.runs import boards, clearing, deadlines, failures, runs, stopping
 from tidegate.control.services import Services
@@ -120,5 +121,7 @@ _DOERS: dict[type, Callable[[Services, Any], object]] = {
     jobs.StopContainer: lambda services, work: services.workers.stop(work.container),
     jobs.ReleaseBackfill: _release_backfill,
     jobs.ApplyRelease: apply_release,
+    jobs.RouseWaits: kept_rules.rouse_waits,
+    jobs.DropRule: kept_rules.drop_rule,
     jobs.Alert: lambda services, work: services.alerts.send(work.subject, work.message, work.page),
 }

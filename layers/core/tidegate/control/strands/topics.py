@@ -15,6 +15,7 @@ from tidegate.model.orders import AwaitedRun, WaitRequest
 from tidegate.model.runs import DateClaim, Progress
 from tidegate.model.strands import Strand
 from tidegate.model.topics import Subscription, Topic, date_topic, run_topic
+from tidegate.model.watchers import KeptRule
 from tidegate.ports import Reader
 
 _UNKNOWN_DAG_POLL = timedelta(minutes=5)
@@ -31,6 +32,12 @@ def notify(services: Services, topics: Iterable[Topic], key: str | None = None) 
     for each in subscribers(services.store, topics, key):
         strand = Strand.at(each.dag_id, each.run_id, each.strand)
         transact(services, partial(strands.wake_stored, key=strand))
+
+
+def hears(tx: Transaction, pattern_id: str) -> bool:
+    """Whether EventBridge events of that pattern become signals."""
+    sensed = tx.services.catalog.deployed().manifest.sensed_events
+    return any(each.id == pattern_id for each in sensed) or bool(tx.get(KeptRule.at(pattern_id)))
 
 
 def observe(tx: Transaction, awaited: AwaitedRun) -> Topic:
