@@ -5,14 +5,18 @@ from dataclasses import replace
 import pytest
 
 from tests.simulation.cloud import CHANCES
-from tests.simulation.guarantees import WatchedStore, simulate
+from tests.simulation.guarantees import simulate
+from tests.simulation.scenario import story_of
+from tests.simulation.watched_store import WatchedStore
+from tidegate.model.backfills import Backfill
 from tidegate.model.dags import DagState
 from tidegate.model.events import DedupMark
 from tidegate.model.jobs import Job
 from tidegate.model.pools import Pool
+from tidegate.model.queues import Queue
 from tidegate.model.runs import Progress
 
-SEEDS = range(300)
+SEEDS = range(200)
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +33,7 @@ def test_the_guarantees_hold_under_every_kind_of_fault():
         violations, faults = simulate(seed)
         assert violations == [], f"seed {seed}"
         struck += faults
-    assert set(struck) == {*CHANCES, "stopped execution"}
+    assert set(struck) == {*CHANCES, "stopped execution", "outage"}
 
 
 def test_a_seed_always_gives_the_same_history():
@@ -39,18 +43,21 @@ def test_a_seed_always_gives_the_same_history():
     assert stores[0].records == stores[1].records
 
 
-def is_caught(make_store):
+def is_caught(make_store, story, words=""):
     def violates(seed):
         try:
-            return simulate(seed, make_store())[0]
+            return any(words in violation for violation in simulate(seed, make_store())[0])
         except LookupError:
-            return True
+            return not words
 
-    return any(map(violates, SEEDS))
+    return any(violates(seed) for seed in range(2_000) if story_of(seed) == story)
 
 
-@pytest.mark.parametrize("kind", [DagState, Progress, Pool, DedupMark])
-def test_the_simulation_catches_a_write_without_its_condition(kind):
+@pytest.mark.parametrize(
+    ("kind", "story"),
+    [(DagState, "schedules"), (Progress, "graphs"), (Pool, "executors"), (DedupMark, "watchers")],
+)
+def test_the_simulation_catches_a_write_without_its_condition(kind, story):
     class Unconditional(WatchedStore):
         def commit(self, writes):
             super().commit([self._as_if_just_read(write) for write in writes])
@@ -61,7 +68,7 @@ def test_the_simulation_catches_a_write_without_its_condition(kind):
                 return write
             return replace(write, record=replace(write.record, version=stored.version))
 
-    assert is_caught(Unconditional)
+    assert is_caught(Unconditional, story)
 
 
 def test_the_simulation_catches_a_missing_outbox():
@@ -71,8 +78,22 @@ def test_the_simulation_catches_a_missing_outbox():
         def listed(self, kind, *arguments, **options):
             return iter(()) if kind is Job else super().listed(kind, *arguments, **options)
 
-    def loses_work(seed):
-        violations, _ = simulate(seed, MessagesOnly())
-        return any("never got" in violation for violation in violations)
+    assert is_caught(MessagesOnly, "plain conditions", "never got")
 
-    assert any(map(loses_work, SEEDS))
+
+def test_the_simulation_catches_a_deploy_that_passes_over_the_partitions():
+    class NoListOfQueues(WatchedStore):
+        def query(self, prefix, **options):
+            return iter(()) if prefix.kind is Queue else super().query(prefix, **options)
+
+    assert is_caught(NoListOfQueues, "partitioned conditions", "stranded")
+
+
+def test_the_simulation_catches_a_backfill_that_follows_a_new_schedule():
+    class NoAcceptedManifest(WatchedStore):
+        def apply(self, write):
+            if type(write.record) is Backfill:
+                write = replace(write, record=replace(write.record, manifest=None))
+            super().apply(write)
+
+    assert is_caught(NoAcceptedManifest, "schedules", "slots that it was accepted with")

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 from tidegate import limits
 from tidegate.errors import AlreadyExists, Invalid, NotFound, Refused
 from tidegate_cli.terminal import dates
+from tidegate_cli.terminal.inputs import BadArgument
 
 if TYPE_CHECKING:
     from tidegate_cli.client.gateway import Gateway, Reply
@@ -21,6 +22,8 @@ _ERRORS = {400: Invalid, 404: NotFound, 409: AlreadyExists, 422: Invalid}
 
 def route(*segments: object) -> str:
     """A path in which each id stays one segment, whatever characters it has."""
+    if "" in segments:
+        raise BadArgument("An id is empty. Is a shell variable unset?")
     return "".join(f"/{quote(str(segment), safe='')}" for segment in segments)
 
 

@@ -100,6 +100,9 @@ ALIASES_PER_EVENT = 50
 # Between two turns of a polled watcher. EventBridge Scheduler is exact to the minute.
 SHORTEST_POLL_SECONDS = 60
 
+# The years of a run's dates. A timetable must be able to step a century from any of them.
+FIRST_YEAR = 1_000
+LAST_YEAR = 8_999
 # A century, so that the cut-off is always a date.
 RETENTION_DAYS = 36_500
 

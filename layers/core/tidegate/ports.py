@@ -10,7 +10,7 @@ from tidegate.errors import TooLarge
 from tidegate.model.manifest import Placement
 from tidegate.model.record import Index, Key, R, Record
 from tidegate.model.secret_names import KeptName, Kind
-from tidegate.model.sizes import item_bytes
+from tidegate.model.sizes import item_bytes, key_bytes
 from tidegate.model.watchers import EventPattern
 
 
@@ -62,8 +62,7 @@ def check_transaction(writes: Sequence[Write]) -> None:
 
 
 def _checked_size(record: Record) -> int:
-    for key in (record.key, *record.listings.values()):
-        partition, sort = len(key.partition.encode()), len(key.sort.encode())
+    for partition, sort in key_bytes(record):
         if partition > limits.PARTITION_KEY_BYTES or sort > limits.SORT_KEY_BYTES:
             raise TooLarge(f"The ids of a {record.KIND} are together too long for the table's key.")
     if (size := item_bytes(record)) > limits.ITEM_BYTES:

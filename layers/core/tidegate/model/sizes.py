@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from tidegate.model import codec
-from tidegate.model.record import Record
+from tidegate.model.record import Key, Listing, Record
 
 T = TypeVar("T")
 
@@ -14,8 +14,13 @@ _ENVELOPE_BYTES = 160
 
 def item_bytes(record: Record) -> int:
     """A little more than DynamoDB would count."""
-    keys = "".join(key.partition + key.sort for key in (record.key, *record.listings.values()))
-    return _ENVELOPE_BYTES + len(keys.encode()) + len(codec.encode(record))
+    return _ENVELOPE_BYTES + sum(map(sum, key_bytes(record))) + len(codec.encode(record))
+
+
+def key_bytes(record: Record) -> list[tuple[int, int]]:
+    """Of its partition key and its sort key, in the table and in each index."""
+    keys: list[Key[Record] | Listing] = [record.key, *record.listings.values()]
+    return [(len(key.partition.encode()), len(key.sort.encode())) for key in keys]
 
 
 def newest_within(entries: Sequence[T], most: int, most_bytes: int) -> tuple[T, ...]:

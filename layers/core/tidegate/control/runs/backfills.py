@@ -94,6 +94,7 @@ def _count_slots(tx: Transaction, dag: Dag, request: BackfillRequest) -> int:
         raise Invalid(f"DAG {request.dag_id!r} {why}, so there is nothing to backfill.")
     if not 1 <= request.max_active_runs <= limits.ACTIVE_RUNS_PER_DAG:
         raise Invalid(f"max_active_runs must be from 1 to {limits.ACTIVE_RUNS_PER_DAG:,}.")
+    runs.check_dates(request.from_date)
     runs.check_run_conf(tx, dag, "dag_run_conf", request.dag_run_conf)
     in_order = not request.run_backwards and request.reprocess_behavior != "none"
     tasks = tx.services.catalog.graph(dag.spec.graph).tasks

@@ -12,7 +12,7 @@ from tidegate.control.dags import Dag, read_dag
 from tidegate.control.services import Services
 from tidegate.control.strands import strands
 from tidegate.control.transaction import Transaction, transact
-from tidegate.errors import AlreadyExists, NotFound, Refused
+from tidegate.errors import AlreadyExists, Invalid, NotFound, Refused
 from tidegate.model.dags import ActiveRun, DagState
 from tidegate.model.jobs import (
     CheckDeadlines,
@@ -75,6 +75,7 @@ def requested_run(tx: Transaction, dag_id: str, request: RunRequest, run_type: R
     if dag.state.retired:
         raise Refused(f"DAG {dag_id!r} is retired: no deployed file defines it.")
     check_partition_key(request.partition_key)
+    check_dates(request.logical_date, request.run_after, *(request.data_interval or ()))
     check_run_conf(tx, dag, "conf", request.conf)
     run_after = request.run_after or tx.now
     run = replace(
@@ -89,6 +90,15 @@ def requested_run(tx: Transaction, dag_id: str, request: RunRequest, run_type: R
     if request.logical_date:
         return _dated_as_requested(tx.services, dag, run, request.logical_date, request)
     return _dated_last(tx, dag, run) if request.last_interval and dag.spec.time else run
+
+
+def check_dates(*dates: datetime | None) -> None:
+    for date in dates:
+        if date and not limits.FIRST_YEAR <= date.year <= limits.LAST_YEAR:
+            raise Invalid(
+                f"{date.date()} cannot be the date of a run: "
+                f"its year must be from {limits.FIRST_YEAR} to {limits.LAST_YEAR}."
+            )
 
 
 def check_run_conf(tx: Transaction, dag: Dag, name: str, conf: dict[str, Any]) -> None:
