@@ -35,7 +35,9 @@ def main():
             name: {task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks}
             for name, dag in dags.items()
         },
-        "values": {n: values_of_second_tick(dag) for n, dag in dags.items() if dag.has_task("values")},
+        "values": {
+            n: values_of_second_tick(dag) for n, dag in dags.items() if dag.has_task("values")
+        },
     }
     (HERE / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 

@@ -43,7 +43,7 @@ def test_the_removed_context_values_are_airflows(dag_id):
 
 @pytest.mark.parametrize("dag_id", ["no_such_day", "ended"])
 def test_a_schedule_that_cannot_fire_starts_nothing_and_is_a_warning(loaded, dag_id):
-    assert loaded.manifest.dags[dag_id].time is None
+    assert loaded.release.manifest.dags[dag_id].time is None
     assert warned(loaded, f"DAG {dag_id} runs only by hand.")
 
 

@@ -49,7 +49,7 @@ with DAG("cleanup", schedule_interval=timedelta(days=1), **USUAL):
         (DagModel, DagModel.last_parsed_time),
     ):
         python_operator.PythonOperator(
-            task_id=model.__name__,
+            task_id=model.__name__.removeprefix("Base"),
             python_callable=lambda params: params["model"].query.delete(),
             params={"model": model, "column": column},
             provide_context=True,
