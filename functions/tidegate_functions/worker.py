@@ -10,7 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from tidegate.clock import SystemClock
-from tidegate.packages.startup import must_fetch, prepare_worker
+from tidegate.packages.startup import must_fetch, prepare_worker, restock
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -39,7 +39,9 @@ def handler(event: dict[str, Any], context: "LambdaContext") -> dict[str, Any]:
     line = {"level": "INFO", "message": "Starting an order", "service": "tidegate-worker"}
     print(json.dumps(line | {name: event[name] for name in named if name in event}), flush=True)
     deadline = SystemClock().now() + timedelta(milliseconds=context.get_remaining_time_in_millis())
-    return _worker().handle(event, deadline)
+    worker = _worker()
+    restock()
+    return worker.handle(event, deadline)
 
 
 # Lambda gives a function more CPU while it starts, but only ten seconds.

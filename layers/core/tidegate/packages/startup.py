@@ -27,14 +27,25 @@ def prepare_worker() -> None:
     # Lambda puts neither the layer nor the bundle on the path of a Python that a task starts.
     _put_first("PYTHONPATH", *filter(None, [bundle, _LIBRARY]))
     _put_first("PATH", Path(sys.executable).parent)
-    if not os.access(os.environ.get("HOME", ""), os.W_OK):
-        # Many packages keep a cache there, and on Lambda only /tmp can be written.
-        (home := shelf() / "home").mkdir(exist_ok=True)
-        os.environ["HOME"] = str(home)
+    _make_home()
     if bundle:
         folder = fetched(index.requirements) if index.requirements else bundle
         keep_libraries_private([str(folder)])
         use_requirements(folder)
+
+
+def restock() -> None:
+    """Call it before each order, since the last task may have emptied /tmp."""
+    _make_home()
+    if parts := find_bundle()[1].requirements:
+        fetched(parts)
+
+
+def _make_home() -> None:
+    if not os.access(os.environ.get("HOME", ""), os.W_OK):
+        # Many packages keep a cache there, and on Lambda only /tmp can be written.
+        (home := shelf() / "home").mkdir(exist_ok=True)
+        os.environ["HOME"] = str(home)
 
 
 def use_requirements(folder: Path) -> None:
