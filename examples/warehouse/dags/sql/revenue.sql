@@ -1,0 +1,4 @@
+DELETE FROM revenue WHERE day = '{{ ds }}';
+
+INSERT INTO revenue
+SELECT day, country, sum(amount) FROM orders WHERE day = '{{ ds }}' GROUP BY day, country;
