@@ -81,6 +81,8 @@ with DAG("clean", schedule=Asset("s3://lake/in/", watch=True)):
 """
 # tests/infra has it, where the CDK is started anyway.
 CONSTRUCT = "deploying#in-your-own-cdk-app"
+# tests/providers has it, where they are installed.
+PROVIDERS = "providers#providers"
 
 
 def write_project(project, dag_file):
@@ -98,7 +100,7 @@ def project_of(place, folder):
 
 
 def test_no_sample_is_left_out():
-    assert {sample.place for sample in samples("python")} == {*DAG_FILES, *TESTS, CONSTRUCT}
+    assert {sample.place for sample in samples("python")} == {*DAG_FILES, *TESTS, CONSTRUCT, PROVIDERS}
 
 
 @pytest.mark.parametrize("place", DAG_FILES)
