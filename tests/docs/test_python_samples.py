@@ -100,7 +100,12 @@ def project_of(place, folder):
 
 
 def test_no_sample_is_left_out():
-    assert {sample.place for sample in samples("python")} == {*DAG_FILES, *TESTS, CONSTRUCT, PROVIDERS}
+    assert {sample.place for sample in samples("python")} == {
+        *DAG_FILES,
+        *TESTS,
+        CONSTRUCT,
+        PROVIDERS,
+    }
 
 
 @pytest.mark.parametrize("place", DAG_FILES)
