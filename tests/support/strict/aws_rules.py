@@ -13,11 +13,14 @@ from pathlib import Path
 RECORD_VARIABLE = "STRICT_AWS_RECORD"
 
 _SIZED = ("string", "list", "map", "blob")
+# Java reads two of these as one character, as JSON does.
+_SURROGATES = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w")
 
 
 @cache
 def _compiled(pattern):
     """The models' patterns are Java's. Only some need more than `re`, which loads faster."""
+    pattern = _SURROGATES.sub(lambda pair: json.loads(f'"{pair[0]}"'), pattern)
     if r"\p{" not in pattern:
         return re.compile(pattern)
     import regex
