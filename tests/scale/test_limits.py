@@ -3,6 +3,7 @@
 The runs of a backfill are tried with the other tests of backfills.
 """
 
+from collections import Counter
 from functools import reduce
 from operator import and_
 
@@ -10,10 +11,16 @@ import pytest
 
 from tests.support import world as specs
 from tidegate import DAG, Asset, Metadata, limits, task
+from tidegate.control.assets import signals
+from tidegate.control.runs import runs
 from tidegate.errors import Invalid
 from tidegate.model.events import QueuedEvent
 from tidegate.operators import EmptyOperator, TriggerDagRunOperator
+from tidegate.partitions import FixedKeyMapper, RollupMapper, SegmentWindow
+from tidegate.scheduling.board import Board
 from tidegate.testing import Simulation
+from tidegate.testing.deployment import of_dags
+from tidegate.timetables import PartitionedAssetTimetable
 
 pytestmark = pytest.mark.slow
 
@@ -58,6 +65,99 @@ def test_instances_of_a_mapped_task():
     assert (most.state, most.tasks["copy[1023]"]) == ("success", "success")
     more = simulation.trigger("mapped", conf={"count": limits.INSTANCES_PER_TASK + 1})
     assert "1,025 items. The limit is 1,024" in more.task_errors["numbers"]
+
+
+def mapped_over_literals(plain_tasks):
+    with dag_of("mapped", plain_tasks) as dag:
+        for number in range(100):
+            task(lambda x: None, task_id=f"mapped_{number}").expand(x=list(range(999)))
+    return dag
+
+
+def test_instances_in_a_run():
+    most = of_dags([mapped_over_literals(100)]).release.graph("mapped")
+    assert len(list(Board(most, "").instances())) == limits.INSTANCES_PER_RUN
+    with pytest.raises(Invalid, match=r"100,001 task instances\. The limit is 100,000"):
+        Simulation(mapped_over_literals(101))
+
+
+def test_many_tasks_that_are_too_wide_in_one_step_fail_and_the_run_ends():
+    with DAG("wide") as dag:
+        days = task(lambda: list(range(40)), task_id="days")()
+        shops = task(lambda: list(range(30)), task_id="shops")()
+        for number in range(100):
+            task(lambda day, shop: None, task_id=f"table_{number}").expand(day=days, shop=shops)
+    assert Simulation(dag, run_tasks=True).trigger("wide").state == "failed"
+
+
+def test_a_skip_of_all_of_a_dags_tasks_with_the_longest_ids():
+    with DAG("skipping") as dag:
+        names = (f"{number:0{limits.ID_CHARS}}" for number in range(limits.TASKS_PER_DAG - 1))
+        task.short_circuit(lambda: False, task_id="gate")() >> [
+            EmptyOperator(task_id=name) for name in names
+        ]
+    assert Simulation(dag, run_tasks=True).trigger("skipping").state == "success"
+
+
+def test_active_runs_with_the_longest_ids_and_the_slots_of_a_pool():
+    most = limits.ACTIVE_RUNS_PER_DAG
+    waiting = specs.dag("d", specs.task("work", pool="db"), max_active_runs=most)
+    world = specs.World(waiting, pools={"db": limits.POOL_SLOTS}, max_workers=10 * most)
+    world.tasks_take(days=1)
+    for number in range(most + 1):
+        runs.trigger(world.services, "d", runs.RunRequest(run_id=f"{number:0{limits.ID_CHARS}}"))
+    world.settle()
+    assert Counter(world.states("d")) == {"running": 1_000, "queued": 1}
+    assert len(world.orders) == limits.POOL_SLOTS
+    with pytest.raises(Invalid, match=r"1,001\. The limit is 1,000"):
+        Simulation(dag_of("d", max_active_runs=most + 1))
+
+
+@pytest.mark.parametrize(("more", "state"), [(0, "success"), (1, "failed")])
+def test_events_of_a_try(more, state):
+    world = specs.World(specs.dag("d", specs.task("work", outlets=["a"])))
+    events = [{"asset_id": specs.asset("a").id}] * (limits.EVENTS_PER_TRY + more)
+    world.script["work"] = {**specs.SUCCESS, "events": events}
+    assert world.latest(world.trigger("d")).state == state
+    assert len(world.events("a")) == (0 if more else 10_000)
+
+
+def test_members_of_a_window():
+    def rollup(members):
+        window = SegmentWindow(map(str, range(members)))
+        mapper = RollupMapper(upstream_mapper=FixedKeyMapper("all"), window=window)
+        return dag_of(
+            "d", schedule=PartitionedAssetTimetable(Asset("a"), default_partition_mapper=mapper)
+        )
+
+    simulation = Simulation(rollup(limits.WINDOW_MEMBERS))
+    for member in range(limits.WINDOW_MEMBERS):
+        simulation.emit("a", partition_key=str(member))
+    assert [len(run.consumed) for run in simulation.runs("d")] == [1_500]
+    with pytest.raises(Invalid, match="1,500"):
+        Simulation(rollup(limits.WINDOW_MEMBERS + 1))
+
+
+def test_xcoms_of_a_task():
+    with DAG("pushing") as dag:
+
+        @task
+        def push(ti, conf):
+            for number in range(conf["count"]):
+                ti.xcom_push(f"{number:0{limits.ID_CHARS}}", "x" * limits.INLINE_XCOM_BYTES)
+
+        push()
+    simulation = Simulation(dag, run_tasks=True)
+    assert simulation.trigger("pushing", conf={"count": limits.XCOMS_PER_TASK}).state == "success"
+    more = simulation.trigger("pushing", conf={"count": limits.XCOMS_PER_TASK + 1})
+    assert "may push 250 XComs" in more.task_errors["push"]
+
+
+def test_the_payload_of_a_signal():
+    services = specs.World().services
+    assert signals.send(services, "go", object_of(limits.EVENT_BYTES)).name == "go"
+    with pytest.raises(Invalid, match="the limit is 300 KiB"):
+        signals.send(services, "go", object_of(limits.EVENT_BYTES + 1))
 
 
 def test_consumers_of_an_asset():

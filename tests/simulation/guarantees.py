@@ -183,5 +183,9 @@ def _everything_finished(store):
     yield from (f"Left over: {record}" for record in [*left, *store.all(Subscription)])
     yield from (f"Unfinished: {run}" for run in store.all(Run) if not run.ended)
     yield from (f"Unfinished: {each}" for each in store.all(Backfill) if not each.completed_at)
+    for dag in store.all(DagState):
+        run = dag.last_run and store.get(Run.at(dag.dag_id, dag.last_run.run_id))
+        if run and run.state != dag.last_run.state:
+            yield f"A run is {run.state}, and its DAG has {dag.last_run}"
     yield from (f"Still active: {each}" for each in store.all(DagState) if each.active)
     yield from (f"Still held: {pool}" for pool in store.all(Pool) if pool.holders or pool.waiting)

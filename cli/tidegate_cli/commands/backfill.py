@@ -163,6 +163,7 @@ def show(
             "Backfill": backfill["id"],
             "DAG": backfill["dag_id"],
             "State": output.state(backfills.state_of(backfill)),
+            "Reason": backfill["reason"],
             "Progress": backfills.progress_of(backfill),
             "From": dates.show(backfill["from_date"], local, named=True),
             "To": dates.show(backfill["to_date"], local, named=True),

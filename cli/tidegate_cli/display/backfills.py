@@ -66,7 +66,7 @@ def show_preview(dag_id: str, preview: Body, local: tzinfo, *, whole: bool) -> N
 
 
 def warn_of_runs_between(api: Api, request: Body, preview: Body, local: tzinfo) -> None:
-    """Steps count from the range's start, and a schedule may have changed, so dates may differ."""
+    """The slots are today's schedule's, and the DAG may have had another back then."""
     if preview["truncated"] or not preview["total_entries"]:
         return
     scheduled = runs.newest(
@@ -83,7 +83,7 @@ def warn_of_runs_between(api: Api, request: Body, preview: Body, local: tzinfo) 
         output.remark(
             "The range has scheduled runs at other times than these, such as "
             f"{dates.show(others[-1]['logical_date'], local)}, so the same data may be processed "
-            "twice. If the schedule is a fixed step, give --from the time of one of its runs.",
+            "twice. The DAG's schedule has changed since.",
             "yellow",
         )
 

@@ -32,18 +32,21 @@ def test_create_may_be_left_out_and_wait_follows_to_the_end(tidegate):
     assert "--reprocess" in again.error
 
 
-def test_steps_that_fall_between_the_scheduled_runs_are_warned_of(tidegate, dev, tmp_path):
-    step = "schedule=timedelta(days=1), start_date=datetime(2026, 3, 1, 6), catchup=True"
-    source = "from datetime import datetime, timedelta\n" + one_task_dag("step", step)
-    register(dev.stack.services, load(tmp_path / "stepped", {"d.py": source}).release)
-    dev.stack.settle()
+def test_a_step_keeps_to_the_dags_ticks_and_a_changed_schedule_is_warned_of(
+    tidegate, dev, tmp_path
+):
+    def preview_with_start_at(hour):
+        step = f"schedule=timedelta(days=1), start_date=datetime(2026, 3, 1, {hour}), catchup=True"
+        source = "from datetime import datetime, timedelta\n" + one_task_dag("step", step)
+        register(dev.stack.services, load(tmp_path / str(hour), {"d.py": source}).release)
+        dev.stack.settle()
+        return tidegate("backfill step --from 2026-02-27 --to 2026-03-03 --dry-run")
 
-    between = tidegate(f"backfill step {THREE_DAYS} --dry-run")
-    aligned = tidegate("backfill step --from 2026-02-27T06:00 --to 2026-03-03 --dry-run")
+    same, changed = preview_with_start_at(6), preview_with_start_at(7)
 
-    assert "at other times than these, such as 2026-03-01 06:00" in " ".join(between.err.split())
-    assert aligned.rows[0] == "step gets 2 runs, and leaves 3 existing runs alone."
-    assert "other times" not in aligned.err
+    assert same.rows[0] == "step gets 2 runs, and leaves 3 existing runs alone."
+    assert "other times" not in same.err
+    assert "at other times than these, such as 2026-03-01 06:00" in " ".join(changed.err.split())
 
 
 def test_a_failed_run_fails_the_wait_and_can_be_reprocessed(tidegate):

@@ -14,7 +14,7 @@ from tidegate.model import codec
 from tidegate.model.lengths import Fixed
 from tidegate.model.orders import AwaitedRun, Outcome, WaitRequest, XCom
 from tidegate.model.pools import Pool
-from tidegate.model.strands import Report, Strand
+from tidegate.model.strands import Crash, Report, Strand
 from tidegate.model.topics import (
     Subscription,
     asset_topic,
@@ -189,3 +189,17 @@ def test_a_stale_report_from_before_the_resume_is_ignored():
     assert world.instance(run, "sensor").state == "running"
     world.pass_time(hours=1)
     assert (len(world.orders), len(world.events("out")), world.states("d")) == (2, 1, ["success"])
+
+
+def test_a_wait_whose_token_cannot_be_stored_pauses_and_misses_no_news():
+    world = waiting_world(deferred(signal_topic("go")))
+    run = world.trigger("d")
+    [strand] = world.all(Strand)
+    report = Report(cursor=strand.cursor, crash=Crash(Error="ConnectionError"))
+    pause = answer_machine(world.services, codec.to_plain(report))
+    assert pause["do"] == "sleep"
+    world.there = True
+    signals.send(world.services, "go", {})
+    world.settle()
+    assert answer_machine(world.services, pause)["do"] == "work"
+    assert world.instance(run, "sensor").state == "running"

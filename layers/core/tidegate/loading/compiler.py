@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from math import prod
 from typing import Literal
 
 from tidegate import limits
@@ -30,6 +31,7 @@ from tidegate.model.manifest import (
     TaskRef,
     TaskSpec,
 )
+from tidegate.scheduling import lengths
 from tidegate.sdk.definitions import Trail
 from tidegate.sdk.files.declarations import assets_of, declared_in
 from tidegate.sdk.graph.dag import DAG
@@ -90,6 +92,7 @@ def compile_dags(
     for each in accepted:
         with blame(each.dag):
             graph = _graph(each, catalog, settings, problems)
+            _check_instances(each.dag, graph, problems)
             specs.append(_spec(each, graph, settings))
             graphs.append(graph)
     assets = catalog.specs()
@@ -112,6 +115,17 @@ def compile_dags(
         places=_places(graphs, settings),
     )
     return manifest, graphs
+
+
+def _check_instances(dag: DAG, graph: Graph, problems: Problems) -> None:
+    """Those that the file shows. A task that is mapped over a result counts as one."""
+    shapes = (lengths.shape(task, {}) if task.expansion else None for task in graph.tasks)
+    if (count := sum(prod(shape or ()) for shape in shapes)) > limits.INSTANCES_PER_RUN:
+        problems.error(
+            dag.location,
+            f"A run of DAG {dag.dag_id} has {count:,} task instances. "
+            f"The limit is {limits.INSTANCES_PER_RUN:,}. Give each instance a batch.",
+        )
 
 
 def _places(graphs: list[Graph], settings: Settings) -> tuple[str, ...]:

@@ -200,7 +200,8 @@ class Board:
     def expand(self, task_id: str, *shape: int) -> None:
         """The shape is one width, or else one for each mapped group around the task."""
         count = prod(shape)
-        total = sum(map(len, self._marks.values())) + count
+        others = (self.indexes(other) for other in self._marks if other != task_id)
+        total = sum(map(len, others)) + count
         too_wide = count > limits.INSTANCES_PER_TASK or total > limits.INSTANCES_PER_RUN
         if too_wide or len(shape) > 1:
             self._shapes[task_id] = shape

@@ -16,7 +16,7 @@ from tidegate.control.evaluation.dag_pass import DagPass, in_pass
 from tidegate.control.isolation import each
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
-from tidegate.model.dags import LastRun
+from tidegate.model.dags import DagState, LastRun
 from tidegate.model.jobs import Alert, CloseRun, Review
 from tidegate.model.links import dag_page
 from tidegate.model.queues import Queue
@@ -34,8 +34,8 @@ def evaluate(
     ended: CloseRun | None = None,
     afresh: bool = False,
     known: Transaction | None = None,
-) -> None:
-    """`ended` names a run whose place is free again.
+) -> DagState:
+    """Returns the DAG's state as it was last seen. `ended` names a run whose place is free again.
 
     The queue of `partition_key` is looked at too. With `afresh`, whatever its tally says.
     """
@@ -54,8 +54,9 @@ def evaluate(
         return this
 
     look = partial(in_pass, services, dag_id, partition_key, one_pass, deployed=deployed)
-    while look(known=known).tx.size:
-        known = None
+    while (last := look(known=known)).tx.size:
+        known = ended = None
+    return last.state
 
 
 def review(services: Services, work: Review) -> None:
@@ -88,7 +89,9 @@ def _free_place(this: DagPass, ended: CloseRun) -> None:
     # It may have been marked since it ended.
     if run and run.ended and this.state.last_run and this.state.last_run.run_id == run.run_id:
         last = replace(this.state.last_run, state=run.state, cancelled=run.cancelled)
-        this.state = replace(this.state, last_run=last)
+        if last != this.state.last_run:
+            this.tx.check(run)
+            this.state = replace(this.state, last_run=last)
 
 
 def _count_failure(this: DagPass, failed: bool) -> None:

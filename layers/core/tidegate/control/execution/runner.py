@@ -23,6 +23,7 @@ from tidegate.model.record import Key, Record
 from tidegate.model.runs import Progress, Run, TaskInstance
 from tidegate.model.strands import Cursor, Instance, Instruction, Report, Strand
 from tidegate.scheduling.pools import worker_slot
+from tidegate.scheduling.timers import whole_second
 from tidegate.scheduling.trigger_rules import Mark
 
 # Each takes two items of the transaction. Any more are claimed by one further strand.
@@ -31,6 +32,7 @@ _CLAIMS_PER_STEP = 16
 _ITEMS_AFTER_CLAIMS = 2 * limits.TOPICS_PER_WAIT + 20
 # An await is renewed after this long, which keeps it within any limit on time-outs.
 _LONGEST_AWAIT = timedelta(days=7)
+_BETWEEN_AWAITS = timedelta(seconds=15)
 
 
 def advance(services: Services, report: Report) -> Instruction:
@@ -147,7 +149,16 @@ class _Step:
         if instruction is None:
             tx.delete(strand)
             return _last_instruction(tx, strand.cursor, run)
-        return self._remember(replace(strand, instance=instance), instruction)
+        woken = instruction.do == "await" and self._may_have_missed_news
+        strand = replace(strand, instance=instance, woken=woken)
+        if instruction.do == "await" and self._could_not_await(report):
+            instruction = Instruction(do="sleep", until=whole_second(tx.now + _BETWEEN_AWAITS))
+        return self._remember(strand, instruction)
+
+    def _could_not_await(self, report: Report) -> bool:
+        """Its token could not be stored. Trying again at once would spin through an outage."""
+        failed = report.crash is not None and report.crash.Error != "States.Timeout"
+        return failed and self._strand.doing == "await"
 
     def _next_instance(self, own: Instance | None) -> Instance | None:
         startable = self._startable()
@@ -200,7 +211,6 @@ class _Step:
                 spawned=tuple(spawned.number for spawned in self._spawned),
                 token_key=None,
                 token=None,
-                woken=instruction.do == "await" and self._may_have_missed_news,
                 check_at=_expected_back(instruction, now) + strands.PATIENCE,
             )
         )

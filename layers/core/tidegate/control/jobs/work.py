@@ -24,7 +24,7 @@ from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import Refused
 from tidegate.model import jobs
 from tidegate.model.backfills import Backfill, HeldFor, HeldJob
-from tidegate.model.dags import CurrentRelease, DagState
+from tidegate.model.dags import CurrentRelease
 from tidegate.model.jobs import Job
 from tidegate.model.record import Key
 from tidegate.model.runs import Run
@@ -45,12 +45,11 @@ def _close_run(services: Services, work: jobs.CloseRun) -> None:
     run, deployed = reads.get(key), services.catalog.resolve(reads.get(CurrentRelease.at()))
     # Corrections that came while a rollup ran give one more run.
     partition = run.partition_key if run and run.run_type == "asset_triggered" else None
-    evaluate(services, work.dag_id, partition, deployed=deployed, ended=work, known=reads)
+    state = evaluate(services, work.dag_id, partition, deployed=deployed, ended=work, known=reads)
     _interrupt_strands(services, work)
     if run is None:
         return
-    state = services.store.get(DagState.at(work.dag_id))
-    if state and state.observed:
+    if state.observed:
         topics.notify(services, boards.topics_of(run))
     announcements.announce_run(services, replace(run, state=work.state))
 
