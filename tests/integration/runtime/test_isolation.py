@@ -166,6 +166,13 @@ def test_nothing_that_a_task_leaves_reaches_the_next(bench):
     assert "FROM_IMPORT" not in os.environ
 
 
+def test_a_log_begins_with_its_own_first_line_on_a_warm_worker(bench):
+    bench.result("observer")
+    bench.result("observer")
+    assert bench.log.startswith("[")
+    assert bench.log.count("heard") == 1
+
+
 def test_a_file_is_imported_once_and_not_by_the_worker(bench):
     assert bench.result("importer") == bench.result("importer") != os.getpid()
 

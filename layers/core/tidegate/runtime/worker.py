@@ -1,5 +1,6 @@
 """Work orders in, outcomes out, both as plain JSON values."""
 
+import fcntl
 import json
 import os
 import sys
@@ -60,8 +61,10 @@ class Worker:
         self._terminal = terminal
         self._isolates = isolate or terminal is None
         self._look_seconds = look_seconds
-        with tempfile.TemporaryFile("a+b") as file:
+        with tempfile.TemporaryFile() as file:
             self._log = os.dup(file.fileno())
+        # It is cut short while others hold it open, so every write must find its end anew.
+        fcntl.fcntl(self._log, fcntl.F_SETFL, os.O_APPEND)
         self._parents = Parents(self._log)
         # Ends its processes. That also happens when the worker is dropped, or this process ends.
         self.close = weakref.finalize(self, _close, self._parents, self._log)
