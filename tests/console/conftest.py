@@ -23,6 +23,18 @@ def shop():
     return stacks.shop()
 
 
+@pytest.fixture(scope="module")
+def _workshop():
+    return stacks.workshop()
+
+
+@pytest.fixture
+def workshop(_workshop, server):
+    """A second project, served in place of the shop to a person who has signed in."""
+    server.site = with_console(_workshop)
+    return _workshop
+
+
 @pytest.fixture
 def server(shop):
     with LoopbackServer(0) as server, server.serving(with_console(shop)):

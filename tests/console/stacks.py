@@ -1,5 +1,6 @@
 """The real API over a stack in memory, with a day of history that ends now."""
 
+import json
 import threading
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,11 +15,14 @@ from tidegate.memory.clock import VirtualClock
 from tidegate.memory.stack import MemoryStack
 from tidegate.memory.store import MemoryBlobs, MemoryStore
 from tidegate.runtime.worker import Worker
-from tidegate.settings import Settings
-from tidegate_cli.client.gateway import Reply
+from tidegate.sdk.secrets.lookup import Stored
+from tidegate.settings import load_settings
+from tidegate_cli.client.gateway import Reply, Request
+from tidegate_cli.local.broken_files import with_errors
 from tidegate_functions.api.app import respond
 
 SHOP = Path(__file__).with_name("project")
+WORKSHOP = Path(__file__).with_name("workshop")
 MARKUP = '<img src="/injected" onerror="alert(1)"><b class="injected">x</b>'
 CROWD = """\
 from airflow.providers.standard.operators.empty import EmptyOperator
@@ -49,17 +53,25 @@ class Served:
     """A `Site` whose stack does all that is due after each request, unless it is `frozen`."""
 
     def __init__(self, project, since=timedelta()):
-        start = datetime.now(UTC) - since
-        loaded = load_project(project, Settings(), now=start)
-        assert loaded.release, loaded.errors
-        self.clock, store, blobs = VirtualClock(start), MemoryStore(), MemoryBlobs()
+        self.project = project
+        self.clock = VirtualClock(datetime.now(UTC) - since)
+        store, blobs = MemoryStore(), MemoryBlobs()
         self._worker = Worker(store, blobs, self.clock)
         self.stack = MemoryStack(self.clock, self._work, store, blobs)
+        # No worker serves a queue here.
+        self.stack.workers.dispatch = lambda placement, order, token, name: None
         self.services = self.stack.services
-        self.assets = {asset.ref.name: asset.ref for asset in loaded.release.manifest.assets}
         self.frozen = False
-        register(self.services, loaded.release)
-        self.stack.settle()
+        self.caller = None
+        self.deploy()
+
+    def deploy(self, errors=()):
+        loaded = load_project(self.project, load_settings(self.project), now=self.clock.now())
+        assert loaded.release, loaded.errors
+        self.assets = {asset.ref.name: asset.ref for asset in loaded.release.manifest.assets}
+        with _TURN:
+            register(self.services, with_errors(loaded.release, errors))
+            self.stack.settle()
 
     def _work(self, order):
         self.clock.sleep(self.services.random.uniform(2, 9))
@@ -67,10 +79,26 @@ class Served:
 
     def __call__(self, request):
         with _TURN:
-            reply = respond(self.services, gateway_event(request))
+            reply = respond(self.services, gateway_event(request, self.caller))
             if not self.frozen:
                 self.stack.settle()
         return Reply(reply["statusCode"], {}, reply["body"].encode())
+
+    def ask(self, method, route, body=None):
+        reply = self(
+            Request(method, f"/api/v2{route}", {}, json.dumps(body).encode() if body else b"")
+        )
+        assert reply.status < 300, reply.body
+        return json.loads(reply.body)
+
+    def trigger(self, dag_id, run_id, **body):
+        """Returns the address of the run's page."""
+        body = {"logical_date": None, "dag_run_id": run_id, **body}
+        self.ask("POST", f"/dags/{dag_id}/dagRuns", body)
+        return f"/#/dags/{dag_id}/runs/{run_id}"
+
+    def pause(self, dag_id, paused=True):
+        self.ask("PATCH", f"/dags/{dag_id}", {"is_paused": paused})
 
     def upload(self, key):
         written = WrittenObject(bucket="landing", key=key, size=2048, etag=key)
@@ -102,6 +130,19 @@ def shop():
     served.upload("orders/batch-4.csv")
     served.emit("stock_levels", rows=0)
     served.emit(MARKUP, **{MARKUP: MARKUP})
+    served.stack.run_until(datetime.now(UTC))
+    return served
+
+
+def workshop():
+    served = Served(WORKSHOP, since=timedelta(hours=3))
+    served.caller = "kim@example.com"
+    served.stack.vault.keep("variables", "kiln_degrees", Stored("900"))
+    served.stack.vault.keep("connections", "sawmill", Stored("http://sawmill"))
+    served.trigger("mine_ore", "first")
+    served.trigger("forge", "warm")
+    served.pass_hours(0.1)
+    served.trigger("forge", "cold", conf={"cold": True})
     served.stack.run_until(datetime.now(UTC))
     return served
 

@@ -4,17 +4,13 @@ from playwright.sync_api import expect
 
 from tests.support.browser import (
     clear_failed_task,
+    confirm,
     follow_upload,
     press,
     region,
     start_backfill,
     status,
 )
-
-
-def confirm(page, verb):
-    press(page.get_by_role("dialog"), verb)
-    expect(page.get_by_role("dialog")).to_have_count(0)
 
 
 def test_an_upload_is_followed_to_its_run_and_its_log(page, shop):
@@ -128,7 +124,7 @@ def test_a_waiting_run_is_cancelled_and_its_task_marked(page):
 
     press(page, "Cancel run")
     confirm(page, "Cancel run")
-    expect(status(page)).to_have_text("failed")
+    expect(status(page)).to_have_text("cancelled")
 
     press(page, "Mark")
     confirm(page, "Mark")

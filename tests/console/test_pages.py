@@ -200,7 +200,7 @@ def test_a_run_with_more_instances_than_a_page_opens_on_the_one_that_failed(page
 
     expect(region(page, "Task").get_by_role("heading")).to_have_text("divide [102]")
     expect(page.get_by_role("log")).to_contain_text("ZeroDivisionError")
-    page.get_by_role("link", name="Next").click()
+    expect(region(page, "Timeline").get_by_role("link", name="divide [102]")).to_be_in_viewport()
     region(page, "Timeline").get_by_role("link", name="divide [101]").click()
     expect(page.get_by_role("log")).to_contain_text("line 1499")
 

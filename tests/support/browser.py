@@ -37,8 +37,13 @@ def watched_page(browser, url, **options):
         page = context.new_page()
         page.set_default_timeout(_PATIENCE_MS)
         page.errors, requests = [], []
+
+        def note_error(said):
+            if said.type == "error":
+                page.errors.append(f"{said.text} {said.location['url']}")
+
         page.on("pageerror", lambda error: page.errors.append(str(error)))
-        page.on("console", lambda said: said.type == "error" and page.errors.append(said.text))
+        page.on("console", note_error)
         page.on("dialog", lambda dialog: page.errors.append(f"alert: {dialog.message}"))
         page.on("request", lambda request: requests.append(request.url))
         yield page
@@ -52,6 +57,21 @@ def region(page, name):
 
 def press(scope, name):
     scope.get_by_role("button", name=name, exact=True).click()
+
+
+def confirm(page, verb):
+    press(page.get_by_role("dialog"), verb)
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def follow(scope, name):
+    scope.get_by_role("link", name=name).click()
+
+
+def forgive_refusals(page):
+    """The browser logs each request that the test has made the API refuse."""
+    assert all("Failed to load resource" in error for error in page.errors), page.errors
+    page.errors.clear()
 
 
 def status(page):

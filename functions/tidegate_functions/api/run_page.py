@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
@@ -19,13 +19,21 @@ from tidegate_functions.api.why import Reason
 router = Router()
 
 # With no task named, the one that most needs a look is selected.
-_TROUBLE = ("failed", "up_for_retry", "awaiting_input", "deferred", "up_for_reschedule", "running")
+_TROUBLE = (
+    "failed",
+    "cancelled",
+    "up_for_retry",
+    "awaiting_input",
+    "deferred",
+    "up_for_reschedule",
+    "running",
+)
 
 
 class RunPageQuery(BaseModel):
     task_id: str | None = None
     map_index: int | None = None
-    state: StateFilter | None = None
+    state: StateFilter | Literal["cancelled"] | None = None
     limit: int = Field(default=50, ge=1, le=limits.PAGE_ENTRIES)
     # By default that of the page which holds the selected instance.
     offset: int | None = Field(default=None, ge=0)
@@ -34,7 +42,8 @@ class RunPageQuery(BaseModel):
 class RunPage(BaseModel):
     run: DagRun
     holdups: list[Reason]
-    # Of all its instances. "none" is the state of those that have none.
+    # Of all its instances. "none" is the state of those that have none, and "cancelled"
+    # of those that Airflow calls failed because somebody stopped them.
     counts: dict[str, int]
     selected: TaskInstance | None
     task_instances: list[TaskInstance]
@@ -66,7 +75,10 @@ def get_run_page(
 
 
 def _state(view: InstanceView) -> str:
-    return view.record.state or "none"
+    state, action = view.record.state, view.record.action
+    if state == "failed" and action and action.kind != "marked_failed":
+        return "cancelled"
+    return state or "none"
 
 
 def _selected(views: Sequence[InstanceView], query: RunPageQuery) -> InstanceView | None:
@@ -76,6 +88,6 @@ def _selected(views: Sequence[InstanceView], query: RunPageQuery) -> InstanceVie
         if query.task_id in (None, view.record.task_id)
         and query.map_index in (None, view.record.map_index)
     ]
-    troubled = [view for state in _TROUBLE for view in named if view.record.state == state]
+    troubled = [view for state in _TROUBLE for view in named if _state(view) == state]
     begun = [] if query.task_id else [view for view in reversed(named) if view.record.start_date]
     return next(iter(troubled or begun or named), None)

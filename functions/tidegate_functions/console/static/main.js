@@ -6,6 +6,7 @@
 import { update } from "./lib/dom.js";
 import { current, to } from "./lib/links.js";
 import { drawBar } from "./components/bar.js";
+import { brokenFiles } from "./components/broken_files.js";
 import { empty, heading, link, notice } from "./components/parts.js";
 import { search } from "./dialogs/search.js";
 import { assetPage } from "./pages/asset.js";
@@ -14,8 +15,10 @@ import { backfillsPage } from "./pages/backfills.js";
 import { dagPage } from "./pages/dag.js";
 import { dagsPage } from "./pages/dags.js";
 import { heldPage } from "./pages/held.js";
+import { inboxPage } from "./pages/inbox.js";
 import { lineagePage } from "./pages/lineage.js";
 import { overviewPage } from "./pages/overview.js";
+import { resourcesPage } from "./pages/resources.js";
 import { runPage } from "./pages/run.js";
 import { runsPage } from "./pages/runs.js";
 import { waitingPage } from "./pages/waiting.js";
@@ -33,6 +36,8 @@ const ROUTES = [
   [/^\/assets\/(\d+)$/, assetPage],
   [/^\/lineage$/, lineagePage],
   [/^\/backfills$/, backfillsPage],
+  [/^\/inbox$/, inboxPage],
+  [/^\/resources$/, resourcesPage],
 ];
 
 const main = document.querySelector("main");
@@ -63,15 +68,28 @@ function draw(route, content) {
     scrollTo(0, 0);
     main.focus({ preventScroll: true });
   }
+  if (location.hash !== shown.address) main.querySelectorAll(".timeline").forEach(reveal);
+}
+
+/** Scrolls a list, and not the page, until its current row can be seen. */
+function reveal(list) {
+  const row = list.querySelector("[aria-current]")?.getBoundingClientRect();
+  const box = list.getBoundingClientRect();
+  if (row && (row.top < box.top || row.bottom > box.bottom)) {
+    list.scrollTop += row.top - box.top - (box.height - row.height) / 2;
+  }
 }
 
 async function show() {
   const address = location.hash,
     place = current();
+  // If this has no answer, the page has none either, and says so.
+  const broken = brokenFiles().catch(() => null);
   const [content, error] = await read(place).then(
     (made) => [made],
     (thrown) => [null, thrown],
   );
+  const banner = await broken;
   if (address !== location.hash) return;
   if (error && error.status === undefined) console.error(error);
   const gone = error?.status === 404;
@@ -79,7 +97,7 @@ async function show() {
     update(trouble, notice("warn", `This page is out of date. ${error.message}`));
     return;
   }
-  update(trouble);
+  update(trouble, banner);
   const [title, advice] = gone
     ? ["Not found", "Press / to search. "]
     : ["No answer", "It is tried again shortly. "];

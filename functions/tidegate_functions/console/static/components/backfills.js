@@ -1,6 +1,6 @@
 import { path, put } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { minuteIn, number } from "../lib/format.js";
+import { caller, minuteIn, number } from "../lib/format.js";
 import { to } from "../lib/links.js";
 import { cancelBackfill } from "../dialogs/backfill.js";
 import { ago, button, link, muted, table } from "./parts.js";
@@ -13,13 +13,13 @@ export function backfillTable(backfills, { withDag }) {
     backfills,
     {
       ...(withDag && { DAG: dag }),
-      State: stateOf,
+      State: (one) => [stateOf(one), why(one)],
       Range: ({ from_date: first, to_date: last, timezone: zone }) => [
         [minuteIn(zone, first), muted(" to "), minuteIn(zone, last)],
         h("div.muted", zone),
       ],
       Progress: progress,
-      Created: (one) => ago(one.created_at),
+      Created: (one) => [ago(one.created_at), byWhom(one.created_by)],
       "": (one) => h("div.actions", !one.completed_at && actions(one)),
     },
     { key: (one) => one.id },
@@ -31,6 +31,12 @@ function stateOf(backfill) {
   if (backfill.completed_at) return badge(backfill.failed ? "failed" : "complete");
   if (backfill.is_paused) return badge("paused");
   return backfill.dag_is_paused ? badge("waiting", "waits for its paused DAG") : badge("running");
+}
+
+const byWhom = (name) => name && h("div.muted", `by ${caller(name)}`);
+
+function why({ reason, is_paused: stopped, changed_by: name }) {
+  return reason ? h("div.muted", reason) : stopped && byWhom(name);
 }
 
 function progress({ slots, succeeded, failed, passed_over: passed }) {

@@ -14,6 +14,8 @@ const SECTIONS = [
   ["Assets", to.assets()],
   ["Lineage", to.lineage()],
   ["Backfills", to.backfills()],
+  ["Inbox", to.inbox()],
+  ["Resources", to.resources()],
 ];
 
 export function drawBar() {

@@ -38,20 +38,23 @@ export function chosenAmong(views, name, what) {
   return chosen;
 }
 
-export function offset() {
-  return Math.max(0, Number.parseInt(current().query.offset) || 0);
+/** A page with several lists has a parameter for each. */
+export function offset(parameter = "offset") {
+  return Math.max(0, Number.parseInt(current().query[parameter]) || 0);
 }
 
 /** One page of a list that has been read whole, and its pager. */
-export function paged(all, size = ROWS) {
-  const first = offset() < all.length ? offset() : 0;
-  return [all.slice(first, first + size), pager({ total_entries: all.length }, size, first)];
+export function paged(all, size = ROWS, parameter = "offset") {
+  const first = offset(parameter) < all.length ? offset(parameter) : 0;
+  const whole = { total_entries: all.length };
+  return [all.slice(first, first + size), pager(whole, size, first, parameter)];
 }
 
-export function pager({ total_entries: total, total_entries_limit: cut }, size, first = offset()) {
+export function pager(list, size, first = offset(), parameter = "offset") {
+  const { total_entries: total, total_entries_limit: cut } = list;
   if (total <= size && first === 0) return null;
   const step = (label, start, possible) =>
-    h("a.button.small", { href: possible && here({ offset: start || null }) }, label);
+    h("a.button.small", { href: possible && here({ [parameter]: start }) }, label);
   const last = Math.min(first + size, total);
   return h(
     "footer.pager",

@@ -3,6 +3,7 @@
 import { h } from "../lib/dom.js";
 import { duration, elapsed, instanceName, stamp } from "../lib/format.js";
 import { here } from "../lib/links.js";
+import { tryState } from "./actions.js";
 import { muted } from "./parts.js";
 import { hasEnded, icon, tone } from "./state.js";
 
@@ -51,11 +52,11 @@ export function timeline(run, rows, selected) {
     lanes.map(({ instance, spans }) => {
       const name = instanceName(instance);
       const index = instance.map_index < 0 ? null : instance.map_index;
-      const href = here({ task: instance.task_id, index, try: null, lines: null });
+      const href = here({ task: instance.task_id, index, try: null, lines: null, xcoms: null });
       return h(
         "a.lane",
-        { key: name, href, "aria-current": instance.id === selected?.id && "true" },
-        h("span.name", { title: name }, icon(instance.state), h("span", name)),
+        { key: instance.id, href, "aria-current": instance.id === selected?.id && "true" },
+        h("span.name", { title: name }, icon(tryState(instance)), h("span", name)),
         track(spans),
         h("span.took", elapsed(instance)),
       );
@@ -94,7 +95,7 @@ function spansOf(instance, tries, now) {
 function spansOfTry(made, now) {
   const end = made.end_date ?? now;
   const colour = tone(
-    made.state === "up_for_retry" ? "failed" : made.end_date ? made.state : "running",
+    made.state === "up_for_retry" ? "failed" : made.end_date ? tryState(made) : "running",
   );
   const work = (from, until) =>
     span(`working.${colour}`, `Try ${made.try_number} worked`, from, until);

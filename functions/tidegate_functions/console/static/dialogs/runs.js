@@ -1,17 +1,24 @@
 // Clearing, marking, cancelling and replaying.
 
-import { patch, path, post, runPath } from "../lib/api.js";
+import { get, instancePath, patch, path, post, runPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, instanceName } from "../lib/format.js";
 import { go, here } from "../lib/links.js";
-import { few } from "../components/parts.js";
+import { few, notice } from "../components/parts.js";
 import { badge } from "../components/state.js";
 import { ask, checkbox, field, select } from "./dialog.js";
 
 const INSTANCES_SHOWN = 12;
 const MARKS = ["success", "failed", "skipped"].map((state) => [state, state]);
 
-const latestCode = () => checkbox("latest", "Use the code that is deployed now");
+function latestCode(run) {
+  return (
+    run.code_has_changed && [
+      notice("warn", "The code has changed since this run began."),
+      checkbox("latest", "Use the new code", true),
+    ]
+  );
+}
 
 function affected(verb, { task_instances: instances, total_entries: total }) {
   return [
@@ -26,7 +33,9 @@ function affected(verb, { task_instances: instances, total_entries: total }) {
   ];
 }
 
-export function clearRun(run) {
+// The page may be seconds old, and a file may have been saved since.
+export async function clearRun(shown) {
+  const run = await get(runPath(shown));
   const clear = (values, dry) =>
     post(`${runPath(run)}/clear`, {
       dry_run: dry,
@@ -39,14 +48,15 @@ export function clearRun(run) {
     verb: "Clear",
     fields: [
       checkbox("failed", "Only the tasks that failed", run.state === "failed"),
-      latestCode(),
+      latestCode(run),
     ],
     preview: async (values) => affected("run again", await clear(values, true)),
     submit: (values) => clear(values, false).then(() => "The run is cleared."),
   });
 }
 
-export function clearTask(instance) {
+export async function clearTask(instance) {
+  const run = await get(runPath(instance));
   const { task_id: task, map_index: index } = instance;
   const clear = (values, dry) =>
     post(path`/dags/${instance.dag_id}/clearTaskInstances`, {
@@ -65,7 +75,7 @@ export function clearTask(instance) {
     fields: [
       checkbox("downstream", "And all downstream of it", true),
       checkbox("upstream", "And all upstream of it"),
-      latestCode(),
+      latestCode(run),
     ],
     preview: async (values) => affected("run again", await clear(values, true)),
     async submit(values) {
@@ -78,10 +88,10 @@ export function clearTask(instance) {
 
 export function markTask(instance) {
   const mapped = instance.map_index < 0 ? "" : `/${instance.map_index}`;
-  const route = runPath(instance) + path`/taskInstances/${instance.task_id}` + mapped;
+  const route = instancePath(instance) + mapped;
   ask({
     title: `Mark ${instanceName(instance)}`,
-    about: "Sets its state without running it. It publishes no asset event.",
+    about: "Sets its state, and stops a try that is under way. It publishes no asset event.",
     verb: "Mark",
     fields: [field("State", select("state", MARKS))],
     submit: ({ state }) => patch(route, { new_state: state }).then(() => `Marked as ${state}.`),
@@ -92,10 +102,11 @@ export function cancelRun(run) {
   ask({
     title: "Cancel this run",
     about:
-      "Tasks that are running fail, and the rest are skipped. Clear the run to start it again.",
+      "Tasks that run or wait are stopped, the rest are skipped, and teardowns still run. " +
+      "Clear the run to start it again.",
     verb: "Cancel run",
     danger: true,
-    submit: () => patch(runPath(run), { state: "failed" }).then(() => "The run is cancelled."),
+    submit: () => post(`${runPath(run)}/cancel`).then(() => "The run is cancelled."),
   });
 }
 

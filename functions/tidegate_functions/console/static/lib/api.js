@@ -13,7 +13,7 @@ const SERVER = hosting
   : {
       root: "/api/v2",
       silent: "Start “tidegate dev” or “tidegate ui” again.",
-      refused: "Renew your AWS credentials and start “tidegate ui” again.",
+      refused: "Use AWS credentials that may call the API, and start “tidegate ui” again.",
     };
 
 export class ApiError extends Error {
@@ -29,6 +29,8 @@ export function path(parts, ...values) {
 }
 
 export const runPath = (run) => path`/dags/${run.dag_id}/dagRuns/${run.dag_run_id}`;
+
+export const instancePath = (one) => runPath(one) + path`/taskInstances/${one.task_id}`;
 
 export const get = (route, query = {}) => call("GET", route + queryString(query));
 export const post = (route, body = {}) => call("POST", route, body);

@@ -16,6 +16,8 @@ export const to = {
   asset: (id, query = {}) => path`#/assets/${id}` + queryString(query),
   lineage: (query = {}) => `#/lineage${queryString(query)}`,
   backfills: () => "#/backfills",
+  inbox: () => "#/inbox",
+  resources: () => "#/resources",
 };
 
 export function current() {

@@ -13,7 +13,8 @@ const COLUMNS = {
   DAG: (task) => dagLink(task.dag_id),
   State: (task) => badge(task.state),
   Since: (task) => ago(task.start_date ?? task.scheduled_when),
-  "Waits for": (task) => task.waiting_for ?? "its retry",
+  "Waits for": (task) => task.waiting_for ?? ["its retry, ", ago(task.retry_at)],
+  "Gives up": (task) => ago(task.gives_up_at),
 };
 
 export async function waitingPage({ cursor }) {

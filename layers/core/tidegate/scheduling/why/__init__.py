@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tidegate.model.orders import UNMAPPED
-from tidegate.model.people import PERSON_PREFIX
 from tidegate.model.runs import TaskInstance
 from tidegate.scheduling.why import assets
 from tidegate.scheduling.why.situation import Reason, Situation
-from tidegate.scheduling.why.wording import count, sentence, series, when
+from tidegate.scheduling.why.wording import count, sentence, series, when, who
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def _standing(situation: Situation) -> Iterator[Reason]:
         events = f" Events that come meanwhile {fate}." if spec.assets else ""
         message = f"The DAG has been paused since {since}, and starts no run or task.{events}"
         if by := state.pauses[-1].by:
-            message += f" It was paused by {by.removeprefix(PERSON_PREFIX)}."
+            message += f" It was paused by {who(by)}."
         yield Reason("paused", message, "is paused")
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from tidegate.model.events import AssetEvent
 from tidegate.model.runs import Run
-from tidegate.scheduling.why.wording import count, series, when
+from tidegate.scheduling.why.wording import count, series, when, who
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +63,7 @@ def of_run(run: Run, consumed: int, causes: tuple[Cause, ...], omitted: int) -> 
 
 
 def _origin_of_run(run: Run) -> str | None:
-    caller = run.triggered_by or "a caller"
+    caller = who(run.triggered_by)
     match run.run_type:
         case "scheduled":
             return f"the tick of {run.dag_id} at {when(run.run_after)}"
@@ -102,7 +102,7 @@ def of_event(event: AssetEvent, producer: Cause | None, *, consumed: bool) -> Ca
 def _origin_of_event(event: AssetEvent) -> str:
     # A caller may post any `extra`, so it is believed only where the API did not write it.
     if event.extra.get("from_rest_api"):
-        return f"a call to the API by {event.created_by or 'a caller'}"
+        return f"a call to the API by {who(event.created_by)}"
     match event.extra.get("payload"):
         case {"bucket": str(bucket), "key": str(key)} if event.object_version:
             return f"the upload of s3://{bucket}/{key} ({event.created_by})"

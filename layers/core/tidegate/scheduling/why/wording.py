@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from tidegate.model.people import PERSON_PREFIX
+
 _NAMED = 5
 
 
@@ -23,3 +25,7 @@ def series(names: Sequence[str], joint: str = "and") -> str:
 
 def sentence(text: str) -> str:
     return text if text.endswith((".", "!", "?")) else f"{text}."
+
+
+def who(caller: str | None) -> str:
+    return caller.removeprefix(PERSON_PREFIX) if caller else "a caller"

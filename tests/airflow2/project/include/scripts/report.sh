@@ -1,1 +1,0 @@
-echo {{ next_ds }}
