@@ -53,6 +53,7 @@ class Trial:
         options = {
             "CORE__LOAD_EXAMPLES": "False",
             "CORE__PARALLELISM": "2",
+            "CORE__FERNET_KEY": "",
             "CORE__HOSTNAME_CALLABLE": "socket.gethostname",
             "CORE__DAGBAG_IMPORT_TIMEOUT": "300",
             "CORE__EXECUTION_API_SERVER_URL": f"http://127.0.0.1:{port}/execution/",

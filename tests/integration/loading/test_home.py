@@ -102,3 +102,30 @@ def test_a_file_whose_name_is_not_utf_8_is_named_and_hides_no_dag(tmp_path):
     [error] = loaded.errors
     assert str(error).startswith(r"dags/caf\xe9.csv:1: The name of this file is not UTF-8")
     assert loaded.ready_files == ["dags/d.py"]
+
+
+def test_a_template_that_a_worker_would_not_find_is_named(tmp_path):
+    source = """
+        import os
+        from airflow.providers.standard.operators.bash import BashOperator
+        from airflow.sdk import DAG, task
+        with DAG("d", template_searchpath=os.environ["AIRFLOW_HOME"]):
+            BashOperator(task_id="unshipped", bash_command="scripts/load.sh")
+            @task.virtualenv(requirements="of_the_image.txt")
+            def unseen(): ...
+            unseen()
+    """
+    write(tmp_path, {"dags/d.py": source, "scripts/load.sh": "true"})
+    loaded = load_project(tmp_path, load_settings(tmp_path))
+    [error], [warning] = loaded.errors, loaded.warnings
+    assert error.message.endswith('Add "scripts" to include in tidegate.toml.')
+    assert "There is no template file 'of_the_image.txt'" in warning.message
+
+
+@pytest.mark.slow
+def test_the_time_that_a_package_takes_to_import_is_not_the_files(tmp_path):
+    package = {"__init__.py": "import large.part", "part.py": "import time; time.sleep(4)"}
+    write(tmp_path / "packages/large", package)
+    write(tmp_path, {"dags/d.py": "import large\n" + one_task_dag("d")})
+    settings, path = load_settings(tmp_path), [tmp_path / "packages"]
+    assert load_project(tmp_path, settings, path, import_seconds=3).errors == ()

@@ -12,8 +12,9 @@ from tidegate.loading.loader import Loader
 from tidegate.model import codec
 from tidegate.settings import DEFAULT_PROFILE
 
-# A file that is past its time is interrupted. If that does not end it, the process ends.
-_GRACE_SECONDS = 2
+# A file that is past its time is interrupted. If that does not end it, or if the packages that it
+# imports take this many times as long, the process ends.
+_PATIENCE = 8
 
 
 def main(exchange: Path) -> None:
@@ -26,7 +27,7 @@ def main(exchange: Path) -> None:
         faulthandler.enable(last_words, all_threads=False)
         for file in loader.files:
             (exchange / CURRENT_FILE).write_text(file, encoding="utf-8")
-            seconds = request.import_seconds + _GRACE_SECONDS
+            seconds = request.import_seconds * _PATIENCE
             faulthandler.dump_traceback_later(seconds, exit=True, file=last_words)
             loader.run(file)
         faulthandler.cancel_dump_traceback_later()

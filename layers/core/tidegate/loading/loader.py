@@ -2,9 +2,8 @@
 
 import io
 import re
-import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from tidegate.errors import TidegateError
@@ -16,6 +15,7 @@ from tidegate.loading.plugin_check import check_plugin_file, check_what_airflow_
 from tidegate.loading.problems import Problems
 from tidegate.loading.source_check import warn_of_sources, warn_of_syntax
 from tidegate.loading.stand_ins import standing_in
+from tidegate.loading.time_limit import TookTooLong, time_limit
 from tidegate.sdk.definitions import Definitions, Location, collecting, own_trail
 from tidegate.sdk.files.dag_files import defined_dags
 from tidegate.sdk.home.importing import import_file, read_file
@@ -23,10 +23,6 @@ from tidegate.settings import DEFAULT_PROFILE
 
 # At the top level: a factory's DAGs belong to the files that call it.
 _MAKES_DAGS = re.compile(rb"^(\S.*\bDAG\s*\(|DAG\s*\(|@(\w+\.)*(dag|asset)\b)", re.MULTILINE)
-
-
-class _TookTooLong(BaseException):
-    """Not an Exception, so that a loop which retries does not swallow it."""
 
 
 class _Output(io.TextIOWrapper):
@@ -82,13 +78,13 @@ class Loader:
         failure: BaseException | None = None
         with self._isolation.set_aside(file):
             try:
-                with standing_in(problems), _time_limit(self._request.import_seconds):
+                with time_limit(self._request.import_seconds, self._home), standing_in(problems):
                     import_file(self._home, Path(top.file))
             except BaseException as error:
                 failure = error
             self._imported |= {Path(top.file), *self._own_modules()}
         incomplete = definitions.stand_ins > stand_ins
-        if isinstance(failure, _TookTooLong):
+        if isinstance(failure, TookTooLong):
             message = took_too_long(file, self._request.import_seconds)
             problems.failure(TidegateError(message).with_traceback(failure.__traceback__), top)
         # After a stand-in, what went wrong may only follow from the import that failed.
@@ -167,16 +163,3 @@ class Loader:
             for file in failed.intersection(self._candidates)
             if file not in helpers or _MAKES_DAGS.search(self._source(file))
         }
-
-
-@contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    def give_up(*_: object) -> None:
-        raise _TookTooLong
-
-    signal.signal(signal.SIGALRM, give_up)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from pathlib import PurePosixPath
 
 from tidegate.errors import Invalid
 from tidegate.loading.catalog import Catalog
@@ -10,10 +11,11 @@ from tidegate.loading.problems import Problems, describe
 from tidegate.model.manifest import TaskSpec
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.operator import DEFAULT_POOL, BaseOperator
+from tidegate.sdk.home.folders import Home
 from tidegate.sdk.home.plugins import links_of
 from tidegate.sdk.params import param_specs
 from tidegate.sdk.states import TriggerRule, WeightRule
-from tidegate.sdk.templating.templates import check_template
+from tidegate.sdk.templating.templates import check_template, names_file, template_file
 from tidegate.sensors.external_task import ExternalTaskMarker
 from tidegate.settings import Settings
 
@@ -31,24 +33,39 @@ def check_task(task: BaseOperator, dag: DAG, settings: Settings, problems: Probl
         param_specs(task.params)
     except Invalid as error:
         problems.error(task.defined_at, str(error), "params")
-    for message in _failures_to_come(task):
+    for message in _files_that_stay_behind(task, problems.home):
+        problems.error(task.defined_at, message)
+    for message, is_certain in _failures_to_come(task):
         # Airflow loads such a task, so an old folder may hold one that nobody runs.
-        if settings.schedule_semantics == "airflow2":
+        if settings.schedule_semantics == "airflow2" or not is_certain:
             problems.warn(task.defined_at, f"Task {task.task_id} will fail if it runs. {message}")
         else:
             problems.error(task.defined_at, message)
 
 
-def _failures_to_come(task: BaseOperator) -> Iterator[str]:
+def _files_that_stay_behind(task: BaseOperator, home: Home) -> Iterator[str]:
+    named = (v for v in task.template_values() if isinstance(v, str) and names_file(v, task))
+    for file in filter(None, (template_file(text, task) for text in named)):
+        name = PurePosixPath(home.shown(file))
+        # A package's own templates ship with that package.
+        of_a_package = name.is_absolute() or name.parts[0][0] == "." or "site-packages" in file
+        if not (of_a_package or home.holds(file)):
+            part = name.parent if name.parent.name else name
+            yield f'The template {name} does not ship. Add "{part}" to include in tidegate.toml.'
+
+
+def _failures_to_come(task: BaseOperator) -> Iterator[tuple[str, bool]]:
+    """Each with whether it is certain. A search path may lead to files that only a worker has."""
     starts_deferred = task.start_from_trigger or task.operator_class.start_from_trigger
     if task.operator_class.execute is BaseOperator.execute and not starts_deferred:
-        yield f"{task.operator_name} must define execute(self, context)."
+        yield f"{task.operator_name} must define execute(self, context).", True
     for value in task.template_values():
         try:
             if isinstance(value, str):
                 check_template(value, task)
         except Exception as error:  # The options of the Jinja environment are the user's.
-            yield describe(error)
+            unseen = names_file(str(value), task) and not template_file(str(value), task)
+            yield describe(error), not (unseen and task.dag and task.dag.template_searchpath)
 
 
 def _faults(task: BaseOperator, dag: DAG) -> Iterator[tuple[str | None, str]]:

@@ -11,7 +11,7 @@ from tidegate.operators.other_python.virtualenv import effective_options, listed
 from tidegate.packages.virtualenvs import is_version
 from tidegate.sdk.graph.mapped import MappedOperator
 from tidegate.sdk.graph.operator import BaseOperator
-from tidegate.sdk.templating.templates import template_source
+from tidegate.sdk.templating.templates import names_file, template_source
 from tidegate.settings import FILE_NAME, Settings
 
 
@@ -60,6 +60,8 @@ def _shown_requirements(task: BaseOperator) -> tuple[str, ...] | None:
         template_source(each, task) if isinstance(each, str) else each
         for each in listed(given["requirements"])
     ]
+    if any(text in listed(given["requirements"]) and names_file(str(text), task) for text in texts):
+        return None  # The file is not here.
     if effective_options(given.get("pip_install_options")):
         return None
     if not all(map(_is_text, [*texts, *(indexes or ())])):

@@ -47,6 +47,16 @@ def template_source(text: str, task: Any) -> str:
     return text
 
 
+def template_file(text: str, task: Any) -> str | None:
+    """The path of the file that it names, if there is one."""
+    from tidegate.sdk.templating.jinja import environment_of
+
+    environment = environment_of(task)
+    with suppress(OSError, UnicodeDecodeError):
+        return environment.loader.get_source(environment, text)[1] if environment.loader else None
+    return None
+
+
 def names_file(text: str, task: Any) -> bool:
     endings = getattr(task, "template_ext", None) or ()
     return text.endswith(endings if isinstance(endings, str) else tuple(endings))
