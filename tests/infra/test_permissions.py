@@ -158,6 +158,15 @@ def test_a_worker_may_read_the_table_and_use_the_places_that_the_dags_name(stack
     )
 
 
+def test_workers_may_send_mail_only_as_the_sender_that_the_settings_name(stack, full_stack):
+    policy = full_stack.all("IAM::ManagedPolicy")["<WorkersMail>"]
+    [statement] = policy["PolicyDocument"]["Statement"]
+
+    assert statement["Condition"] == {"StringEquals": {"ses:FromAddress": "data@example.com"}}
+    assert statement["Action"] in grants(full_stack, "worker-default")
+    assert statement["Action"] not in grants(stack, "worker-default")
+
+
 def test_a_profiles_statements_go_to_its_worker_alone(stack):
     assert grants(stack, "worker-big") == {
         **grants(stack, "worker-default"),

@@ -45,3 +45,21 @@ def test_the_authoring_api_imports_no_heavy_library():
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"pydantic", "boto3", "jinja2", "holidays", "croniter", "pendulum"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "words"),
+    [
+        (
+            "airflow.providers.postgres.operators.postgres",
+            "PostgresOperator",
+            "after release 5.14.0. Use SQLExecuteQueryOperator from",
+        ),
+        ("airflow.operators.postgres_operator", "PostgresOperator", "SQLExecuteQueryOperator"),
+        ("airflow.operators.http_operator", "SimpleHttpOperator", "Use HttpOperator from"),
+        ("airflow.hooks.S3_hook", "S3Hook", "requirements.txt: apache-airflow-providers-amazon"),
+        ("airflow.operators.bash", "BashOperater", "Did you mean airflow.operators.bash.BashOp"),
+    ],
+)
+def test_a_name_that_cannot_be_imported_says_what_to_use(module, name, words):
+    assert words in refusal(module, name)

@@ -1,4 +1,4 @@
-"""Provider operators that need a daemon or a cluster, placed where there is none."""
+"""Provider operators that need a daemon, a cluster or shared memory, placed where there is none."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +11,7 @@ from tidegate.sdk.graph.task_arguments import default_args_for
 from tidegate.settings import Settings
 
 _DOCKER = "airflow.providers.docker.operators.docker.DockerOperator"
+_DBT = "cosmos.operators.local.DbtLocalBaseOperator"
 _POD = "airflow.providers.cncf.kubernetes.operators.pod.KubernetesPodOperator"
 # Their subclasses, such as `EksPodOperator`, find their cluster themselves.
 _CLOUDS = ("airflow.providers.amazon.", "airflow.providers.google.")
@@ -32,6 +33,12 @@ def check_reach(
             task.defined_at,
             f"{opening} has no Docker daemon. Name yours in docker_url, or give the task "
             'executor="queue" and run `tidegate worker` on a machine that has one.',
+        )
+    if _DBT in bases and placement.executor == "lambda":
+        problems.warn(
+            task.defined_at,
+            "dbt needs multiprocessing's locks, and Lambda has none, so these tasks will fail on "
+            'AWS. Give cosmos operator_args={"executor": "container"}.',
         )
     is_pod = _POD in bases and not any(base.startswith(_CLOUDS) for base in bases)
     if is_pod and not _names_a_cluster(_arguments(task), environment):

@@ -20,7 +20,7 @@ REQUIREMENTS_VARIABLE = "TIDEGATE_REQUIREMENTS"
 _HOME = "_tidegate_private"
 _OUR_PACKAGES = {"tidegate", "tidegate_cli", "tidegate_functions", "tidegate_infra"}
 # No object of these reaches a task.
-_LIBRARIES = {"croniter", "jsonschema", "pydantic", "pydantic_core", "pynamodb"}
+_LIBRARIES = {"croniter", "jsonschema", "pathspec", "pydantic", "pydantic_core", "pynamodb"}
 _WITH_WHAT_THEY_IMPORT = _LIBRARIES | {
     *("annotated_types", "typing_extensions", "typing_inspection"),
     *("attr", "attrs", "jsonschema_specifications", "referencing", "rpds"),
