@@ -144,7 +144,8 @@ def _spec(name: str, param: Param) -> ParamSpec:
     if fault := schema_fault(schema):
         raise Invalid(f"The schema of the param {name} is not valid: {fault}.")
     cause = violation(schema, default)
-    if cause and param.has_value:
+    # Airflow looks at a default only when a run is given nothing in its place.
+    if cause and param.has_value and not is_airflow2():
         raise Invalid(f"The default of the param {name} is not valid: {cause}.")
     return ParamSpec(
         # `Param(None, type="string")` is a common way to ask for a value.

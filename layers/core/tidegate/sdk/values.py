@@ -56,7 +56,7 @@ def moment(name: str, value: object) -> datetime:
 
 def callback_list(name: str, given: Callbacks) -> list[Callable[..., object]]:
     callbacks = [given] if callable(given) or not isinstance(given, Iterable) else list(given)
-    if given and not all(map(callable, callbacks)):
+    if given and not all(callable(each) or each is None for each in callbacks):
         raise Invalid(f"{name} takes a function or a list of them. Give each without calling it.")
     return [callback for callback in callbacks if callable(callback)]
 

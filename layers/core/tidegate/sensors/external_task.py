@@ -27,12 +27,13 @@ _TARGET_KEY = "external_task"
 class ExternalTaskSensor(WokenSensor):
     """It looks at the run that has this run's logical date, less `execution_delta`."""
 
-    template_fields: Sequence[str] = (
+    # A list as in Airflow, since subclasses add one to it.
+    template_fields: Sequence[str] = [
         "external_dag_id",
         "external_task_id",
         "external_task_ids",
         "external_task_group_id",
-    )
+    ]
 
     def __init__(
         self,
@@ -131,7 +132,7 @@ class ExternalTaskSensor(WokenSensor):
 class ExternalTaskMarker(EmptyOperator):
     """A clear that goes downstream goes on from here, to a task in another DAG's run."""
 
-    template_fields: Sequence[str] = ("external_dag_id", "external_task_id", "logical_date")
+    template_fields: Sequence[str] = ["external_dag_id", "external_task_id", "logical_date"]
 
     def __init__(
         self,

@@ -1,5 +1,7 @@
 """Classes that their providers have since dropped, some by paths that Airflow 2 redirects."""
 
+from pathlib import Path
+
 from airflow import DAG
 from airflow.decorators import task
 from airflow.hooks.postgres_hook import PostgresHook
@@ -55,7 +57,7 @@ with DAG("old", schedule_interval="@daily", catchup=False, default_args=CONNECTI
             s3_key="orders.csv",
             table="orders",
             sql_conn_id="warehouse",
-            parser=lambda path: [open(path).read().split(",")],  # noqa: PTH123, SIM115
+            parser=lambda path: [Path(path).read_text().split(",")],
         )
         >> SqlSensor(task_id="loaded", sql="select count(*) from orders", **SQL)
         >> SQLValueCheckOperator(task_id="check", sql="select 7", pass_value=7, **SQL)

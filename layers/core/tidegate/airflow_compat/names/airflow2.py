@@ -46,6 +46,7 @@ MODULES: dict[str, tuple[str, ...]] = {
         f"{_SESSIONS}:Session",
         f"{_HELPERS}:WEB_COLORS",
         "json:json=",
+        "logging:LOGGING_LEVEL=INFO",
     ),
     "airflow.typing_compat": (
         "typing:Literal ParamSpec Protocol Self TypeAlias TypeGuard TypedDict Unpack assert_never "

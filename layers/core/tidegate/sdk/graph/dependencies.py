@@ -83,11 +83,22 @@ class EdgeModifier(Node):
     ) -> None:
         nodes = nodes_in(task_or_task_list)
         self._after += nodes
-        cross_downstream(self._before, nodes)
+        cross_downstream(self._widened(self._before), nodes)
 
     def _follow(self, node: Node) -> None:
         self._before.append(node)
-        node.set_downstream(self._after)
+        node.set_downstream(self._widened(self._after))
+
+    def _widened(self, first: list[Node]) -> list[Node]:
+        """As in Airflow, across a group's border the side that was named first is its group."""
+        sides = (*self._before, *self._after)
+        if len({_group_of(getattr(node, "operator", node)) for node in sides}) < 2:
+            return first
+        return [_group_of(node) or node for node in first]
+
+
+def _group_of(node: Node) -> Node | None:
+    return getattr(node, "parent_group", getattr(node, "task_group", None))
 
 
 Label = EdgeModifier

@@ -81,16 +81,6 @@ def taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
     return construct
 
 
-class _JoinsItsDag:
-    """`task.dag = dag` adds a task that is in none. With no `__get__`, reading it costs nothing."""
-
-    def __set__(self, task: BaseOperator, dag: DAG | None) -> None:
-        was_stray = vars(task).get("dag", dag) is None and hasattr(task, "defined_at")
-        vars(task)["dag"] = dag
-        if dag and was_stray:
-            dag.add_task(task)
-
-
 class BaseOperator(Scoping, Templater, Logs, TaskFacts):
     """One task of a DAG. A subclass does its work in `execute`."""
 
@@ -104,7 +94,21 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
     start_trigger_args: StartTriggerArgs | None = None
 
     if not TYPE_CHECKING:
-        dag = _JoinsItsDag()
+
+        def __setattr__(self, name, value):
+            was_stray = name == "dag" and vars(self).get("dag", value) is None
+            super().__setattr__(name, value)
+            if was_stray or name in self.template_names():
+                self._after_assigning(name, value)
+
+    def _after_assigning(self, name: str, value: Any) -> None:
+        """`task.dag = dag` and `task.op_args = [other.output]` count as the arguments would."""
+        if "defined_at" not in vars(self) or is_running() or building_instance.get():
+            return
+        if name != "dag":
+            self.set_upstream(sources_in(value))
+        elif value:
+            value.add_task(self)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
