@@ -116,7 +116,7 @@ def _call(folder: Path) -> None:
     sys.path[:] = [str(folder), *sys.path[1:], *setup["project_path"]]
     _library_path[:] = setup["library_path"]
     if setup["host"]:
-        import_module("tidegate.runtime.visiting").visit(**setup["host"])
+        import_module("tidegate.airflow_compat.visiting").visit(**setup["host"])
     module = import_module(Path(FUNCTION).stem)
     vars(module)["virtualenv_string_args"] = setup["string_args"]
     try:

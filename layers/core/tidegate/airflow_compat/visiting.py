@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tidegate.airflow_compat import airflow_names
+from tidegate.airflow_compat.importer import airflow_names
 from tidegate.errors import Refused
 from tidegate.model import codec
 from tidegate.sdk.home.folders import Home
