@@ -46,6 +46,7 @@ DAG_FILES = {
     "executors#choosing": "...\nwith DAG('sample'):\n    train() >> infer()",
     "mapping#mapping": WHOLE,
     "mapping#mapping-a-group": WHOLE,
+    "packages#a-virtualenv-for-one-task": "...\nwith DAG('sample'):\n    is_holiday()",
     "questions#asking-a-person": WHOLE,
     "runs#cleaning-up-however-a-run-ends": WHOLE,
     "runs#being-told-that-a-run-is-late": WHOLE,
