@@ -21,6 +21,13 @@ stack = "{stack}"
 # For DAGs that name no zone.
 timezone = "UTC"
 """
+_FROM_AIRFLOW = """
+# Schedules, defaults and names are those of Airflow {version}.
+schedule_semantics = "airflow{version}"
+
+# Airflow still runs these DAGs. `tidegate dags take-over` moves each one here.
+start_paused = true
+"""
 _IGNORED = "__pycache__/\n.tidegate/\n.venv/\ncdk.out/\nnode_modules/\n"
 _DAGS = '''\
 """Two DAGs joined by an asset: when count_orders has counted a day, report_orders runs."""
@@ -60,6 +67,11 @@ _NEXT_STEPS = (
     ("tidegate dags trigger count_orders --wait", "starts a run, from a second terminal"),
     ("npx cdk deploy", "deploys it to AWS"),
 )
+_NEXT_STEPS_OF_A_HOME = (
+    ("tidegate check", "says what each DAG file still needs"),
+    ("tidegate dev", "runs them on this machine"),
+    ("npx cdk deploy", "deploys them to AWS"),
+)
 
 
 def init(
@@ -67,10 +79,19 @@ def init(
         Path | None,
         typer.Argument(metavar="[DIR]", help="By default the current folder.", file_okay=False),
     ] = None,
+    airflow: Annotated[
+        int | None,
+        typer.Option(
+            min=2,
+            max=3,
+            metavar="2|3",
+            help="The folder is the home of an Airflow of this version.",
+        ),
+    ] = None,
     project: options.Project = Path(),
     as_json: options.Json = False,
 ) -> None:
-    """Write a small working project. No file is overwritten."""
+    """Write a small working project, or make one of an Airflow home. No file is overwritten."""
     root = (project / (folder or "")).resolve()
     files = {
         "dags/orders.py": _DAGS,
@@ -78,6 +99,11 @@ def init(
         "cdk.json": json.dumps({"app": _cdk_app(root)}, indent=2) + "\n",
         ".gitignore": _IGNORED,
     }
+    has_dags = bool(airflow) or any((root / "dags").rglob("*.py"))
+    if has_dags:
+        del files["dags/orders.py"]
+    if airflow:
+        files["tidegate.toml"] += _FROM_AIRFLOW.format(version=airflow)
     if (root / ".gitignore").exists():
         # A new repository often has one, and it is no sign of a project.
         del files[".gitignore"]
@@ -95,7 +121,8 @@ def init(
         output.as_json({"project": str(root), "files": list(files)})
         return
     output.result(f"Wrote {', '.join(files)} in {root}. In that folder:\n")
-    output.fields({f"  {command}": effect for command, effect in _NEXT_STEPS})
+    steps = _NEXT_STEPS_OF_A_HOME if has_dags else _NEXT_STEPS
+    output.fields({f"  {command}": effect for command, effect in steps})
 
 
 def _stack_name(root: Path) -> str:

@@ -38,6 +38,17 @@ def test_init_names_the_stack_and_this_python_and_never_overwrites(tidegate, tmp
     assert not (project / "dags/orders.py").exists()
 
 
+def test_init_in_an_airflow_home_adds_no_dag_and_starts_the_teams_paused(tidegate, tmp_path):
+    (tmp_path / "dags").mkdir()
+    (tmp_path / "dags/old.py").write_text("from airflow import DAG\nDAG('old', concurrency=2)\n")
+
+    assert tidegate("init --airflow 2").code == 0
+
+    assert [file.name for file in (tmp_path / "dags").iterdir()] == ["old.py"]
+    assert "start_paused = true" in (tmp_path / "tidegate.toml").read_text()
+    assert tidegate("check --json").json["errors"] == []
+
+
 def test_next_reads_the_files_and_evaluates_a_custom_timetable(tidegate, tmp_path):
     (tmp_path / "dags").mkdir()
     (tmp_path / "dags/own.py").write_text(OWN_TIMETABLE)
