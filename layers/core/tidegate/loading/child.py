@@ -10,6 +10,7 @@ from tidegate.loading.exchange import ANSWER, CURRENT_FILE, LAST_WORDS, REQUEST,
 from tidegate.loading.import_isolation import hide_what_stays_behind
 from tidegate.loading.loader import Loader
 from tidegate.model import codec
+from tidegate.packages.startup import variables_for
 from tidegate.settings import DEFAULT_PROFILE
 
 # A file that is past its time is interrupted. If that does not end it, or if the packages that it
@@ -20,6 +21,10 @@ _PATIENCE = 8
 def main(exchange: Path) -> None:
     request = codec.decode(Request, (exchange / REQUEST).read_bytes())
     sys.path[:0] = map(str, request.extra_path)
+    # As in a worker, a file may start its packages' programs, as cosmos does dbt.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    for folder in reversed(request.extra_path):
+        os.environ.update(variables_for(folder, os.environ))
     os.environ.update(request.settings.profiles[DEFAULT_PROFILE].environment)
     hide_what_stays_behind(request.home)
     loader = Loader(request)
