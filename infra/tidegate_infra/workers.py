@@ -1,5 +1,6 @@
 """Who runs users' code: a role for each profile, and a function for each on Lambda."""
 
+from email.utils import parseaddr
 from functools import cached_property
 from typing import cast, get_args
 
@@ -11,6 +12,7 @@ from constructs import Construct
 from tidegate import limits
 from tidegate.model.secret_names import Kind, Prefixes
 from tidegate.operators.latest_only import TIMEZONE_VARIABLE
+from tidegate.sdk.configuration.options import options_of
 from tidegate.settings import Profile, Statement
 from tidegate_infra.copies import Copies
 from tidegate_infra.functions import Functions
@@ -54,6 +56,8 @@ class Workers(Construct):
             iam.ManagedPolicy(self, "Write", statements=_writes(storage, plan.shape.writable)),
             iam.ManagedPolicy(self, "Secrets", statements=_secrets(names, prefixes)),
         ]
+        if sender := options_of(plan.shape.settings).get("email.from_email"):
+            self._policies.append(iam.ManagedPolicy(self, "Mail", statements=[_mails_as(sender)]))
         self._profiles = Construct(self, "Profile")
         self.roles = {
             name: self._function(name, profile, names.worker_prefix + name)
@@ -209,6 +213,16 @@ def _secrets(names: Names, prefixes: Prefixes) -> list[iam.PolicyStatement]:
         ("ssm:GetParametersByPath",): [own.removesuffix("/"), f"{own}*"],
     }
     return [iam.PolicyStatement(actions=[*each], resources=arns) for each, arns in allowed.items()]
+
+
+def _mails_as(sender: str) -> iam.PolicyStatement:
+    """Only the condition can confine it: in its sandbox, SES checks the recipients' ARNs too."""
+    ses = f"arn:{Aws.PARTITION}:ses:{Aws.REGION}:{Aws.ACCOUNT_ID}"
+    return iam.PolicyStatement(
+        actions=["ses:SendRawEmail"],
+        resources=[f"{ses}:identity/*", f"{ses}:configuration-set/*"],
+        conditions={"StringEquals": {"ses:FromAddress": parseaddr(sender)[1]}},
+    )
 
 
 def _bucket_arn(storage: Storage, bucket: str) -> str:

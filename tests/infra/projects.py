@@ -38,6 +38,9 @@ issuer = "https://login.example.com"
 client_id = "shop"
 client_secret_name = "shop/console"
 
+[airflow.email]
+from_email = "Data <data@example.com>"
+
 [profiles]
 unused.executor = "container"
 

@@ -30,6 +30,7 @@ ACCEPTED = {
     r"IAM5\[Resource::\*\] .*/ExecutionRole/": "GetAuthorizationToken takes none.",
     r"IAM5\[Resource::.*:task(-definition)?/shop-": "Any revision, and tasks named at run time.",
     r"IAM5\[Resource::.*:execute-api:.*\] .*/Access/": "The routes of this API.",
+    r"IAM5\[Resource::.*:ses:.*/Workers/Mail/": "A condition confines it to one sender.",
     r"SQS3 .*/Queueing/": "A message that comes a second time is reported and deleted.",
     r"ECS2 ": "The variables are names of resources and the profile's own, which hold no secrets.",
     r"ECS4 ": "Container Insights is paid for by the metric.",

@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
@@ -75,6 +76,13 @@ class Installation:
         return [text for text in added if Line(text).name not in self._left_out]
 
     def _compile(self, added: Sequence[str]) -> list[str]:
+        if self._compiled:
+            # An older release is a better way round a missing wheel than an alpha of the next.
+            with suppress(UvFailed):
+                return self._compile_with(added, "--prerelease=explicit")
+        return self._compile_with(added)
+
+    def _compile_with(self, added: Sequence[str], *options: str) -> list[str]:
         files = {
             # The added ones come first, or uv would try every boto3 before an older aiobotocore.
             "wanted": [*added, *(line.text for line in self._wanted)],
@@ -92,6 +100,7 @@ class Installation:
             arguments = [f"--{name}={scratch}/{name}" for name in files if name != "wanted"]
             arguments += ["--no-header", "--no-annotate", "--emit-index-url", "--emit-find-links"]
             arguments += [f"--only-binary={name}" for name in sorted(self._compiled)]
+            arguments += options
             packages.uv_pip(["compile", f"{scratch}/wanted", *arguments], self.target, self.project)
             return Path(scratch, "output-file").read_text(encoding="utf-8").splitlines()
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 Options = Mapping[str, str]
 
 _PREFIX = "AIRFLOW__"
+_BASE_URL = "api.base_url"
+_CONSOLE = "tidegate.console_url"
 _SEMANTICS = "tidegate.schedule_semantics"
 # Options that Airflow has moved. Either name gives what was set under the other.
 _MOVED = {
@@ -48,6 +50,8 @@ def options_of(settings: Settings) -> dict[str, str]:
         "core.dags_are_paused_at_creation": str(settings.start_paused),
         _SEMANTICS: settings.schedule_semantics,
     }
+    if settings.console.url:
+        options[_CONSOLE] = settings.console.url
     for section, table in settings.airflow.items():
         options |= {f"{section}.{key}".lower(): value for key, value in table.items()}
     return options | _among(settings.profiles["default"].environment)
@@ -90,11 +94,20 @@ def given_option(name: str) -> str | None:
 def option(name: str) -> str | None:
     if (value := given_option(name)) is not None:
         return value
+    if _BASE_URL in _names_of(name):
+        return _console()
     defaults = _defaults(is_airflow2())
     value = next((defaults[each] for each in _names_of(name) if each in defaults), None)
     if value is None:
         value = default_option(*name.rpartition(".")[::2])
     return value and value.replace("{AIRFLOW_HOME}", airflow_home())
+
+
+def _console() -> str:
+    """A worker is told where it is. While files are checked, only the settings can say."""
+    from tidegate.model.links import CONSOLE_URL_VARIABLE, console_url  # Slow to import.
+
+    return console_url({CONSOLE_URL_VARIABLE: _in_force[-1].get(_CONSOLE, ""), **os.environ})
 
 
 def option_names() -> list[str]:
