@@ -105,9 +105,9 @@ class Job(BaseOperator):
 
     def execute(self, context):
         self.job_id = f"job-{context['ti'].try_number}"
-        self.defer(trigger=self.trigger(), method_name="done", timeout=self.timeout)
+        self.defer(trigger=self.trigger(), method_name="execute_complete", timeout=self.timeout)
 
-    def done(self, context, event):
+    def execute_complete(self, context, event):
         return event
 
     def on_kill(self):
@@ -163,6 +163,22 @@ def test_a_triggers_own_limit_holds_across_slices(trigger, result):
     room = running(Job, trigger=trigger).after(hours=3)
     assert room.returned() == result
     assert timedelta(minutes=50) <= room.task().end_date - NOON <= timedelta(minutes=70)
+
+
+def construct(self, *, deferrable=True, max_attempts=3, **kwargs):
+    Job.__init__(self, trigger=lambda: Counting(max_attempts=max_attempts, delay=600), **kwargs)
+
+
+construct.__module__ = "airflow.providers.acme.operators"
+
+
+@pytest.mark.parametrize(
+    ("given", "state"),
+    [({}, "deferred"), ({"max_attempts": 3}, "success"), ({"deferrable": True}, "success")],
+)
+def test_deferring_by_default_brings_no_limit_that_nobody_gave(given, state):
+    operator = type("AcmeOperator", (Job,), {"__init__": construct})
+    assert running(operator, **given).after(hours=1).task().state == state
 
 
 def test_a_trigger_goes_on_from_what_it_serializes():

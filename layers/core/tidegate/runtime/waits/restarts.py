@@ -18,6 +18,7 @@ _MOST_ATTEMPTS = re.compile(r"(^|_)max(imum)?_(\w+_)?(attempts|checks|pokes|poll
 # These count a request's failures, and not the looks at a job.
 _OF_FAILURES = re.compile(r"connect|error|fail|retry")
 _SPAN = re.compile(r"time_?out|deadline|max_\w*(duration|seconds|time|wait)")
+_ENDLESS = 10**7
 # A trigger whose time is up gets this long for a last look.
 LAST_LOOK_SECONDS = 1
 
@@ -28,6 +29,10 @@ def attempt_limits(arguments: Mapping[str, Any]) -> list[str]:
         for name, value in _amounts(arguments).items()
         if isinstance(value, int) and _MOST_ATTEMPTS.search(name) and not _OF_FAILURES.search(name)
     ]
+
+
+def without_attempt_limits(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {**arguments, **dict.fromkeys(attempt_limits(arguments), _ENDLESS)}
 
 
 def time_limits(

@@ -15,7 +15,7 @@ from tidegate.model.orders import WaitRequest, WorkOrder
 from tidegate.operators.trigger_dagrun import TriggerDagRunOperator
 from tidegate.runtime.context.standing import is_awaited
 from tidegate.runtime.session import Session
-from tidegate.runtime.waits import killing
+from tidegate.runtime.waits import killing, restarts
 from tidegate.runtime.waits.deferrals import built, is_native, look_once, trigger_of
 from tidegate.runtime.waits.memory import DeferCall, WaitMemory, is_storable, set_since
 from tidegate.runtime.waits.reader import WaitReader
@@ -82,7 +82,7 @@ class Waiting:
                 self._check_time(task, wait, context)
                 self._remember(task, before)
             except TaskDeferred as deferred:
-                wait = self._defer(deferred, killing.noted_by(task, before))
+                wait = self._defer(task, deferred, killing.noted_by(task, before))
                 self._kill_if_unwanted(task, context)
         return self._request(task, wait)
 
@@ -120,17 +120,22 @@ class Waiting:
         call = self._memory.deferred
         return call is not None and is_native(built(call.trigger_class, call.trigger_kwargs))
 
-    def _defer(self, asked: TaskDeferred, noted: dict[str, Any]) -> Wait:
+    def _defer(self, task: BaseOperator, asked: TaskDeferred, noted: dict[str, Any]) -> Wait:
         if not isinstance(asked.trigger, BaseTrigger):
             raise Invalid(f"defer needs a BaseTrigger, not {type(asked.trigger).__name__}.")
         path, arguments = asked.trigger.serialize()
+        timeout = asked.timeout
+        if task.looks_without_limit:
+            arguments = restarts.without_attempt_limits(arguments)
+            # Some sensors reckon it from that limit, and all have one of their own.
+            timeout = None if isinstance(task, BaseSensorOperator) else timeout
         self._memory.polls = 0
         self._memory.deferred = DeferCall(
             trigger_class=path,
             trigger_kwargs=dict(arguments),
             method_name=asked.method_name,
             kwargs=dict(asked.kwargs or {}),
-            deadline=None if asked.timeout is None else self._now() + asked.timeout,
+            deadline=None if timeout is None else self._now() + timeout,
             began_at=self._now(),
             noted=self._noted | noted,
         )

@@ -1,6 +1,8 @@
 """Where `default_deferrable` must not apply, because deferring would change what a task does."""
 
+import re
 from collections.abc import Callable, Mapping
+from importlib.util import find_spec
 from inspect import signature
 from typing import Any
 
@@ -20,10 +22,13 @@ _DOES_NOT_WAIT = {
     "asynchronous": True,
     "wait": False,
     "wait_for_completion": False,
+    "wait_for_results": False,
     "wait_for_termination": False,
     "wait_until_complete": False,
+    "wait_until_finished": False,
     "wait_until_job_complete": False,
 }
+_MOST_LOOKS = re.compile(r"max_\w*(attempts|retries)$")
 
 
 def defers_by_default(init: Callable[..., None]) -> bool:
@@ -39,12 +44,22 @@ def must_not_defer(kind: type, init: Callable[..., None], given: Mapping[str, An
     defaults = {name: each.default for name, each in signature(init).parameters.items()}
     arguments = defaults | dict(given)
     return (
-        _continues_after_execute(kind)
+        _lacks_its_client(init)
+        or _continues_after_execute(kind)
         or _has_own_poke(kind)
         or getattr(kind, "keeps_state", False)
         or any(base.__name__ in _NEVER_BY_DEFAULT for base in kind.__mro__)
         or any(arguments.get(name) is value for name, value in _DOES_NOT_WAIT.items())
     )
+
+
+def limits_looks(given: Mapping[str, Any]) -> bool:
+    return any(_MOST_LOOKS.search(name) and value is not None for name, value in given.items())
+
+
+def _lacks_its_client(init: Callable[..., None]) -> bool:
+    """A team's pin of boto3 may leave no room for what Amazon's triggers call AWS with."""
+    return init.__module__.startswith("airflow.providers.amazon.") and not find_spec("aiobotocore")
 
 
 def _continues_after_execute(kind: Any) -> bool:

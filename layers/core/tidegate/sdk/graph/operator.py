@@ -16,7 +16,7 @@ from tidegate.sdk.definitions import Location, caller, collected
 from tidegate.sdk.exceptions import TaskDeferred
 from tidegate.sdk.graph.airflow2 import with_new_names
 from tidegate.sdk.graph.dag import DAG
-from tidegate.sdk.graph.deferring import defers_by_default, must_not_defer
+from tidegate.sdk.graph.deferring import defers_by_default, limits_looks, must_not_defer
 from tidegate.sdk.graph.expansion import Expansion
 from tidegate.sdk.graph.groups import TaskGroup, placement
 from tidegate.sdk.graph.scopes import Scoping, current_scope
@@ -74,6 +74,7 @@ def taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
             by_hand = is_running() and not building_instance.get()
             given["deferrable"] = not (by_hand or must_not_defer(type(self), init, given))
             self.defers_by_default = given["deferrable"]
+            self.looks_without_limit = given["deferrable"] and not limits_looks(given)
         init(self, **given)
         if type(self).__init__ is construct and not building_instance.get():
             self.set_upstream(sources_in(list(self.template_values())))
@@ -89,6 +90,8 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
     ui_color, ui_fgcolor = "#fff", "#000"
     # Only `default_deferrable` made it defer, so its `execution_timeout` spans the wait.
     defers_by_default = False
+    # Nor was it told how often to look. Many have a default for that only when they defer.
+    looks_without_limit = False
     # Together these make the task defer at once, in the place of `execute`.
     start_from_trigger = False
     start_trigger_args: StartTriggerArgs | None = None
