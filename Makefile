@@ -3,7 +3,7 @@ LOCALSTACK_PYTHON ?= python3.13
 BIN := .venv/bin
 LOCK := requirements.lock
 
-.PHONY: setup test test-slow test-unit test-install test-providers test-localstack test-faults lint bench simulate demo lock node
+.PHONY: setup test test-slow test-unit test-install test-providers test-localstack test-faults lint bench simulate demo survey lock node
 
 setup: .venv/.installed node_modules/.installed
 
@@ -57,6 +57,11 @@ simulate: .venv/.installed
 
 demo:
 	$(BIN)/tidegate demo
+
+# Asks real Airflows for their import paths, and providers' releases for what they have dropped.
+survey: .venv/.installed
+	$(BIN)/python -m tests.airflow_paths.surveying
+	$(BIN)/python -m tests.airflow_paths.dropped_classes
 
 # Keeps the versions that are pinned. To move one: make lock UPGRADE="-P boto3"
 lock: | $(BIN)/uv

@@ -9,6 +9,7 @@ from tidegate.errors import Invalid
 from tidegate.loading.catalog import Catalog
 from tidegate.loading.problems import Problems, describe
 from tidegate.model.manifest import TaskSpec
+from tidegate.sdk.configuration.options import is_from_airflow
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.operator import DEFAULT_POOL, BaseOperator
 from tidegate.sdk.home.folders import Home
@@ -36,8 +37,7 @@ def check_task(task: BaseOperator, dag: DAG, settings: Settings, problems: Probl
     for message in _files_that_stay_behind(task, problems.home):
         problems.error(task.defined_at, message)
     for message, is_certain in _failures_to_come(task):
-        # Airflow loads such a task, so an old folder may hold one that nobody runs.
-        if settings.schedule_semantics == "airflow2" or not is_certain:
+        if is_from_airflow() or not is_certain:
             problems.warn(task.defined_at, f"Task {task.task_id} will fail if it runs. {message}")
         else:
             problems.error(task.defined_at, message)

@@ -2,7 +2,7 @@
 
 import bdb
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -24,6 +24,7 @@ from tidegate.runtime.process.tracebacks import user_traceback
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.secrets.lookup import Vault
+from tidegate.sdk.values import Callbacks
 
 # A person wants the work to stop, and not this task to fail.
 INTERRUPTIONS = (KeyboardInterrupt, bdb.BdbQuit, Cancelled)
@@ -68,9 +69,10 @@ class Session:
         )
         return instance
 
-    def call_each(self, name: str, functions: Iterable[Callable[..., Any]], *given: Any) -> None:
+    def call_each(self, name: str, functions: Callbacks, *given: Any) -> None:
         """What goes wrong in a callback is logged, and changes nothing."""
-        for function in functions:
+        # One that was assigned after its task was made is in no list.
+        for function in [functions] if callable(functions) else functions or ():
             with self.errors_logged(name), self.limits.for_callback():
                 function(*given)
 

@@ -9,7 +9,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 from tidegate.errors import Invalid
-from tidegate.sdk.configuration.options import is_airflow2
+from tidegate.sdk.configuration.options import is_airflow2, is_from_airflow
 
 if TYPE_CHECKING:
     from tidegate.model.manifest import ParamSpec
@@ -145,7 +145,7 @@ def _spec(name: str, param: Param) -> ParamSpec:
         raise Invalid(f"The schema of the param {name} is not valid: {fault}.")
     cause = violation(schema, default)
     # Airflow looks at a default only when a run is given nothing in its place.
-    if cause and param.has_value and not is_airflow2():
+    if cause and param.has_value and not is_from_airflow():
         raise Invalid(f"The default of the param {name} is not valid: {cause}.")
     return ParamSpec(
         # `Param(None, type="string")` is a common way to ask for a value.

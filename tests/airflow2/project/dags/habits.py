@@ -5,11 +5,12 @@ from datetime import UTC, datetime, timedelta
 import airflow
 from airflow import DAG
 from airflow.lineage.entities import File
-from airflow.models import BaseOperator, DagModel, DagRun, TaskInstance, XCom
+from airflow.models import BaseOperator, DagModel, DagRun, Param, TaskInstance, XCom
 from airflow.models.dag import DagContext
 from airflow.operators import bash_operator, dummy_operator, python_operator
 from airflow.sensors.external_task_sensor import ExternalTaskSensor, ExternalTaskSensorLink
 from airflow.utils.decorators import apply_defaults
+from airflow.utils.edgemodifier import Label
 from airflow.utils.task_group import TaskGroup, TaskGroupContext
 
 Bash, Empty = bash_operator.BashOperator, dummy_operator.DummyOperator
@@ -32,6 +33,18 @@ with DAG("groups", schedule_interval=None, **USUAL):
     for leaf in publish.get_leaves():
         leaf >> last
     Empty(task_id="_".join([*load.upstream_task_ids, *publish.upstream_group_ids]))
+
+with DAG("labels", schedule_interval=None, **USUAL):
+    with TaskGroup("inner"):
+        head, middle, tail = (Empty(task_id=name) for name in ("head", "middle", "tail"))
+        head >> Label("within") >> middle >> tail
+    head >> Label("out") >> Empty(task_id="after")
+    Empty(task_id="into") >> Label("in") >> middle
+    middle << Label("back") << Empty(task_id="before")
+
+with DAG("late", schedule_interval=None, params={"day": Param("", format="date")}, **USUAL):
+    source, reader = (Bash(task_id=name, bash_command="true") for name in ("source", "reader"))
+    reader.env = {"FOUND": source.output}
 
 for name, arguments in {
     "no_such_day": {"schedule_interval": "0 0 31 2 *"},

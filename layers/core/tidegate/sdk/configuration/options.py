@@ -38,6 +38,13 @@ _MOVED = {
     "webserver.instance_name": "api.instance_name",
 }
 _OTHER_NAME = _MOVED | {new: old for old, new in _MOVED.items()}
+_OWN_DEFAULTS = {
+    # Waiting holds no worker here, so it is the better choice wherever an operator offers it.
+    "operators.default_deferrable": "True",
+    # These write a variable while the DAG file is imported.
+    "cosmos.enable_cache_dbt_ls": "False",
+    "cosmos.enable_cache_dbt_yaml_selectors": "False",
+}
 
 # Not a context variable, so that the threads which a task starts see it too.
 _in_force: list[Options] = [{}]
@@ -76,6 +83,11 @@ def configured(
 def is_airflow2() -> bool:
     """Whether Airflow 2's arguments, defaults and context values apply."""
     return _in_force[-1].get(_SEMANTICS) == "airflow2"
+
+
+def is_from_airflow() -> bool:
+    """Such a folder loads in Airflow, though it may hold tasks that would fail there too."""
+    return _in_force[-1].get(_SEMANTICS) in ("airflow2", "airflow3")
 
 
 def airflow_home() -> str:
@@ -141,5 +153,4 @@ def _defaults(of_airflow2: bool) -> dict[str, str]:
         for section, table in layer.items()
         for key, value in table.items()
     }
-    # Waiting holds no worker here, so it is the better choice wherever an operator offers it.
-    return defaults | {"operators.default_deferrable": "True"}
+    return defaults | _OWN_DEFAULTS
