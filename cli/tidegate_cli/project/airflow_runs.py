@@ -17,6 +17,7 @@ _START_OF_JSON = re.compile(r"^\s*([\[{])", re.MULTILINE)
 def last_scheduled(listing: str, dag_id: str) -> datetime:
     """The logical date from which it is safe to go on."""
     runs, total = _runs_in(listing)
+    is_whole = total <= len(runs)
     runs = [run for run in runs if run.get("dag_id", dag_id) == dag_id]
     if active := [_id(run) for run in runs if run.get("state") in ("queued", "running")]:
         raise Refused(
@@ -29,7 +30,7 @@ def last_scheduled(listing: str, dag_id: str) -> datetime:
             f"The list has no scheduled run of {dag_id}. "
             f"If Airflow has never scheduled it, use `tidegate dags unpause {dag_id}`."
         )
-    if total > len(runs) and dates[0] != max(dates):
+    if not is_whole and dates[0] != max(dates):
         raise Refused("This is one page of the runs, and not the newest. List them newest first.")
     return max(dates)
 

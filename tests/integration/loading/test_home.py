@@ -129,3 +129,11 @@ def test_the_time_that_a_package_takes_to_import_is_not_the_files(tmp_path):
     write(tmp_path, {"dags/d.py": "import large\n" + one_task_dag("d")})
     settings, path = load_settings(tmp_path), [tmp_path / "packages"]
     assert load_project(tmp_path, settings, path, import_seconds=3).errors == ()
+
+
+def test_files_that_only_airflow_is_to_run_are_left_out(tmp_path):
+    broken = one_task_dag("broken") + "1 / 0"
+    files = {"dags/legacy/a.py": broken, "dags/old_b.py": broken, "dags/d.py": one_task_dag("d")}
+    write(tmp_path, files | {"tidegate.toml": 'leave_out = ["./dags/legacy/", "dags/old_*.py"]'})
+    loaded = load_project(tmp_path, load_settings(tmp_path))
+    assert (loaded.errors, loaded.dag_files) == ((), ("dags/d.py",))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -28,16 +28,16 @@ class _Regexp:
 @dataclass(frozen=True)
 class _Glob:
     text: str
-    pattern: GitIgnoreSpecPattern
-    folder: PurePosixPath
+    pattern: GitIgnoreSpecPattern = field(compare=False)
+    # The folder of its file, if it has a slash before its end.
+    anchor: PurePosixPath | None
     syntax: Syntax
 
     def ignores(self, path: PurePosixPath, is_folder: bool) -> bool | None:
         for_folders = self.text.endswith("/")
         if for_folders and not is_folder and self.syntax == "glob":
             return None
-        anchored = self.text.startswith("/") or "/" in self.text.rstrip("/")
-        name = str(path.relative_to(self.folder)) if anchored else path.name
+        name = str(path.relative_to(self.anchor)) if self.anchor else path.name
         if is_folder and (for_folders or self.syntax == "glob"):
             name += "/"
         return self.pattern.include if self.pattern.match_file(name) else None
@@ -62,6 +62,8 @@ class IgnoreFiles:
         rules: list[_Regexp | _Glob] = []
         for step in [*reversed(name.parents), name][1:]:
             rules += self._rules_in(step.parent)
+            if self._syntax == "airflow2 glob":  # There, a repeated rule keeps its first place.
+                rules = list(dict.fromkeys(rules))
             verdicts = (rule.ignores(step, is_folder=step != name) for rule in reversed(rules))
             if next((verdict for verdict in verdicts if verdict is not None), False):
                 return True
@@ -78,11 +80,12 @@ class IgnoreFiles:
         return self._rules[folder]
 
     def _add(self, pattern: str, folder: PurePosixPath, location: Location) -> None:
+        anchor = folder if "/" in pattern.rstrip("/") else None
         try:
             self._rules[folder].append(
                 _Regexp(re.compile(pattern))
                 if self._syntax == "regexp"
-                else _Glob(pattern, GitIgnoreSpecPattern(pattern), folder, self._syntax)
+                else _Glob(pattern, GitIgnoreSpecPattern(pattern), anchor, self._syntax)
             )
         except re.error as error:
             message = (

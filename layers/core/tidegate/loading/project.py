@@ -11,6 +11,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pathspec import GitIgnoreSpec
+
 from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.loading.exchange import (
@@ -63,7 +65,8 @@ def load_project(
         problems = Problems(home)
         shipped, code = packed(home, shipped_files(home), problems)
         ignoring = IgnoreFiles(home.dags_folder, ignore_syntax(settings))
-        scanned = ignoring.scanned(shipped)
+        unwanted = GitIgnoreSpec.from_lines(f"/{pattern}" for pattern in settings.leave_out)
+        scanned = [p for p in ignoring.scanned(shipped) if not unwanted.match_file(home.shown(p))]
     except Invalid as error:
         return _failure(settings, str(error))
     except OSError as error:

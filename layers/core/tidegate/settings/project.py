@@ -80,6 +80,8 @@ class Settings(Table):
     plugins_folder: _ProjectPath = "plugins"
     # What ships besides those two and `include/`.
     include: Annotated[tuple[_ProjectPath, ...], BeforeValidator(one_or_many)] = ()
+    # DAG files that ship, but are not loaded.
+    leave_out: Annotated[tuple[_ProjectPath, ...], BeforeValidator(one_or_many)] = ()
     variables_file: _ProjectPath | None = None
     secrets_prefix: _SecretsPrefix | None = None
     start_paused: bool = False
