@@ -45,6 +45,7 @@ def reads(dags, past_runs):
         "an event and its run": used_by(world, lambda: world.emit("a")),
         "a tick and its run": used_by(world, lambda: world.pass_time(hours=1)),
         "a sweep": used_by(world, world.sweep),
+        "runs with count=false": used_by(world, lambda: api.get(PAGES[1], count="false", limit=5)),
         **{f"GET {page}": used_by(world, lambda page=page: api.get(page)) for page in PAGES},
     }
 

@@ -1,12 +1,16 @@
 import json
 
 import boto3
+import pytest
 
 from tests.support.world import START
 from tidegate.aws.alerts import SnsAlerts
+from tidegate.aws.bus import EventBridgeBus, KeptRules
 from tidegate.aws.machine import StepFunctions
 from tidegate.aws.wake_ups import EventBridgeScheduler
+from tidegate.errors import Refused
 from tidegate.model.strands import aws_name
+from tidegate.model.watchers import EventPattern
 
 ROLE = "arn:aws:iam::123456789012:role/any"
 
@@ -72,3 +76,22 @@ def test_an_alert_that_is_empty_or_too_large_is_still_sent(aws):
     SnsAlerts(topic, CONSOLE).send("subject", "€" * 100_000)
     received = [message.body for message in queue.receive_messages(MaxNumberOfMessages=2)]
     assert sorted(received) == ["subject", "€" * (256 * 1024 // 3)]
+
+
+def test_a_kept_rule_brings_its_pattern_to_the_watcher_and_can_be_removed_twice(aws):
+    events, watcher = boto3.client("events"), "arn:aws:lambda:us-east-1:123456789012:function:w"
+    dead = "arn:aws:sqs:us-east-1:123456789012:dead"
+    bus = EventBridgeBus(
+        "shop", KeptRules(prefix="kept-", watcher_arn=watcher, dead_letter_arn=dead)
+    )
+    pattern = EventPattern(pattern='{"source":["erp"]}')
+    bus.listen(pattern)
+    [rule] = events.list_rules()["Rules"]
+    [target] = events.list_targets_by_rule(Rule=rule["Name"])["Targets"]
+    assert (rule["EventPattern"], target["Arn"]) == (pattern.pattern, watcher)
+    assert pattern.id in target["InputTransformer"]["InputTemplate"]
+    for _ in range(2):
+        bus.stop_listening(pattern)
+    assert events.list_rules()["Rules"] == []
+    with pytest.raises(Refused, match="refused the rule"):
+        bus.listen(EventPattern(pattern=pattern.pattern, bus="gone"))

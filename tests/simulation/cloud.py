@@ -35,6 +35,7 @@ CHANCES = {
     "delayed message": 0.1,
     "lost wake-up": 0.3,
     "repeated step": 0.05,
+    "stopped execution": 0.03,
     "lost status event": 0.5,
     "stalled invocation": 0.004,
 }
@@ -197,11 +198,10 @@ class Cloud(MemoryStack):
             at = self.clock.now() + timedelta(seconds=delay)
             self.agenda.add(deliver, at)
 
-    def stop_an_execution(self):
+    def _stop_an_execution(self):
         if strands_now := [each for each in self.store.records.values() if type(each) is Strand]:
             strand = self.random.choice(strands_now)
             self.machine.stop(strand.execution)
-            self.faults["stopped execution"] += 1
             if not self.strikes("lost status event"):
                 self.send(strands.replace_dead, strand.key, strand.execution)
 
@@ -212,6 +212,9 @@ class Cloud(MemoryStack):
             except (Killed, ConnectionError, Conflict):
                 self.machine.fail(state["token"], "Lambda.Unknown", "")
                 return {}
+        if self.strikes("stopped execution"):
+            delay = timedelta(seconds=self.random.choice([0, 0.05, 10, 100]))
+            self.agenda.add(self._stop_an_execution, self.clock.now() + delay)
         if self.strikes("repeated step"):
             self.send(answer_machine, state)
         return self.persist(answer_machine, state)

@@ -196,9 +196,6 @@ class Scenario:
     def _signal(self):
         self._do(signals.send, "go", {})
 
-    def _stop(self):
-        self.cloud.stop_an_execution()
-
     def _outage(self):
         self.cloud.have_an_outage()
 

@@ -87,7 +87,7 @@ def _schedules():
 
 def _past():
     timed = _timed(4, task("add", depends_on_past=True, **_RETRYING), max_active_runs=16)
-    return Story(versions=[[timed]] * 2, deeds="deploy pause pause clear cancel stop")
+    return Story(versions=[[timed]] * 2, deeds="deploy pause pause clear cancel")
 
 
 def _graphs():
@@ -98,7 +98,7 @@ def _graphs():
     graphs = [(left, right, join), (left, task("join", "left", outlets=["b"]))]
     return Story(
         versions=[[_plain("a", *tasks, max_active_runs=2), after] for tasks in graphs],
-        deeds="post post post post deploy pause trigger clear cancel correct signal stop",
+        deeds="post post post post deploy pause trigger clear cancel correct signal",
         posted_on="aac",
         settings={"assets": [AssetSpec(ref=asset("c"), checks_file="dags.py")]},
     )
@@ -111,7 +111,7 @@ def _executors():
 
     return Story(
         versions=[on(kind, name) for kind in ("queue", "container", "lambda") for name in "xy"],
-        deeds="post post signal deploy deploy pause clear cancel stop",
+        deeds="post post signal deploy deploy pause clear cancel",
         posted_on="a",
         settings={"max_workers": 1},
     )
@@ -135,7 +135,7 @@ def _conditions(form):
     ]
     return Story(
         versions=[*([each] for each in dags), []],
-        deeds="post post post post post deploy deploy pause correct cancel stop",
+        deeds="post post post post post deploy deploy pause correct cancel",
         posted_on="aab",
         keys=("k", "k", "l"),
     )

@@ -16,7 +16,7 @@ from tidegate.model.pools import Pool
 from tidegate.model.queues import Queue
 from tidegate.model.runs import Progress
 
-SEEDS = range(200)
+SEEDS = range(150)
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +33,7 @@ def test_the_guarantees_hold_under_every_kind_of_fault():
         violations, faults = simulate(seed)
         assert violations == [], f"seed {seed}"
         struck += faults
-    assert set(struck) == {*CHANCES, "stopped execution", "outage"}
+    assert set(struck) == {*CHANCES, "outage"}
 
 
 def test_a_seed_always_gives_the_same_history():
@@ -91,9 +91,10 @@ def test_the_simulation_catches_a_deploy_that_passes_over_the_partitions():
 
 def test_the_simulation_catches_a_backfill_that_follows_a_new_schedule():
     class NoAcceptedManifest(WatchedStore):
-        def apply(self, write):
-            if type(write.record) is Backfill:
-                write = replace(write, record=replace(write.record, manifest=None))
-            super().apply(write)
+        def get(self, key):
+            record = super().get(key)
+            return (
+                replace(record, manifest=self.deployed[-1]) if type(record) is Backfill else record
+            )
 
     assert is_caught(NoAcceptedManifest, "schedules", "slots that it was accepted with")

@@ -9,6 +9,7 @@ from tidegate.model.release import Release
 from tidegate_infra.sources import queue_name
 
 _DEFAULT_GROUP = "arn:aws:scheduler:*:*:schedule/default/*"
+_ANY_BUS = "arn:aws:events:*:*:event-bus/*"
 _ANY_CLUSTER = "arn:aws:ecs:*:*:cluster/*"
 # Synthesized in place of local mode's own address, so that another port needs no new synth.
 OWN_CONSOLE = "http://console.invalid"
@@ -76,6 +77,9 @@ def _extend_grants(value: object) -> None:
         if "scheduler" in services:
             # ministack checks a call on any schedule as if that schedule were in the default group.
             value["Resource"] = [*_listed(value["Resource"]), _DEFAULT_GROUP]
+        elif "events:RemoveTargets" in _listed(value.get("Action")):
+            # It checks a call on a rule's targets against the rule's bus.
+            value["Resource"] = [*_listed(value["Resource"]), _ANY_BUS]
         elif "ecs" in services:
             # It checks a call on a task against the task's cluster, and knows none of ECS's keys.
             value["Resource"] = _ANY_CLUSTER

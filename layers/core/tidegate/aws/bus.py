@@ -56,11 +56,15 @@ class EventBridgeBus:
         }
         try:
             events.put_rule(Name=name, EventBusName=pattern.bus, EventPattern=pattern.pattern)
+            reply = events.put_targets(Rule=name, EventBusName=pattern.bus, Targets=[target])
+            refusal = reply["FailedEntryCount"] and reply["FailedEntries"]
         except ClientError as error:
-            raise Refused(f"EventBridge refused the rule {name}: {error}") from error
-        reply = events.put_targets(Rule=name, EventBusName=pattern.bus, Targets=[target])
-        if reply["FailedEntryCount"]:
-            raise ConnectionError(f"EventBridge refused a target: {reply['FailedEntries'][0]}")
+            refusal = error
+        if refusal:
+            # With no target it would only use up the bus's quota.
+            with suppress(ClientError):
+                events.delete_rule(Name=name, EventBusName=pattern.bus)
+            raise Refused(f"EventBridge refused the rule {name}: {refusal}")
 
     def stop_listening(self, pattern: EventPattern) -> None:
         assert self._kept
