@@ -10,7 +10,7 @@ import pytest
 from tests.docs.pages import python_at, samples
 from tidegate.loading import load_project
 from tidegate.settings import load_settings
-from tidegate.testing import Simulation
+from tidegate.testing import Simulation, run_dag
 
 IMPORTS = """
 from datetime import date, datetime, timedelta
@@ -42,8 +42,10 @@ DAG_FILES = {
     "assets#partitions": WHOLE,
     "assets#what-counts-as-a-valid-update": WHOLE,
     "assets#who-may-create-events": WHOLE,
+    "deploying#1-make-a-project": WHOLE,
     "deploying#buckets": IN_A_TASK,
     "executors#choosing": "...\nwith DAG('sample'):\n    train() >> infer()",
+    "hosting#who-may-do-what": WHOLE,
     "mapping#mapping": WHOLE,
     "mapping#mapping-a-group": WHOLE,
     "packages#a-virtualenv-for-one-task": "...\nwith DAG('sample'):\n    is_holiday()",
@@ -84,6 +86,7 @@ with DAG("clean", schedule=Asset("s3://lake/in/", watch=True)):
 CONSTRUCT = "deploying#in-your-own-cdk-app"
 # tests/providers has it, where they are installed.
 PROVIDERS = "providers#providers"
+TUTORIAL = "tutorial#2-copy-your-airflow-home"
 
 
 def write_project(project, dag_file):
@@ -106,6 +109,7 @@ def test_no_sample_is_left_out():
         *TESTS,
         CONSTRUCT,
         PROVIDERS,
+        TUTORIAL,
     }
 
 
@@ -126,6 +130,17 @@ def test_an_upload_runs_the_opening_sample(place, upload, dag_id, tmp_path):
     simulation = Simulation(project_of(place, tmp_path), run_tasks=True)
     simulation.upload(upload)
     assert [(run.state, len(run.emitted)) for run in simulation.runs(dag_id)] == [("success", 1)]
+
+
+def test_the_tutorials_home_fails_as_it_says(tmp_path):
+    for name, text in zip(("plugins/prices.py", "dags/sales.py"), python_at(TUTORIAL), strict=True):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    (tmp_path / "tidegate.toml").write_text('schedule_semantics = "airflow2"\n')
+
+    result = run_dag(tmp_path, "sales")
+
+    assert "ZeroDivisionError" in result.task_errors["report"]
 
 
 def test_the_query_of_an_inlet_runs(tmp_path):
