@@ -129,6 +129,7 @@ def test_the_time_that_a_package_takes_to_import_is_not_the_files(tmp_path):
     write(tmp_path, {"dags/d.py": "import large\n" + one_task_dag("d")})
     settings, path = load_settings(tmp_path), [tmp_path / "packages"]
     assert load_project(tmp_path, settings, path, import_seconds=3).errors == ()
+    assert list(tmp_path.rglob("__pycache__")) == [tmp_path / "packages/large/__pycache__"]
 
 
 def test_files_that_only_airflow_is_to_run_are_left_out(tmp_path):

@@ -1,7 +1,8 @@
-"""The limit on the time that a DAG file's own code takes to import."""
+"""Limits the time that a DAG file's own code takes to import, and shortens that of packages."""
 
 import builtins
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -26,9 +27,12 @@ def time_limit(seconds: float, home: Home) -> Iterator[None]:
         if not isinstance(importer, str) or home.holds(importer):
             return real_import(name, globals, *args, **kwargs)
         left, _ = signal.setitimer(signal.ITIMER_REAL, 0)
+        # Packages keep their bytecode for the next load, which the user's files must not.
+        before, sys.dont_write_bytecode = sys.dont_write_bytecode, False
         try:
             return real_import(name, globals, *args, **kwargs)
         finally:
+            sys.dont_write_bytecode = before
             # A thread that the file has started may come here after the file's end.
             if left and builtins.__import__ is not real_import:
                 signal.setitimer(signal.ITIMER_REAL, left)
