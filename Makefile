@@ -53,7 +53,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.speed
 
 simulate: .venv/.installed
-	$(BIN)/python -m tests.simulation --seeds 10000
+	$(BIN)/python -m tests.simulation --seeds 25000
 
 demo:
 	$(BIN)/tidegate demo

@@ -23,6 +23,7 @@ ACCEPTED = {
     r"IAM5\[Resource::.*:s3:::cdk-.*/(Registrar|Copier)/": "A rollback reads an earlier deploy.",
     r"IAM5\[Resource::.*/releases/packages/\*\] .*/Copier/": "The files are named by their hashes.",
     r"IAM5\[Resource::.*:(schedule/|execution:)shop-": "These are named at run time.",
+    r"IAM5\[Resource::.*:rule/\*shop-.*-event-kept-\*\]": "These too, and they are on any bus.",
     r"IAM5\[Resource::\*\] .*/(Scheduler|Runner)/": "SendTaskSuccess and ListStreams take none.",
     r"IAM5\[Resource::\*\] .*/Registrar/": "GetAccountSettings takes none.",
     r"IAM5\[Resource::.*/tidegate/shop/(variables|connections)/\*\]": "Users add these by name.",

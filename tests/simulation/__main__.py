@@ -10,7 +10,7 @@ from tests.simulation.scenario import story_of
 
 def main():
     parser = argparse.ArgumentParser(description="Run the control code under seeded faults.")
-    parser.add_argument("--seeds", type=int, default=10_000)
+    parser.add_argument("--seeds", type=int, default=25_000)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--processes", type=int, help="default: one for each core")
     arguments = parser.parse_args()
