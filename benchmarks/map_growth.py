@@ -5,7 +5,7 @@
 
 from tests.scale.chained_maps import SHAPES, used_by_a_run
 
-SMALL, LARGE = 50, 500
+SMALL, LARGE = 20, 200
 
 
 def main() -> None:

@@ -6,7 +6,10 @@ import pytest
 
 from tests.support.served import Served
 from tidegate import DAG, Param, task
+from tidegate.control.jobs.retention import remove_run
 from tidegate.errors import Invalid
+from tidegate.model.questions import Question
+from tidegate.model.runs import Run
 from tidegate.model.topics import Subscription
 from tidegate.operators import (
     ApprovalOperator,
@@ -182,3 +185,11 @@ def test_a_test_run_does_not_wait_for_an_answer_that_cannot_come(defaults, state
 def test_options_that_cannot_be_answered_are_refused_with_the_dag(arguments):
     with pytest.raises(Invalid):
         asking(HITLOperator, **{"options": ["a", "b"]} | arguments)
+
+
+def test_a_question_is_removed_with_its_run():
+    api = started(asking())
+    api.ok("PATCH", ASKED, {"chosen_options": ["Approve"]})
+    api.pass_time(days=1)
+    remove_run(api.services, Run.at("d", "r"), ended_before=api.stack.clock.now())
+    assert api.stack.all(Question) == []
