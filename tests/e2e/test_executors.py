@@ -68,6 +68,20 @@ def test_clearing_a_queue_task_kills_its_process(dev, stack, tmp_path):
     assert stack.returned(run, "hold") == 2
 
 
+def test_cancelling_a_run_stops_its_tasks_on_all_three_executors(dev, stack, tmp_path):
+    folders = [tmp_path / executor for executor in ("lambda", "queue", "container")]
+    for folder in folders:
+        folder.mkdir()
+    run = stack.trigger("endless_everywhere", conf={"folder": str(tmp_path)})
+    with worker(dev):
+        processes = [Path("/proc", started(stack, folder, 1)) for folder in folders]
+        stack.api.patch(
+            f"/dags/endless_everywhere/dagRuns/{run['dag_run_id']}", {"state": "failed"}
+        )
+        stack.wait_until(lambda: not any(map(Path.exists, processes)), "the tries to end")
+    assert [(folder / "on_kill").exists() for folder in folders] == [True] * 3
+
+
 def test_a_worker_that_is_told_to_stop_finishes_its_task_first(dev, stack, tmp_path):
     run = stack.trigger("held_on_queue", conf={"folder": str(tmp_path)})
     with worker(dev) as draining:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import boto3
 
-from tidegate import DAG, Asset, task
+from tidegate import DAG, Asset, BaseOperator, task
 
 steps = {name: Asset(f"made_on_{name}") for name in ("lambda", "queue", "container")}
 
@@ -48,6 +48,21 @@ with DAG("held_on_queue", schedule=None):
         return ti.try_number
 
     hold()
+
+
+class Endless(BaseOperator):
+    def execute(self, context):
+        self.folder = Path(context["dag_run"].conf["folder"], self.task_id)
+        (self.folder / "try-1").write_text(str(os.getpid()))
+        time.sleep(600)
+
+    def on_kill(self):
+        (self.folder / "on_kill").touch()
+
+
+with DAG("endless_everywhere", schedule=None):
+    for executor in steps:
+        Endless(task_id=executor, executor=executor)
 
 with DAG("dying_container", schedule=None):
 
