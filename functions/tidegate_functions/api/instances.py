@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
-from uuid import NAMESPACE_URL, UUID, uuid5
+from uuid import UUID
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
@@ -136,7 +136,7 @@ class TaskInstance(BaseModel):
         placement = view.task.placed(moved=record.moved).placement
         waits = record.state in ("deferred", "up_for_reschedule", "awaiting_input")
         return cls(
-            id=uuid5(NAMESPACE_URL, f"{record.key.partition}#{record.key.sort}"),
+            id=record.id,
             dag_id=record.dag_id,
             dag_display_name=dags.display_name(record.dag_id),
             dag_run_id=record.run_id,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
+from uuid import NAMESPACE_URL, UUID, uuid5
 
 from tidegate.model.actions import Action
 from tidegate.model.backfills import BackfillOrigin
@@ -297,6 +298,11 @@ class TaskInstance(Record):
     @property
     def key(self) -> Key[TaskInstance]:
         return self.at(self.dag_id, self.run_id, self.task_id, self.map_index)
+
+    @property
+    def id(self) -> UUID:
+        """Airflow gives each instance one."""
+        return uuid5(NAMESPACE_URL, f"{self.key.partition}#{self.key.sort}")
 
     def order(self, code: str, file: str) -> WorkOrder:
         """What names its latest try."""

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
-from uuid import NAMESPACE_URL, UUID, uuid5
+from uuid import UUID
 
 import pendulum
 
@@ -64,8 +64,7 @@ class StoredInstanceView(Model):
 
     @property
     def id(self) -> UUID:
-        """The API's too."""
-        return uuid5(NAMESPACE_URL, f"{self._record.key.partition}#{self._record.key.sort}")
+        return self._record.id
 
     @property
     def key(self) -> TaskInstanceKey:
