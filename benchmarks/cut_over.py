@@ -152,9 +152,11 @@ def follow_the_guide(trial: Trial) -> None:
     with ExitStack() as running:
         running.enter_context(trial.running(TIDEGATE, "dev", "--port", "0", "--no-sweep"))
         with ExitStack() as old:
+            if trial.major == "3":
+                old.enter_context(trial.running(airflow, "api-server"))
+                old.enter_context(trial.running(airflow, "dag-processor"))
+                until(lambda: "startup complete" in (trial.home / "api-server.log").read_text())
             old.enter_context(trial.running(airflow, "scheduler", "--skip-serve-logs"))
-            for part in ("api-server", "dag-processor") if trial.major == "3" else ():
-                old.enter_context(trial.running(airflow, part))
             until((trial.home / ".tidegate/dev.json").exists)
             trial.copy_settings()
             trial.wait_for_runs("airflow", [*DAGS])

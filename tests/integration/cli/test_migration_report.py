@@ -10,10 +10,14 @@ from tidegate_cli.app import app
 
 FILES = {
     "tidegate.toml": "start_paused = true",
-    "dags/fine.py": one_task_dag("fine", "is_paused_upon_creation=False"),
+    "dags/fine.py": "import apart, later\n" + one_task_dag("fine", "is_paused_upon_creation=False"),
     "plugins/alerts.py": "import no_such_chat_client\n",
     **{f"dags/uses_{n}.py": "import alerts\n" + one_task_dag(f"uses_{n}") for n in "abc"},
     "utils/dates.py": "",
+    "include/training.py": "import only_in_the_virtualenv",
+    "include/lazy.py": "import no_such_package",
+    "plugins/later.py": "def work():\n    import include.lazy",
+    "plugins/apart.py": "# For @task.virtualenv\ndef work():\n    import include.training",
     "dags/unshipped.py": "from utils import dates\n" + one_task_dag("unshipped"),
     "dags/old.py": """
         from airflow.sdk import DAG
@@ -96,6 +100,12 @@ def test_paths_that_worked_on_one_airflow_worker_are_warned_of(report):
         "Task download returns a path in /tmp, but task",
         "Task write and task read both use /tmp/sales.c",
     ]
+
+
+def test_a_package_that_only_a_task_imports_is_missed_unless_that_task_has_its_own(report):
+    [message] = said(report["warnings"], "include/lazy.py")
+    assert "There is no module no_such_package" in message
+    assert said(report["warnings"], "include/training.py") == []
 
 
 def test_the_cause_with_the_most_files_comes_first_and_the_count_last(project):

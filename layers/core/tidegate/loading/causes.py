@@ -13,6 +13,7 @@ _PARTICULAR = re.compile(
     r"(?!has\b|files?\b)[^\s:,]+(?<!\.)"
     r"|(?:(?<=variable )|(?<=connection )|(?<=prints ))(?:'[^']*'|\"[^\"]*\")"
     r"|\bAIRFLOW_(?:VAR|CONN)_\w+|^airflow\.\S+(?= needs)"
+    r"|^\S+(?= runs on | triggers )|(?<=execution_timeout of )(?:\d+ days?, )?[\d:]+"
     r"|(?<=starts )(?:more than )?[\d,]+ runs?)"
 )
 _BLANK = "..."

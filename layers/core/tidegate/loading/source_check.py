@@ -71,6 +71,8 @@ def warn_of_sources(imported: Iterable[Path], problems: Problems, *, one_set: bo
     """
     loaded = set(imported)
     files = sorted(loaded)
+    # Those that a function with packages of its own imports.
+    apart: set[Path] = set()
     for path in files:  # The list grows.
         tree = _tree(str(path))
         if isinstance(tree, SyntaxError):
@@ -78,9 +80,11 @@ def warn_of_sources(imported: Iterable[Path], problems: Problems, *, one_set: bo
             continue
         for line, message in _uses(tree):
             problems.warn(Location(str(path), line), message)
-        knows_packages = one_set and not _RUNS_ELSEWHERE.search(read_file(path))
+        knows_packages = one_set and not (path in apart or _RUNS_ELSEWHERE.search(read_file(path)))
         for node in _imports(tree, at_top=path not in loaded):
-            files += [each for each in _own_files(node, problems.home) if each not in files]
+            reached = sorted(_own_files(node, problems.home).difference(files))
+            files += reached
+            apart.update(() if knows_packages else reached)
             location = Location(str(path), node.lineno)
             for message in () if forgives_import(location) else _faults(node, knows_packages):
                 problems.warn(location, f"{_WHEN_REACHED} {message}")
