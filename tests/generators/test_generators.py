@@ -40,8 +40,9 @@ def test_each_generator_builds_its_graph(tidegate):
     assert any("dbt needs multiprocessing" in each["message"] for each in report["warnings"])
 
 
-def test_dbt_builds_and_tests_its_models(tidegate):
+def test_dbt_builds_and_tests_its_models_and_each_is_an_asset_event(tidegate):
     run = tidegate("run", "dbt_group")
 
     assert run["tasks"]["shop.totals.test"] == "success"
     assert run["xcoms"]["regulars"]["return_value"] == [["ada"]]
+    assert {"totals", "regulars"} <= {event["uri"].rpartition("/")[2] for event in run["emitted"]}

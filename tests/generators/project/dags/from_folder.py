@@ -2,5 +2,5 @@ from pathlib import Path
 
 from gusty import create_dag
 
-# gusty builds an Airflow DAG from the files of a folder.
+# Like Airflow, the loader skips a file that does not have the word airflow.
 dag = create_dag(str(Path(__file__).with_name("gusty_orders")), latest_only=False)

@@ -19,6 +19,7 @@ from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.deferring import defers_by_default, limits_looks, must_not_defer
 from tidegate.sdk.graph.expansion import Expansion
 from tidegate.sdk.graph.groups import TaskGroup, placement
+from tidegate.sdk.graph.late_outlets import late_outlets
 from tidegate.sdk.graph.scopes import Scoping, current_scope
 from tidegate.sdk.graph.task_arguments import (
     OTHER_ARGUMENTS,
@@ -78,6 +79,8 @@ def taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
         init(self, **given)
         if type(self).__init__ is construct and not building_instance.get():
             self.set_upstream(sources_in(list(self.template_values())))
+            if late := late_outlets(self):
+                self.add_outlets(late)
 
     return construct
 
