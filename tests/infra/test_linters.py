@@ -25,6 +25,7 @@ ACCEPTED = {
     r"IAM5\[Resource::.*:(schedule/|execution:)shop-": "These are named at run time.",
     r"IAM5\[Resource::.*:rule/\*shop-.*-event-kept-\*\]": "These too, and they are on any bus.",
     r"IAM5\[Resource::\*\] .*/(Scheduler|Runner)/": "SendTaskSuccess and ListStreams take none.",
+    r"IAM5\[Resource::\*\] .*/Control/Api/": "DescribeParameters and ListSecrets take none.",
     r"IAM5\[Resource::\*\] .*/Registrar/": "GetAccountSettings takes none.",
     r"IAM5\[Resource::.*/tidegate/shop/(variables|connections)/\*\]": "Users add these by name.",
     r"IAM5\[Resource::\*\] .*/(\[default\]|\[huge\]|Machines)/": "SendTask* take none.",
