@@ -8,6 +8,7 @@ import functools
 import importlib
 import json
 import logging
+import os
 import sys
 import types
 import warnings
@@ -38,7 +39,11 @@ def module_files():
 def redirects(module):
     """Those of Airflow's deprecation helper, read without importing the providers they lead to."""
     getter = vars(module).get("__getattr__")
-    return dict(getter.args[0]) if isinstance(getter, functools.partial) else {}
+    if not isinstance(getter, functools.partial):
+        return {}
+    # Where a name leads to a copy inside Airflow, its warning recommends the provider's.
+    targets, _, advised = getter.args[:3]
+    return targets | {name: path for name, path in advised.items() if is_of_provider(path)}
 
 
 def literals(tree):
@@ -76,6 +81,8 @@ def meaning(value, name, is_literal):
         return ("warning" if issubclass(value, Warning) else "error") if is_error else "absent"
     if name == "TYPE_CHECKING" or isinstance(value, logging.Logger):
         return None
+    # A name may start as a literal, and then be given a path of this installation.
+    is_literal = is_literal and not (isinstance(value, str) and os.environ["AIRFLOW_HOME"] in value)
     if is_literal and type(value) in (str, int, float, bool) and len(json.dumps(value)) < 60:
         return f"value {json.dumps(value)}"
     home = type(value).__module__

@@ -57,6 +57,7 @@ def test_the_authoring_api_imports_no_heavy_library():
         ),
         ("airflow.operators.postgres_operator", "PostgresOperator", "SQLExecuteQueryOperator"),
         ("airflow.operators.http_operator", "SimpleHttpOperator", "Use HttpOperator from"),
+        ("airflow.kubernetes.secret", "Secret", "apache-airflow-providers-cncf-kubernetes"),
         ("airflow.hooks.S3_hook", "S3Hook", "requirements.txt: apache-airflow-providers-amazon"),
         ("airflow.operators.bash", "BashOperater", "Did you mean airflow.operators.bash.BashOp"),
     ],

@@ -20,6 +20,9 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow.configuration": _CONFIGURATION,
     "airflow.hooks.filesystem": (f"{_HOOKS}:FSHook",),
     "airflow.hooks.subprocess": (f"{_HOOKS}:SubprocessHook SubprocessResult",),
+    "airflow.kubernetes.kube_client": (
+        "airflow.providers.cncf.kubernetes.kube_client:get_kube_client",
+    ),
     "airflow.lineage.entities": ("tidegate.airflow_compat.airflow2.lineage",),
     "airflow.models.abstractoperator": (
         f"{_BUILDING}:DEFAULT_OWNER DEFAULT_QUEUE DEFAULT_RETRIES DEFAULT_RETRY_DELAY "
