@@ -52,6 +52,7 @@ def test_a_schedule_that_cannot_fire_starts_nothing_and_is_a_warning(loaded, dag
     [
         "Task not_jinja will fail if it runs. The template",
         "Task unfinished will fail if it runs.",
+        "Task uncallable needs a value for table",
         "A File in inlets has no effect",
         "airflow.models.DagModel cannot work here",
         "DAG implicit names no schedule",

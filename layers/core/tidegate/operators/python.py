@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from tidegate.errors import Invalid
-from tidegate.sdk.configuration.options import is_airflow2
+from tidegate.sdk.configuration.options import is_airflow2, is_from_airflow
 from tidegate.sdk.context import AIRFLOW2_KEYS, KEYS, Context, removed
-from tidegate.sdk.definitions import refuse
+from tidegate.sdk.definitions import refuse, warn
 from tidegate.sdk.graph.derived import derived
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.templating.placeholders import Placeholder
@@ -110,11 +110,12 @@ def check_call(
     task_id: str, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> None:
     """Find now what would fail on every try."""
+    report = warn if is_from_airflow() else refuse
     signature = inspect.signature(function)
     try:
         given = signature.bind_partial(*args, **_wanted(function, kwargs)).arguments
     except TypeError as error:
-        refuse(f"Task {task_id} cannot be called like this: {error}.")
+        report(f"Task {task_id} cannot be called like this: {error}.")
         return
     for name, parameter in signature.parameters.items():
         variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
@@ -124,9 +125,9 @@ def check_call(
             continue
         if name in AIRFLOW2_KEYS:
             if not is_airflow2():
-                refuse(f"Task {task_id} asks for {removed(name)}")
+                report(f"Task {task_id} asks for {removed(name)}")
         else:
-            refuse(f"Task {task_id} needs a value for {name}, which is not in the context.")
+            report(f"Task {task_id} needs a value for {name}, which is not in the context.")
 
 
 def _wanted(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:

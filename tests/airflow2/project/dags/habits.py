@@ -81,6 +81,7 @@ class Linked(ExternalTaskSensor):
 
 with DAG("neglected", schedule_interval=None, **USUAL):
     Unfinished(task_id="unfinished")
+    python_operator.PythonOperator(task_id="uncallable", python_callable=lambda table: table)
     Linked(task_id="linked", external_dag_id="groups")
     Bash(task_id="not_jinja", bash_command="docker ps --format {{.Names}}")
     Bash(task_id="traced", bash_command="true", inlets=[File(url="/data/in")])
