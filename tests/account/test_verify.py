@@ -4,8 +4,10 @@ A sound tick takes minutes, and is left to `tests/install/test_update.py`.
 """
 
 import json
+import os
 import signal
 import subprocess
+import time
 from urllib.parse import quote_plus
 
 import pytest
@@ -71,21 +73,27 @@ def nothing_is_left_or_changed(dev):
     assert contents() == before
 
 
-def verified(dev, checks, timeout, hooks):
+def verified(dev, checks, hooks, patient):
     """`hooks` are called on the events of botocore that they name."""
     aws = Aws.emulated(dev.stack.endpoint_url)
     for event, hook in hooks.items():
         aws.session.events.register(event, hook)
     stack = Deployed(Target(aws, aws.stack(dev.stack.name), dev.stack.api))
-    found = verify(stack, checks, timeout, lambda waiting: None)
-    return {each.check: f"{each.status}: {each.detail}" for each in found}
+    deadline = time.monotonic() + 240
+    found = verify(stack, checks, lambda now: time.monotonic() < deadline and patient(lines(now)))
+    return lines(found)
+
+
+def lines(findings):
+    return {each.check: f"{each.status}: {each.detail}" for each in findings}
 
 
 def test_a_sound_stack_passes_with_its_latencies(dev):
     command = [TIDEGATE, "worker", "--project", dev.project]
+    strict = os.environ | dev.strictness.environment
     with subprocess.Popen(command) as worker:
         try:
-            done = tidegate("verify", "--skip", "tick", "--timeout", 180, "--json", cwd=dev.project)
+            done = tidegate("verify", "--skip", "tick", "--json", cwd=dev.project, env=strict)
         finally:
             worker.terminate()
 
@@ -103,7 +111,7 @@ def test_a_key_that_arrives_encoded_is_found(dev):
     def encode(params, **_):
         params["Key"] = quote_plus(params["Key"], safe="/")
 
-    found = verified(dev, {"upload"}, 90, {"provide-client-params.s3.PutObject": encode})
+    found = verified(dev, {"upload"}, {"provide-client-params.s3.PutObject": encode}, bool)
 
     assert found["upload"] == "failed: The key 'a b+c=d.csv' arrived as 'a+b%2Bc%3Dd.csv'."
 
@@ -113,7 +121,7 @@ def test_ctrl_c_removes_the_probe(dev):
     with subprocess.Popen(command, cwd=dev.project, stderr=subprocess.PIPE, text=True) as process:
         assert any(line.startswith("Waiting for") for line in process.stderr)
         process.send_signal(signal.SIGINT)
-        assert "clean-up" in process.stderr.read()
+        assert process.wait() == 130
 
 
 def test_each_check_fails_when_its_cause_is_planted(dev):
@@ -149,8 +157,6 @@ def test_each_check_fails_when_its_cause_is_planted(dev):
         "before-call.s3.CreateBucket": cut_the_chain,
         "after-call.lambda.GetAccountSettings": as_a_new_account,
     }
-    found = verified(dev, set(Check), 30, hooks)
-
     expected = {
         "wiring": f"failed: Switched off: the rule {rule}.",
         "concurrency": "failed: 4 concurrent executions",
@@ -166,4 +172,16 @@ def test_each_check_fails_when_its_cause_is_planted(dev):
         "queue default": "failed: Its task has not ended.",
         "clean-up": "ok",
     }
+    settled = []
+
+    def until_stuck_for_ten_looks(waiting):
+        stuck = all(
+            line.startswith(expected[name]) and name not in ("lambda default", "container default")
+            for name, line in waiting.items()
+        )
+        settled.append(stuck)
+        return settled[-10:] != [True] * 10
+
+    found = verified(dev, set(Check), hooks, until_stuck_for_ten_looks)
+
     assert {name: found[name][: len(start)] for name, start in expected.items()} == expected, found

@@ -1,5 +1,6 @@
 """The stock CDK command line takes the first release's stack to this one, with waits in flight."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -10,6 +11,7 @@ from tests.e2e.harness import EXAMPLE, REPOSITORY
 
 RELEASE = "9492ab3"
 PACKAGES = ("layers/core", "functions", "infra", "cli")
+FIXED = ("ServiceToken", "Name", "FunctionName", "StateMachineName", "KeySchema", "BucketName")
 STATEFUL = ("Table", "Bucket", "Buckets", "MachineArn", "ApiUrl", "DeadLetterQueueUrl")
 
 
@@ -19,6 +21,15 @@ def released_app(folder):
     subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
     path = os.pathsep.join(str(folder / each) for each in PACKAGES)
     return shlex.join(["env", f"PYTHONPATH={path}", sys.executable, "-m", "tidegate_infra"])
+
+
+def unchangeable(account):
+    """By logical id: what CloudFormation refuses to update, or updates only by replacing."""
+    template = json.loads((account.assembly / f"{NAME}.template.json").read_text())
+    return {
+        name: [each["Type"], *(each.get("Properties", {}).get(key) for key in FIXED)]
+        for name, each in template["Resources"].items()
+    }
 
 
 def test_an_update_keeps_the_data_and_the_waits_and_the_stack_can_then_be_destroyed(tmp_path):
@@ -32,7 +43,10 @@ def test_an_update_keeps_the_data_and_the_waits_and_the_stack_can_then_be_destro
         woken, _ = account.park(old, "woken"), account.park(old, "for-good")
         assert "older Tidegate" in account.tidegate("verify", "--stack", NAME).stderr
 
+        before = unchangeable(account)
         account.synthesize()
+        after = unchangeable(account)
+        assert {name: after[name] for name in before} == before
         stack = account.deploy()
 
         assert [stack.outputs[key] for key in STATEFUL] == [old.outputs[key] for key in STATEFUL]

@@ -7,6 +7,7 @@ from tidegate.aws.wake_ups import SWEEP
 from tidegate.aws.watched_buckets import WatchedBucket
 from tidegate.errors import Refused
 from tidegate.model.manifest import Placement
+from tidegate.model.probes import PREFIX
 from tidegate_cli.account.findings import Finding, failed, ok, warning
 from tidegate_cli.client.target import Target
 
@@ -47,7 +48,9 @@ class Deployed:
     @property
     def _rules(self) -> list[tuple[str, str]]:
         """Each with its bus. Inside a larger app, the stack has other rules too."""
-        parts = (each.rpartition("|") for each in self._ids("Events::Rule"))
+        # CloudFormation names a rule as `name`, as `bus|name`, or by its ARN.
+        ids = (each.rpartition(":rule/")[2] for each in self._ids("Events::Rule"))
+        parts = (each.rpartition("|" if "|" in each else "/") for each in ids)
         return [(name, bus or "default") for bus, _, name in parts if name.startswith(self.base)]
 
     @property
@@ -89,7 +92,7 @@ class Deployed:
             self._stack.real_bucket(watcher["bucket"])
             for asset in self.api.entries("/assets", "assets")
             for watcher in asset["watchers"]
-            if watcher["kind"] == "s3"
+            if watcher["kind"] == "s3" and not asset["name"].startswith(PREFIX)
         }
         s3, account = self.aws.client("s3"), self.outputs["MachineArn"].split(":")[4]
         return [

@@ -7,12 +7,14 @@ from typing import Literal
 from botocore.exceptions import BotoCoreError, ClientError
 from rich.text import Text
 
+from tidegate.aws.watched_buckets import Forbidden
 from tidegate.errors import TidegateError
 from tidegate_cli.terminal import output
 
 Status = Literal["ok", "warning", "failed", "not made"]
 
 AWS_ERRORS = (BotoCoreError, ClientError)
+_OTHER_CREDENTIALS = "Run this with credentials that may."
 _COLOURS: dict[Status, str] = {"ok": "green", "warning": "yellow", "failed": "red", "not made": ""}
 
 
@@ -55,13 +57,15 @@ def code_of(error: Exception) -> str:
 
 def prevented_by(error: Exception) -> Finding:
     """An error of AWS's that a check does not expect says nothing of what it was to check."""
+    if isinstance(error, Forbidden):
+        return not_made("You may not read a watched bucket's settings.", _OTHER_CREDENTIALS)
     if isinstance(error, TidegateError):
         return failed(str(error), "Mend that, or look at the logs of the stack's functions.")
     if isinstance(error, ClientError) and code_of(error).startswith(
         ("AccessDenied", "Unauthorized", "Authorization", "403")
     ):
         call = error.operation_name
-        return not_made(f"You may not call {call}.", "Run this with credentials that may.")
+        return not_made(f"You may not call {call}.", _OTHER_CREDENTIALS)
     return not_made(str(error))
 
 

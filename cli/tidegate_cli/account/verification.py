@@ -25,8 +25,8 @@ from tidegate_cli.account.probe.checks import Check, Checks
 from tidegate_cli.account.probe.release import probe_release
 from tidegate_cli.account.probe.sources import Sources
 
-# Takes the names of the checks that have not ended.
-Progress = Callable[[list[str]], None]
+# Whether to go on, given what the checks that are still waiting would come to now.
+Patient = Callable[[list[Finding]], bool]
 
 _LOOK_SECONDS = 1
 _REMOVAL_SECONDS = 120
@@ -34,9 +34,7 @@ _REMOVAL_SECONDS = 120
 _HEAD_START = timedelta(seconds=30)
 
 
-def verify(
-    stack: Deployed, chosen: Collection[str], timeout: float, progress: Progress
-) -> list[Finding]:
+def verify(stack: Deployed, chosen: Collection[str], patient: Patient) -> list[Finding]:
     looks: dict[str, Callable[[], Finding]] = {
         "wiring": stack.wiring,
         "concurrency": partial(quotas.lambda_concurrency, stack.aws, None),
@@ -50,9 +48,8 @@ def verify(
     if (removal := _clean_up(stack, sources)).status != "ok":
         return [*found, *stopped_by("clean-up", removal)]
     try:
-        found += _see_through(_start(stack, sources, chosen), timeout, progress)
+        found += _see_through(_start(stack, sources, chosen), patient)
     finally:
-        progress(["clean-up"])
         found.append(_clean_up(stack, sources))
     return found
 
@@ -79,22 +76,19 @@ def _start(stack: Deployed, sources: Sources, chosen: Collection[str]) -> dict[s
     }
 
 
-def _see_through(checks: dict[str, Check], timeout: float, progress: Progress) -> list[Finding]:
+def _see_through(checks: dict[str, Check], patient: Patient) -> list[Finding]:
     """The checks take turns, so that their waits overlap."""
     going = {name: _guarded(check) for name, check in checks.items()}
     latest: dict[str, Finding] = {}
-    deadline = time.monotonic() + timeout
-    while going:
+    while True:
         for name, check in list(going.items()):
             if finding := next(check, None):
                 latest[name] = finding.of(name)
             else:
                 del going[name]
-        if time.monotonic() > deadline:
-            break
-        progress(list(going))
+        if not going or not patient([latest[name] for name in going]):
+            return list(latest.values())
         time.sleep(_LOOK_SECONDS)
-    return list(latest.values())
 
 
 def _guarded(check: Check) -> Iterator[Finding]:

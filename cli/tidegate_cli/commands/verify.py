@@ -1,5 +1,6 @@
 """`tidegate verify`"""
 
+import time
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -45,18 +46,21 @@ def verify(
     from tidegate_cli.local.signals import interrupt_on_stop
 
     chosen = set(only or Check) - set(skip or ())
-    said: list[str] = []
+    deadline, said = time.monotonic() + timeout, ""
 
-    def progress(waiting: list[str]) -> None:
-        if waiting and waiting != said:
-            said[:] = waiting
-            output.remark(f"Waiting for: {', '.join(waiting)}", "dim")
+    def patient(waiting: list[findings.Finding]) -> bool:
+        nonlocal said
+        if (names := ", ".join(each.check for each in waiting)) != said:
+            output.remark(f"Waiting for: {names}", "dim")
+            said = names
+        return time.monotonic() < deadline
 
+    # A second Ctrl-C must not cut the probe's removal short.
     interrupt_on_stop()
     with connect.to_stack(project, stack) as target:
-        found = verification.verify(Deployed(target), chosen, timeout, progress)
+        found = verification.verify(Deployed(target), chosen, patient)
     if not found:
-        raise typer.BadParameter("That leaves no check.")
+        raise typer.BadParameter("That leaves no check to make on this stack.")
     findings.show(found, as_json=as_json)
     if findings.any_failed(found):
         raise typer.Exit(1)
