@@ -108,14 +108,25 @@ def _remove(stack: Deployed, sources: Sources) -> Finding:
         sources.remove()
     finally:
         gone = _remove_dags(stack)
-    scheduler = stack.aws.client("scheduler")
-    for name in stack.schedules(PREFIX):
-        with suppress(scheduler.exceptions.ResourceNotFoundException):
-            scheduler.delete_schedule(GroupName=stack.base, Name=name)
     if not gone:
         remedy = "Look at the runner's log. The next `tidegate verify` removes the rest."
         return failed("The probe's DAGs are retired, and a run of theirs does not end.", remedy)
+    _remove_timers(stack)
     return ok("The probe is gone, with its runs, events and logs.")
+
+
+def _remove_timers(stack: Deployed) -> None:
+    """Their jobs are gone. What is left are schedules, and executions that wait out a minute."""
+    scheduler, states = stack.aws.client("scheduler"), stack.aws.client("stepfunctions")
+    for name in stack.schedules(PREFIX):
+        with suppress(scheduler.exceptions.ResourceNotFoundException):
+            scheduler.delete_schedule(GroupName=stack.base, Name=name)
+    pages = states.get_paginator("list_executions").paginate(
+        stateMachineArn=stack.outputs["MachineArn"], statusFilter="RUNNING"
+    )
+    for execution in pages.search("executions[]"):
+        if execution["name"].startswith(PREFIX):
+            states.stop_execution(executionArn=execution["executionArn"])
 
 
 def _remove_dags(stack: Deployed) -> bool:
