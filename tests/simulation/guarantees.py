@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from datetime import timedelta
 from itertools import pairwise
+from traceback import format_exc
 
 from tests.simulation.scenario import Scenario
 from tests.simulation.stories import FAULTY_FOR, MONTHS, STORIES
@@ -25,7 +26,10 @@ _MIDNIGHT = START.replace(second=0)
 def simulate(seed, store=None):
     """The violations, and how often each fault struck."""
     scenario = Scenario(seed, store or WatchedStore())
-    scenario.run()
+    try:
+        scenario.run()
+    except Exception:
+        return [f"A use case crashed: {format_exc(limit=-4)}"], scenario.cloud.faults
     store = scenario.store
     manifests = [scenario.cloud.services.catalog.manifest(digest) for digest in store.deployed]
     violations = [

@@ -45,10 +45,7 @@ def test_a_seed_always_gives_the_same_history():
 
 def is_caught(make_store, story, words=""):
     def violates(seed):
-        try:
-            return any(words in violation for violation in simulate(seed, make_store())[0])
-        except LookupError:
-            return not words
+        return any(words in violation for violation in simulate(seed, make_store())[0])
 
     return any(violates(seed) for seed in range(2_000) if story_of(seed) == story)
 

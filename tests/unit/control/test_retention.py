@@ -3,10 +3,11 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.world import FAILURE, START, World, all_of, asset, dag, latest, task
+from tests.support.world import FAILURE, START, World, all_of, asset, dag, in_turn, latest, task
 from tests.unit.control.test_partitions import HOURS, daily, keyed
 from tidegate.control.assets import watchers
 from tidegate.control.consumers import corrections
+from tidegate.control.jobs.retention import remove_event
 from tidegate.model.events import DedupMark, Delivery, QueuedEvent
 from tidegate.model.manifest import AssetSpec, S3Watcher
 from tidegate.model.queues import Queue
@@ -113,3 +114,15 @@ def test_a_seen_object_goes_with_its_event_and_reconcile_does_not_bring_it_back(
     assert (world.all(SeenObject), world.all(DedupMark)) == ([], [])
     new = replace(old, key="in/new", modified_at=START + timedelta(minutes=1))
     assert reconcile(old, new) == ["in/new"]
+
+
+def test_an_old_event_that_is_released_stays_until_it_has_been_delivered():
+    checked = AssetSpec(ref=asset("a"), checks_file="dags.py")
+    world = World(dag("d", on="a"), assets=[checked], retention_days=1)
+    world.worker_calls["check"] = in_turn({"failure": "bad"}, {"failure": None})
+    held, _ = world.emit("a"), world.emit("a")
+    world.pass_time(days=2)
+    corrections.release(world.services, held, by=None)
+    remove_event(world.services, held, kept_before=world.clock.now() - timedelta(days=1))
+    world.settle()
+    assert [held] in world.batches("d")

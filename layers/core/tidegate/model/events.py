@@ -120,7 +120,7 @@ class AssetEvent(Record):
     reason: str | None = None
     decided_by: str | None = None
     dedup_key: str | None = None
-    # When it was last found to be still needed, past the retention.
+    # Retention counts from this: when it was last found to be needed, released or retracted.
     kept_at: datetime | None = None
 
     @staticmethod

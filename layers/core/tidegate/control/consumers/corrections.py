@@ -46,7 +46,7 @@ def release(services: Services, event_id: int, by: str | None) -> AssetEvent:
         event = require_event(tx, event_id)
         if event.status != "quarantined":
             raise AlreadyExists(f"Event {event_id} is {event.status}, not quarantined.")
-        return events.admit(tx, replace(event, decided_by=by))
+        return events.admit(tx, replace(event, decided_by=by, kept_at=tx.now))
 
     return transact(services, decide)
 
@@ -58,6 +58,7 @@ def retract(services: Services, event_id: int, reason: str, by: str | None) -> A
         event = require_event(tx, event_id)
         if event.status != "retracted":
             event = replace(event, status="retracted", reason=reason, decided_by=by)
+            event = replace(event, kept_at=tx.now)
             tx.put(event)
             tx.later(Withdraw(event_id=event_id))
         return event
@@ -69,7 +70,8 @@ def retract(services: Services, event_id: int, reason: str, by: str | None) -> A
 
 def withdraw(services: Services, work: Withdraw) -> None:
     reads = Transaction(services)
-    event = reads.require(AssetEvent.at(work.event_id))
+    if (event := reads.get(AssetEvent.at(work.event_id))) is None:
+        return
     reason = f"The event was retracted: {event.reason}"
     for delivery in services.store.query(Delivery.of_event(event.id)):
         take_out = partial(_withdraw, event=event, name=delivery.asset_id, reason=reason)
@@ -121,8 +123,11 @@ def _step_back(tx: Transaction, event: AssetEvent, name: int) -> None:
         AssetEvent, Index.BY_OWNER, listing, high=below, descending=True
     )
     # The index lags, so each candidate is read again.
-    before = next((each for each in earlier if tx.require(each.key).status == "valid"), None)
+    stored = (tx.get(each.key) for each in earlier)
+    before = next((each for each in stored if each and each.status == "valid"), None)
     if before:
+        # Or retention could remove it in this moment.
+        tx.write(replace(before, kept_at=tx.now))
         tx.put(replace(latest, event_id=before.id, timestamp=before.timestamp))
     else:
         tx.delete(latest)
