@@ -113,7 +113,8 @@ def _xcoms(what: str) -> Any:
 def _call(folder: Path) -> None:
     setup = json.loads((folder / SETUP).read_text("utf-8"))
     # In the place of this file's folder, whose modules are not for the function to import.
-    sys.path[:] = [str(folder), *sys.path[1:], *setup["project_path"]]
+    others = [each for each in sys.path if Path(each) != Path(__file__).resolve().parent]
+    sys.path[:] = [str(folder), *others, *setup["project_path"]]
     _library_path[:] = setup["library_path"]
     if setup["host"]:
         import_module("tidegate.airflow_compat.visiting").visit(**setup["host"])

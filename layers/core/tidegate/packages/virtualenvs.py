@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import venv
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -62,14 +63,17 @@ def install(
     requirements: Sequence[str], options: Sequence[str], python: str, folder: Path, run: Run
 ) -> None:
     """With uv if the worker has it, and else with pip, as in Airflow."""
-    listing = folder / "requirements.txt"
-    listing.write_text("\n".join(line for line in requirements if not _AIRFLOW.match(line)))
     if uv := shutil.which("uv"):
         command = [uv, "pip", "install", "--python", python]
     else:
         # A cache would only fill the worker's disk.
         command = [python, "-m", "pip", "install", "--no-cache-dir", "--disable-pip-version-check"]
-    if run([*command, "--target", str(folder), *options, "-r", str(listing)]):
+    # In a file that does not last, since an index's address may hold a password.
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".txt") as listing:
+        listing.writelines(f"{line}\n" for line in requirements if not _AIRFLOW.match(line))
+        listing.flush()
+        failed = run([*command, "--target", str(folder), *options, "-r", listing.name])
+    if failed:
         raise Refused(
             "The virtualenv's requirements could not be installed. The log has the reason. If "
             "the DAG file gives them as plain text, they are installed at the deploy instead."
