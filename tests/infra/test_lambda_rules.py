@@ -1,5 +1,6 @@
 """A worker's bundles under Lambda's rules: its paths, its read-only folders and no /dev/shm."""
 
+import json
 import zipfile
 
 import pytest
@@ -10,6 +11,7 @@ from tests.support.lambda_rules.function import Function, FunctionBench, storage
 from tidegate import limits
 from tidegate.model.release import Release
 from tidegate_infra.plan import make_plan
+from tidegate_infra.synth import add_stack
 from tidegate_infra.targets import HOST
 from tidegate_infra.zips import unzipped_size
 
@@ -163,3 +165,23 @@ def test_large_requirements_come_from_the_bucket_and_only_as_they_were_deployed(
     version, file = large.result("imports")
     assert (version, file.startswith(f"{large.worker.root}/tmp/")) == (2, True)
     assert large.result("bash") == "acme 2"
+
+
+def test_a_function_has_room_for_its_parts_and_is_updated_only_once_they_are_copied(plan, tmp_path):
+    from aws_cdk import App
+
+    app = App(outdir=str(tmp_path))
+    stack = add_stack(app, plan)
+    app.synth()
+    resources = json.loads((tmp_path / stack.template_file).read_text())["Resources"]
+    [copies] = [id for id, each in resources.items() if each["Type"] == "Custom::TidegatePackages"]
+    [function] = [
+        each
+        for id, each in resources.items()
+        if each["Type"] == "AWS::Lambda::Function" and "Profilelarge" in id
+    ]
+    bundle = plan.bundles.worker_of("large")
+    copied = {file["Name"] for file in resources[copies]["Properties"]["Files"]}
+    assert {part.name for part in bundle.parts} <= copied
+    assert copies in function["DependsOn"]
+    assert function["Properties"]["EphemeralStorage"]["Size"] == 512 + bundle.disk
