@@ -163,7 +163,14 @@ def running_dev_on(aws, project):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_however_dev_is_stopped_nothing_of_it_remains(project, stop):
+    (project / "dags/shell.py").write_text(
+        "from airflow.sdk import DAG, task\n"
+        "with DAG('shell'):\n"
+        f"    task.bash(lambda: 'touch {project}/began; sleep 600', task_id='t')()\n"
+    )
     with running_dev(project) as dev:
+        dev.stack.trigger("shell")
+        wait_until((project / "began").exists, "the Bash task to begin")
         second = tidegate("dev", "--port", 0, cwd=project)
         assert (second.returncode, dev.api_url in second.stderr) == (1, True)
         started = descendants(dev.process.pid)
