@@ -42,7 +42,7 @@ def linked_bundles(project: Path, assembly: Assembly) -> dict[str, bytes]:
     for key, folder in folders.items():
         if not folder.is_dir():
             # Renamed when it is whole, so that an interrupted one is never used.
-            shutil.unpack_archive(files[key], shelf / "draft", "zip")
+            _unzip(files[key], shelf / "draft")
             (shelf / "draft").rename(folder)
         if key in layers:
             text = _LAYER_LINK.format(folder=str(folder / "python"))
@@ -50,6 +50,15 @@ def linked_bundles(project: Path, assembly: Assembly) -> dict[str, bytes]:
         else:
             links[key] = _zipped(f"{_HANDLERS}.py", _CODE_LINK.format(folder=str(folder)))
     return links
+
+
+def _unzip(file: Path, folder: Path) -> None:
+    """As on Lambda, a package's programs stay executable. zipfile alone drops their mode."""
+    with zipfile.ZipFile(file) as archive:
+        for entry in archive.infolist():
+            path = Path(archive.extract(entry, folder))
+            if entry.external_attr >> 16 & 0o100:
+                path.chmod(0o755)
 
 
 def _zipped(name: str, text: str) -> bytes:

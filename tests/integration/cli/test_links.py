@@ -55,3 +55,15 @@ def test_a_function_imports_the_latest_bundles_through_their_links(tmp_path):
     said = subprocess.check_output([sys.executable, "-S", "-c", START], cwd=tmp_path, text=True)
     assert said == "layer new\n"
     assert {each.name for each in (project / ".tidegate/unzipped").iterdir()} == {"layer", "new"}
+
+
+def test_a_packages_program_can_be_started(tmp_path):
+    assembly = assembly_of(tmp_path, "code")
+    program = zipfile.ZipInfo("bin/tool")
+    program.external_attr = 0o100755 << 16
+    with zipfile.ZipFile(tmp_path / "code.zip", "a") as archive:
+        archive.writestr(program, "#!/bin/sh\necho started")
+
+    linked_bundles(tmp_path, assembly)
+
+    assert subprocess.check_output([tmp_path / ".tidegate/unzipped/code/bin/tool"]) == b"started\n"
