@@ -1,4 +1,4 @@
-"""Starts `services.py` with packages of its own, which Tidegate's environment does without."""
+"""Starts a folder's `services.py`, with packages that Tidegate's environment does without."""
 
 import json
 import subprocess
@@ -17,8 +17,8 @@ def python_with(requirements):
 
 
 @contextmanager
-def outside_services():
+def outside_services(folder=HERE):
     """Their connections, as environment variables."""
-    command = [*python_with(HERE / "services.lock"), HERE / "services.py"]
+    command = [*python_with(HERE / "services.lock"), folder / "services.py"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         yield json.loads(process.stdout.readline())

@@ -128,7 +128,7 @@ def connections(stack):
             "password": "T0/B0/made-up",
             "host": f"{HOST}:{web}/services",
         },
-        "other_chat": {
+        "slack_default": {
             "conn_type": "slackwebhook",
             "password": f"http://{HOST}:{web}/services/T0/B1/made-up",
         },
