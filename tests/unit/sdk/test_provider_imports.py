@@ -10,6 +10,11 @@ from tidegate.airflow_compat.refusals import refusal
 FILES = {
     "acme/__init__.py": "from airflow import __version__ as built_for",
     "acme/hooks.py": "from airflow.sdk import BaseHook\nclass AcmeHook(BaseHook): ...",
+    "acme/old/__init__.py": (
+        "from airflow.utils.deprecation_tools import add_deprecated_classes\n"
+        "moved = {'hook': {'Hook': 'airflow.providers.acme.hooks.AcmeHook'}}\n"
+        "add_deprecated_classes(moved, __name__)"
+    ),
     "common/compat/__init__.py": "",
     "common/compat/sdk.py": "DAG = 'theirs'",
     "standard/__init__.py": "raise RuntimeError('The standard provider is ours')",
@@ -66,3 +71,9 @@ def test_code_that_probes_for_a_name_gets_no_error():
     with airflow_names():
         assert importlib.util.find_spec("airflow.providers.openlineage") is None
         assert not hasattr(importlib.import_module("airflow.sdk"), "Nothing")
+
+
+def test_a_provider_can_keep_a_class_at_its_old_path():
+    with airflow_names():
+        from airflow.providers.acme.old.hook import Hook
+    assert Hook.__name__ == "AcmeHook"

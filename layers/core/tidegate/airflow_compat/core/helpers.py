@@ -9,8 +9,10 @@ import secrets
 import shlex
 import string
 import subprocess
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from types import ModuleType
 from typing import Any
@@ -104,6 +106,22 @@ def import_string(dotted_path: str) -> Any:
         return pkgutil.resolve_name(":".join(dotted_path.rsplit(".", 1)))
     except (AttributeError, ValueError) as error:
         raise ImportError(f"There is nothing at {dotted_path!r}: {error}") from error
+
+
+def add_deprecated_classes(
+    module_imports: Mapping[str, Mapping[str, str]], package: str, *_args: Any, **_wording: Any
+) -> None:
+    """Keeps old paths working: by module, each name's new path. `*` gives a module for the rest."""
+    for name, moved in module_imports.items():
+        path = name if name == package else f"{package}.{name}"
+        module = sys.modules.setdefault(path, ModuleType(path))
+        vars(module)["__getattr__"] = partial(_moved_to, moved)
+
+
+def _moved_to(moved: Mapping[str, str], name: str) -> Any:
+    if name.startswith("__") or not moved.keys() & {name, "*"}:
+        raise AttributeError(name)
+    return import_string(moved.get(name) or f"{moved['*']}.{name}")
 
 
 def qualname(o: Any, use_qualname: bool = False, exclude_module: bool = False) -> str:

@@ -122,6 +122,7 @@ MODULES: dict[str, tuple[str, ...]] = {
         *_running("context_merge"),
         f"{_CORE}.exceptions:AirflowContextDeprecationWarning",
     ),
+    "airflow.utils.deprecation_tools": _helpers("add_deprecated_classes"),
     "airflow.utils.hashlib_wrapper": _helpers("md5"),
     "airflow.utils.helpers": _helpers(
         "as_flattened_list at_most_one chunks convert_camel_to_snake exactly_one is_container "
