@@ -4,12 +4,13 @@ import json
 import shutil
 from contextlib import contextmanager
 
-from tests.e2e.harness import running_dev
+from tests.e2e.harness import running_dev, tidegate
 from tests.providers.outside import outside_services
 from tests.providers.results import entry, name_of
 from tidegate.errors import NotFound
 from tidegate_cli.client.api import route
 
+CONNECTION = "AIRFLOW_CONN_"
 DAY = "2026-01-02T00:00:00Z"
 
 
@@ -21,13 +22,21 @@ def expected_in(folder):
 def deployed(folder, project):
     """`project` may have files already, which are deployed too."""
     shutil.copytree(folder / "project", project, dirs_exist_ok=True)
-    with outside_services(folder) as connections:
+    with outside_services(folder) as variables:
+        connections = {
+            name.removeprefix(CONNECTION).lower(): json.loads(variables.pop(name))
+            for name in list(variables)
+            if name.startswith(CONNECTION)
+        }
+        (project / "connections.json").write_text(json.dumps(connections))
         with (project / "tidegate.toml").open("a") as settings:
             # Each worker imports the providers, so more would only be slower.
             print("max_workers = 3\n[profiles.default.environment]", file=settings)
-            for name, value in connections.items():
+            for name, value in variables.items():
                 print(name, "=", json.dumps(value), file=settings)
         with running_dev(project, "--no-sweep") as dev:
+            stored = tidegate("connections", "import", "connections.json", cwd=project)
+            assert stored.returncode == 0, stored.stderr
             yield dev.stack
 
 

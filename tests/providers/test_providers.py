@@ -15,6 +15,14 @@ HERE = Path(__file__).parent
 WAREHOUSE = EXAMPLE / "warehouse"
 EXPECTED = expected_in(HERE)
 EVERYDAY = (HERE / "project/dags/everyday.py").read_text()
+LINKED = """
+from airflow.providers.amazon.aws.operators.athena import AthenaOperator
+from airflow.sdk import DAG
+
+with DAG("linked"):
+    AthenaOperator(task_id="query", query="SELECT 1", database="shop", aws_conn_id="lake",
+                   output_location="s3://results/", sleep_time=1)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +32,7 @@ def stack(tmp_path_factory):
     # `dev` does not start unless it loads.
     [sample] = python_at("providers#providers")
     (project / "dags/sample.py").write_text(sample.replace('"@daily"', "None"))
+    (project / "dags/linked.py").write_text(LINKED)
     with deployed(HERE, project) as stack:
         yield stack
 
@@ -58,6 +67,6 @@ def test_the_example_is_woken_by_its_upload_and_reads_it_with_the_workers_role(s
 
 
 def test_a_providers_links_are_served(stack):
-    run = stack.wait_for_end(stack.trigger("athena_deferred"))
+    run = stack.wait_for_end(stack.trigger("linked"))
     links = stack.of_run(run, "taskInstances", "query", "links")["extra_links"]
     assert links["Query Results"].startswith("https://console.aws.amazon.com/athena/")

@@ -30,7 +30,7 @@ def filled(table):
         task_id="fill",
         sql=[
             f"CREATE TABLE {table} (id int, price numeric, day date)",
-            f"INSERT INTO {table} VALUES (1, 2.50, '2026-01-01'), (2, 4, '2026-01-02')",
+            f"INSERT INTO {table} VALUES (1, 2.25, '2026-01-01'), (2, 4, '2026-01-02')",
         ],
     )
 
