@@ -182,7 +182,7 @@ def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_pa
         with DAG(
             "d",
             default_args=defaults,
-            deadline=object(),
+            allowed_run_types=["manual"],
         ):
             @task.mainframe(requirements=["x"])
             def apart(): ...
@@ -194,13 +194,11 @@ def test_one_check_finds_all_that_a_file_must_change_each_at_its_own_line(tmp_pa
             GlueJobOperator(task_id="glue") >> apart() >> plain(NoSuchName("s3://b"))
     """
     result = load(tmp_path, {"d.py": source})
-    assert [
-        (e.line, re.split(" is not supported| needs a", e.message)[0]) for e in result.errors
-    ] == [
+    assert [(e.line, re.split(" is not | needs a", e.message)[0]) for e in result.errors] == [
         (1, "airflow.sdk.NoSuchName"),
         (2, "airflow.providers.amazon.aws.operators.glue.GlueJobOperator"),
         (4, "The argument run_as_user of default_args"),
-        (9, "The argument deadline of DAG"),
+        (9, "The argument allowed_run_types of DAG"),
         (11, "@task.mainframe"),
         (15, "The argument run_as_user of a task"),
     ]

@@ -54,7 +54,9 @@ SETTINGS = Settings(buckets=["sales"], start_paused=True)
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     result = load(tmp_path_factory.mktemp("project"), FILES, SETTINGS)
-    assert (result.errors, result.warnings) == ((), ())
+    assert result.errors == ()
+    listener, unpaused = (warning.message for warning in result.warnings)
+    assert ("hookimpl" in listener, "in spite of start_paused" in unpaused) == (True, True)
     return result.release
 
 
