@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -34,3 +35,18 @@ def airflow(pytestconfig, tmp_path_factory):
         subprocess.run([python, "-P", SCRIPT, graphs], env=os.environ | home, check=True)
     [packages] = folder.glob("lib/*/site-packages")
     return packages, json.loads(graphs.read_text(encoding="utf-8"))
+
+
+@pytest.fixture(scope="session")
+def projects(airflow, tmp_path_factory):
+    """By the name of each example file: a project that has it alone, and Airflow's graphs of it."""
+    packages, graphs = airflow
+    made = {}
+    for file, expected in graphs.items():
+        source, project = packages / file, tmp_path_factory.mktemp("example")
+        (project / "dags").mkdir()
+        shutil.copy(source, project / "dags")
+        if source.with_name("sql").is_dir():
+            shutil.copytree(source.with_name("sql"), project / "dags" / "sql")
+        made[source.stem] = project, expected
+    return made

@@ -7,6 +7,7 @@ runs the queued instance of highest priority, so that no result depends on a rac
 
 # ruff: noqa: E402
 import os
+import sys
 import tempfile
 from collections import defaultdict
 
@@ -139,7 +140,9 @@ class OneAtATime(BaseExecutor):
             ti = min(ready, key=lambda ti: (-ti.priority_weight, ti.map_index))
             del self.held[ti.key]
             fields = ti.model_dump(include=set(api.TaskInstance.model_fields))
-            run_task_in_process(api.TaskInstance(**fields), dag.get_task(ti.task_id), self.client)
+            task = dag.get_task(ti.task_id)
+            if error := run_task_in_process(api.TaskInstance(**fields), task, self.client).error:
+                print(f"{ti.dag_id}.{ti.task_id}: {error!r}", file=sys.stderr)
 
     def end(self):
         pass
