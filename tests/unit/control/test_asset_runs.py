@@ -141,6 +141,16 @@ def test_the_breaker_holds_a_loop_that_passes_outside_and_alerts(new_world):
     assert len(world.runs("echo")) == 10
 
 
+def test_the_breaker_counts_the_first_events_of_a_burst_though_they_are_delivered_late(new_world):
+    world = new_world(dag("consumer", on="a"), max_runs_per_hour=10)
+    for _ in range(4):
+        world.post("a")
+    world.clock.sleep(1)
+    for _ in range(20):
+        world.emit("a")
+    assert len(world.runs("consumer")) == 10
+
+
 def test_the_breaker_lets_an_old_backlog_drain(new_world):
     world = new_world(dag("consumer", on="a"), max_runs_per_hour=5)
     for _ in range(30):

@@ -11,6 +11,7 @@ from tidegate.model.events import AssetEvent, QueuedEvent
 from tidegate.model.manifest import DagSpec, Manifest
 
 _WINDOW = timedelta(hours=1)
+_DELIVERY_LAG = timedelta(minutes=1)
 # An event that is dropped for this reason is delivered again, to where it now belongs.
 REROUTED = "A deploy changed how the DAG is partitioned."
 
@@ -71,5 +72,8 @@ def count_run(
     if rate is None or now >= rate.window_start + _WINDOW:
         since = rate.since if rate and rate.count >= runs_per_hour else now
         rate = RunRate(since=since, window_start=now)
-    # A backlog that was there before these runs began cannot be their doing.
-    return replace(rate, count=rate.count + 1) if event_time >= rate.since else rate
+    # A backlog that was there before these runs began cannot be their doing, so it trips nothing.
+    # The first events of a burst only look like one, since a delivery takes a moment.
+    opens_a_burst = event_time >= rate.since - _DELIVERY_LAG and rate.count < runs_per_hour // 2
+    counts = event_time >= rate.since or opens_a_burst
+    return replace(rate, count=rate.count + 1) if counts else rate
