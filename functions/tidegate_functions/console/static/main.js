@@ -7,6 +7,7 @@ import { update } from "./lib/dom.js";
 import { current, to } from "./lib/links.js";
 import { drawBar } from "./components/bar.js";
 import { brokenFiles } from "./components/broken_files.js";
+import { fitGraph } from "./components/graph.js";
 import { empty, heading, link, notice } from "./components/parts.js";
 import { search } from "./dialogs/search.js";
 import { assetPage } from "./pages/asset.js";
@@ -63,6 +64,7 @@ function draw(route, content) {
   const arrived = route !== shown.route;
   if (arrived) main.replaceChildren();
   update(main, content);
+  fitGraph();
   document.title = `${main.querySelector("h1").textContent} · Tidegate`;
   if (arrived && shown.route !== null) {
     scrollTo(0, 0);

@@ -19,7 +19,6 @@ let drawn = { shape: null };
  */
 export function graph(label, nodes, edges, { focus, groups = [] } = {}) {
   const shape = JSON.stringify([nodes.map((node) => [node.id, node.group]), edges, focus, groups]);
-  if (shape !== drawn.shape || !document.querySelector(".graph")) requestAnimationFrame(fit);
   if (shape !== drawn.shape) {
     drawn = {
       shape,
@@ -137,9 +136,11 @@ function curve(source, bends, target, columns) {
   return `M${start.x} ${start.y}${steps.join("")}m${-5 * way} -4l${5 * way} 4l${-5 * way} 4`;
 }
 
-function fit() {
+/** Call it once a page is drawn. A graph that has been fitted keeps the reader's zoom and place. */
+export function fitGraph() {
   const viewport = document.querySelector(".graph .viewport");
-  if (!viewport) return;
+  if (!viewport || viewport === drawn.fittedIn) return;
+  drawn.fittedIn = viewport;
   zoomTo(Math.max(SMALLEST_FIT, Math.min(1, (viewport.clientWidth - 2) / drawn.width)));
   const start =
     drawn.places[drawn.focus] ??
