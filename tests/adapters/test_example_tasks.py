@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 
 import boto3
@@ -30,7 +31,8 @@ def s3():
 @pytest.fixture
 def bench(release, monkeypatch):
     monkeypatch.setenv("TIDEGATE_BUCKETS", f'{{"sales": "{BUCKET}"}}')
-    return Bench(release)
+    # With a terminal, tasks run in this process, where moto keeps its objects.
+    return Bench(release, terminal=io.StringIO())
 
 
 def upload(bench, s3, content):

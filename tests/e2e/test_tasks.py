@@ -50,7 +50,7 @@ def test_a_failure_runs_the_callbacks_and_alerts_with_the_error_and_its_log(stac
         lambda: [each for each in alerts() if each["Subject"] == "calls_back failed"], "the alert"
     )
     assert "ValueError: no rows today" in alert["Message"]
-    folder = alert["Message"].partition("In the stack's bucket: ")[2]
+    folder = alert["Message"].partition("In the stack's bucket: ")[2].partition("\n")[0]
     assert folder
     assert stack.s3.list_objects_v2(Bucket=stack.outputs["Bucket"], Prefix=folder)["KeyCount"]
 

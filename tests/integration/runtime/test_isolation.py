@@ -25,6 +25,8 @@ from pathlib import Path
 os.environ["FROM_IMPORT"] = "kept"
 IMPORTED_BY = os.getpid()
 SEEN = []
+# As in a real worker: this one is forked from a process in which other tests have used asyncio.
+asyncio.set_event_loop_policy(None)
 
 @single
 def untidy():
