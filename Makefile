@@ -15,7 +15,7 @@ test-slow: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "slow and not providers"
 
 test-unit: .venv/.installed
-	$(BIN)/pytest tests/unit --numprocesses 2
+	$(BIN)/pytest tests/unit --numprocesses 2 -m "not slow"
 
 # Installs from a wheel and from the last commit, and uses each outside the checkout.
 test-install: setup

@@ -7,7 +7,7 @@ pytest.register_assert_rewrite("tests.support.browser")
 from tests.console import stacks  # noqa: E402
 from tests.support.browser import chromium, watched_page  # noqa: E402
 from tidegate_cli.console.site import with_console  # noqa: E402
-from tidegate_cli.serving.proxy import LoopbackServer  # noqa: E402
+from tidegate_cli.serving.proxy import LoopbackServer, problem  # noqa: E402
 
 
 # Playwright's event loop holds this thread while it is open, so it must not outlive its module.
@@ -18,9 +18,15 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def shop():
-    """Tests that change it each choose a DAG or an event of their own."""
+def _shop():
     return stacks.shop()
+
+
+@pytest.fixture
+def shop(_shop, server):
+    """Tests that change it each choose a DAG or an event of their own."""
+    server.site = with_console(_shop)
+    return _shop
 
 
 @pytest.fixture(scope="module")
@@ -30,14 +36,14 @@ def _workshop():
 
 @pytest.fixture
 def workshop(_workshop, server):
-    """A second project, served in place of the shop to a person who has signed in."""
+    """A second project, served to a person who has signed in."""
     server.site = with_console(_workshop)
     return _workshop
 
 
 @pytest.fixture
-def server(shop):
-    with LoopbackServer(0) as server, server.serving(with_console(shop)):
+def server():
+    with LoopbackServer(0) as server, server.serving(lambda _: problem(503, "No stack is served.")):
         yield server
 
 

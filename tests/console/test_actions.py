@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import (
@@ -11,6 +12,8 @@ from tests.support.browser import (
     start_backfill,
     status,
 )
+
+pytestmark = pytest.mark.usefixtures("shop")
 
 
 def test_an_upload_is_followed_to_its_run_and_its_log(page, shop):

@@ -10,6 +10,8 @@ from tests.support.browser import press, region, status
 from tidegate_cli.console.site import with_console
 from tidegate_cli.serving.proxy import problem
 
+pytestmark = pytest.mark.usefixtures("shop")
+
 
 def run_address(page, dag_id, state):
     found = page.request.get(f"/api/v2/dags/{dag_id}/dagRuns?state={state}&limit=1").json()

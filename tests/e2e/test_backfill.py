@@ -3,6 +3,8 @@ import os
 import re
 import subprocess
 
+import pytest
+
 from tests.e2e.harness import REPOSITORY, tidegate
 from tidegate_cli.client.gateway import reachable_url
 
@@ -28,6 +30,7 @@ def days_seen(stack, runs):
     return sorted(day for run in runs for day in stack.returned(run, "days_seen"))
 
 
+@pytest.mark.slow
 def test_thirty_days_are_paused_resumed_and_finished_under_each_downstream_mode(dev, stack):
     backfills = {mode: start_and_pause(stack, mode) for mode in MODES}
 

@@ -1,6 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
+import pytest
+
 EVENTS = 40
 
 
@@ -8,6 +10,7 @@ def most_at_once(spans):
     return max(sum(start <= moment < end for start, end in spans) for moment, _ in spans)
 
 
+@pytest.mark.slow
 def test_forty_events_at_once_give_forty_runs_and_never_more_than_two_at_a_time(stack):
     with ThreadPoolExecutor(EVENTS) as pool:
         posted = list(pool.map(lambda number: stack.emit("burst", number=number), range(EVENTS)))

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.e2e.harness import tidegate
 from tidegate_cli.client.api import route
 from tidegate_cli.client.gateway import Gateway, Request
@@ -22,6 +24,7 @@ def test_an_event_that_fails_its_check_starts_nothing_until_it_is_released(dev, 
     assert {event["id"] for run in runs for event in stack.consumed(run)} == {bad["id"], good["id"]}
 
 
+@pytest.mark.slow
 def test_two_hundred_part_files_within_a_quiet_period_give_one_run(stack):
     for number in range(200):
         stack.put("landing", f"parts/part-{number:05}.parquet")

@@ -57,6 +57,7 @@ def test_two_evaluators_of_one_event_make_one_run(new_world):
     assert outcomes(set_up, names) == {("a1",)}
 
 
+@pytest.mark.slow
 def test_an_event_that_commits_while_a_run_is_created_is_in_exactly_one_run(new_world):
     def set_up():
         world = new_world(dag("consumer", on=all_of("a", "b")))
