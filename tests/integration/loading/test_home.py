@@ -122,6 +122,25 @@ def test_a_template_that_a_worker_would_not_find_is_named(tmp_path):
     assert "There is no template file 'of_the_image.txt'" in warning.message
 
 
+def test_a_filter_that_an_operator_adds_as_it_renders_is_no_error(tmp_path):
+    source = """
+        from airflow.providers.standard.operators.bash import BashOperator
+        from airflow.sdk import DAG
+        class Shouting(BashOperator):
+            def render_template_fields(self, context, jinja_env=None):
+                jinja_env = self.get_template_env()
+                jinja_env.filters["shout"] = str.upper
+                super().render_template_fields(context, jinja_env)
+        with DAG("d"):
+            Shouting(task_id="added", bash_command="echo {{ 'a' | shout }}")
+            Shouting.partial(task_id="mapped", bash_command="{{ 'a' | shout }}").expand(cwd=["."])
+            BashOperator(task_id="unknown", bash_command="echo {{ 'b' | shout }}")
+    """
+    write(tmp_path, {"dags/d.py": source})
+    [error] = load_project(tmp_path, load_settings(tmp_path)).errors
+    assert "'b' | shout" in error.message
+
+
 @pytest.mark.slow
 def test_the_time_that_a_package_takes_to_import_is_not_the_files(tmp_path):
     package = {"__init__.py": "import large.part", "part.py": "import time; time.sleep(4)"}

@@ -59,6 +59,8 @@ def _failures_to_come(task: BaseOperator) -> Iterator[tuple[str, bool]]:
     starts_deferred = task.start_from_trigger or task.operator_class.start_from_trigger
     if task.operator_class.execute is BaseOperator.execute and not starts_deferred:
         yield f"{task.operator_name} must define execute(self, context).", True
+    if _renders_in_its_own_way(task.operator_class):
+        return
     for value in task.template_values():
         try:
             if isinstance(value, str):
@@ -66,6 +68,12 @@ def _failures_to_come(task: BaseOperator) -> Iterator[tuple[str, bool]]:
         except Exception as error:  # The options of the Jinja environment are the user's.
             unseen = names_file(str(value), task) and not template_file(str(value), task)
             yield describe(error), not (unseen and task.dag and task.dag.template_searchpath)
+
+
+def _renders_in_its_own_way(kind: type[BaseOperator]) -> bool:
+    """It may add filters or folders as it does so, as Slack's transfers add `tabulate`."""
+    methods = ("get_template_env", "render_template", "render_template_fields")
+    return any(getattr(kind, name) is not getattr(BaseOperator, name) for name in methods)
 
 
 def _faults(task: BaseOperator, dag: DAG) -> Iterator[tuple[str | None, str]]:
