@@ -21,7 +21,13 @@ from tidegate.model.lengths import OfXCom
 from tidegate.model.manifest import AssetSpec, Placement, S3Watcher, alias_id
 from tidegate.model.partitions import Partitioning
 from tidegate.model.watchers import PolledWatcher, QueueWatcher
-from tidegate.partitions import FixedKeyMapper, QuarterWindow, RollupMapper, StartOfQuarterMapper
+from tidegate.partitions import (
+    FixedKeyMapper,
+    MinimumCount,
+    QuarterWindow,
+    RollupMapper,
+    StartOfQuarterMapper,
+)
 from tidegate.partitions.resolve import spec_of
 
 FAULTY_FOR = timedelta(minutes=12)
@@ -142,11 +148,16 @@ def _conditions(form):
 
 
 def _rollups():
-    quarter = RollupMapper(upstream_mapper=StartOfQuarterMapper(), window=QuarterWindow())
+    def by_quarter(on, **settings):
+        mapper = RollupMapper(
+            upstream_mapper=StartOfQuarterMapper(), window=QuarterWindow(), **settings
+        )
+        return [_keyed(on, mapper=mapper, on_pause="hold")]
+
+    # Another mapper, with the same windows.
+    recounted = by_quarter("a", wait_policy=MinimumCount(len(MONTHS)))
     return Story(
-        versions=[
-            [_keyed(on, mapper=quarter, on_pause="hold")] for on in ("a", "a", all_of("a", "b"))
-        ],
+        versions=[by_quarter("a"), recounted, by_quarter(all_of("a", "b"))],
         deeds="post post post post post tidy tidy deploy pause correct cancel",
         posted_on="aaab",
         keys=MONTHS,

@@ -30,6 +30,7 @@ from tidegate.model.queues import Queue, Turn
 from tidegate.partitions import (
     DayWindow,
     FixedKeyMapper,
+    MinimumCount,
     MonthWindow,
     PartitionMapper,
     RollupMapper,
@@ -48,8 +49,9 @@ def keyed(on, mapper=None, quiet_period=None, **settings):
     return dag("d", on=on, schedule=schedule, **settings)
 
 
-def daily(timezone="UTC"):
-    return RollupMapper(upstream_mapper=StartOfDayMapper(timezone=timezone), window=DayWindow())
+def daily(timezone="UTC", **settings):
+    by_day = StartOfDayMapper(timezone=timezone)
+    return RollupMapper(upstream_mapper=by_day, window=DayWindow(), **settings)
 
 
 def keys(world):
@@ -242,6 +244,16 @@ def test_a_deploy_that_partitions_a_dag_moves_the_events_that_have_a_key():
     completing = world.emit("b", partition_key="eu")
     assert world.batches("d") == [[with_key, completing]]
     assert "partitioned" in world.delivery(without, "d").reason
+
+
+@pytest.mark.parametrize("early", [3, 20])
+def test_what_a_rollup_has_taken_still_counts_after_a_deploy_changes_its_mapper(early):
+    world = World(keyed("a", daily(wait_policy=MinimumCount(early))))
+    hours = [world.emit("a", partition_key=hour) for hour in HOURS[:early]]
+    world.deploy(keyed("a", daily()))
+    hours += [world.emit("a", partition_key=hour) for hour in HOURS[early:]]
+    assert world.batches("d") == [hours[:early], hours[early:]]
+    assert sorted(world.seen_by(world.runs("d")[-1])) == hours
 
 
 def test_a_message_that_is_repeated_after_such_a_deploy_gives_no_second_run():

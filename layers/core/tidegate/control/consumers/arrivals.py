@@ -67,14 +67,37 @@ class Arrival:
         )
 
     def enqueue(self, this: DagPass, delivery: Delivery) -> None:
-        """A replay is a live event, as fresh as the wish to replay it."""
-        tx, event, replayed = this.tx, self.event, bool(delivery.earlier)
+        tx = this.tx
         if reason := self._overflow(this):
             tx.put(replace(delivery, state="dropped", reason=reason))
             return
+        queued = self._queued(tx, delivery)
+        if queued.backfill_id and queued.bundled:
+            held = HeldFor(backfill_id=queued.backfill_id, dag_id=delivery.dag_id)
+            tx.put(tx.get(held.key) or held)
+            reason = f"It waits for the end of backfill {held.backfill_id}."
+            delivery = replace(delivery, reason=reason)
+        tx.put(delivery)
+        this.queue.add(queued, self.route)
+
+    def keep(self, this: DagPass, consumed: Delivery) -> None:
+        """A run of this partition has taken the event, so it counts towards the window again."""
+        if not (self.route and self.route.window) or self._overflow(this):
+            return
+        tx = this.tx
+        kept = replace(self._queued(tx, consumed), kept=True)
+        before = tx.get(kept.key)
+        if (before is None or before.event_id < kept.event_id) and self.is_still_valid(tx):
+            # Or retention could remove it in this moment.
+            tx.write(replace(tx.require(self.event.key), kept_at=tx.now))
+            this.queue.add(replace(kept, version=before.version if before else 0), self.route)
+
+    def _queued(self, tx: Transaction, delivery: Delivery) -> QueuedEvent:
+        """A replay is a live event, as fresh as the wish to replay it."""
+        event, replayed = self.event, bool(delivery.earlier)
         origin = None if replayed else event.backfill
         mapper = mapper_of(self.consumer, delivery.asset_id)
-        queued = QueuedEvent(
+        return QueuedEvent(
             dag_id=delivery.dag_id,
             asset_id=delivery.asset_id,
             also=self.names[1:],
@@ -89,12 +112,6 @@ class Arrival:
             member=(self.route.member or event.partition_key) if self.route else None,
             mapper=mapper.digest if mapper else None,
         )
-        if origin and queued.bundled:
-            delivery = replace(delivery, reason=f"It waits for the end of backfill {origin.id}.")
-            held = HeldFor(backfill_id=origin.id, dag_id=delivery.dag_id)
-            tx.put(tx.get(held.key) or held)
-        tx.put(delivery)
-        this.queue.add(queued, self.route)
 
     def _overflow(self, this: DagPass) -> str | None:
         windows = {name: tally.window for name, tally in this.queue.record.tallies.items()}

@@ -214,9 +214,10 @@ def reroute(services: Services, work: Reroute) -> None:
     def may_replace(tx: Transaction, arrival: Arrival, old: Delivery | None) -> bool:
         return (old is None or old.reason == REROUTED) and not arrival.went_elsewhere(tx)
 
+    chosen = _stored(services, work.event_ids)
     # What now leads nowhere stays dropped.
     with suppress(Invalid):
-        _replay(services, work.dag_id, _stored(services, work.event_ids), "a deploy", may_replace)
+        _replay(services, work.dag_id, chosen, "a deploy", may_replace, keep_consumed=True)
 
 
 def _stored(services: Services, event_ids: tuple[int, ...]) -> list[AssetEvent]:
@@ -230,6 +231,8 @@ def _replay(
     chosen: list[AssetEvent],
     by: str | None,
     may_replace: _MayReplace,
+    *,
+    keep_consumed: bool = False,
 ) -> list[Delivery]:
     def queue_again(this: DagPass, some: list[Arrival], last: bool) -> list[Delivery]:
         tx, replayed = this.tx, []
@@ -239,10 +242,25 @@ def _replay(
             if may_replace(tx, arrival, old) and arrival.is_still_valid(tx):
                 arrival.enqueue(this, _succeeding(old, arrival.delivery, by))
                 replayed.append(tx.require(arrival.delivery.key))
+            elif keep_consumed and old and old.state == "consumed":
+                arrival.keep(this, old)
         # Only once all are queued, so that they share a run as they did before.
         _have_judged(this, tx.now if last else tx.now + _REPLAY_PATIENCE)
         return replayed
 
+    replayed: list[Delivery] = []
+    for key, arrivals in _by_partition(services, dag_id, chosen).items():
+        for start in range(0, len(arrivals), EVENTS_PER_COMMIT):
+            some = arrivals[start : start + EVENTS_PER_COMMIT]
+            act = partial(queue_again, some=some, last=some[-1] is arrivals[-1])
+            replayed += in_pass(services, dag_id, key, act)
+    return replayed
+
+
+def _by_partition(
+    services: Services, dag_id: str, chosen: list[AssetEvent]
+) -> dict[str | None, list[Arrival]]:
+    """Raises `Invalid` if the mapper refuses them all."""
     reads = Transaction(services)
     dag = read_dag(reads, dag_id)
     by_partition: dict[str | None, list[Arrival]] = {}
@@ -256,13 +274,7 @@ def _replay(
             refusal = error
     if refusal and not by_partition:
         raise refusal
-    replayed: list[Delivery] = []
-    for key, arrivals in by_partition.items():
-        for start in range(0, len(arrivals), EVENTS_PER_COMMIT):
-            some = arrivals[start : start + EVENTS_PER_COMMIT]
-            act = partial(queue_again, some=some, last=some[-1] is arrivals[-1])
-            replayed += in_pass(services, dag_id, key, act)
-    return replayed
+    return by_partition
 
 
 def _succeeding(old: Delivery | None, new: Delivery, by: str | None) -> Delivery:

@@ -88,7 +88,7 @@ def _judged(this: DagPass, queue: OpenQueue) -> Inputs | None:
             queue.drop(some, reason)
             queue.look_at(this.tx.now)
             if reason == deliveries.REROUTED:
-                event_ids = tuple(event.event_id for event in some if not event.kept)
+                event_ids = tuple(event.event_id for event in some)
                 this.tx.later(Reroute(dag_id=this.spec.dag_id, event_ids=event_ids))
             return None
     schedule = this.spec.assets
