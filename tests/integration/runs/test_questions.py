@@ -193,3 +193,19 @@ def test_a_question_is_removed_with_its_run():
     api.pass_time(days=1)
     remove_run(api.services, Run.at("d", "r"), ended_before=api.stack.clock.now())
     assert api.stack.all(Question) == []
+
+
+class Refund(HITLEntryOperator):
+    def validate_params_input(self, params_input):
+        super().validate_params_input(params_input)
+        if params_input["amount"] > self.serialized_params["amount"]["value"]:
+            raise ValueError(f"Too much for: {self.hitl_summary['subject']}")
+
+
+@pytest.mark.parametrize(
+    ("amount", "error"), [(40, None), (60, "ValueError: Too much for: Ship r?")]
+)
+def test_a_subclass_may_judge_an_answer_by_rules_of_its_own(amount, error):
+    api = started(asking(Refund, params={"amount": 50}))
+    api.ok("PATCH", ASKED, {"chosen_options": ["OK"], "params_input": {"amount": amount}})
+    assert (api.state(), api.tasks("error")["ask"]) == ("failed" if error else "success", error)

@@ -13,7 +13,7 @@ from tidegate.sdk.context import Context, get_current_context
 from tidegate.sdk.exceptions import AirflowException
 from tidegate.sdk.graph.branching import BranchMixIn, SkipMixin
 from tidegate.sdk.graph.operator import BaseOperator
-from tidegate.sdk.params import param_specs
+from tidegate.sdk.params import ParamsDict, param_specs
 from tidegate.sdk.secrets.lookup import masked
 from tidegate.sdk.values import Callbacks, callback_list, duration, optional
 from tidegate.sdk.waits.context import wait_context
@@ -31,12 +31,14 @@ __all__ = [
     "HITLRejectException",
     "HITLTimeoutError",
     "HITLTriggerEventError",
+    "HITLTriggerEventSuccessPayload",
     "HITLUser",
     "InputResponse",
     "request_input",
 ]
 
 _RESULT = ("chosen_options", "params_input", "responded_at", "responded_by_user")
+_SUMMARY = ("subject", "body", "options", "defaults", "multiple", "assigned_users")
 
 
 class HITLUser(TypedDict):
@@ -45,6 +47,16 @@ class HITLUser(TypedDict):
 
 
 class InputResponse(TypedDict):
+    chosen_options: list[str]
+    params_input: dict[str, Any]
+    responded_at: datetime
+    responded_by_user: HITLUser | None
+    timedout: bool
+
+
+class HITLTriggerEventSuccessPayload(TypedDict, total=False):
+    """What a subclass's `execute_complete` is given, and returns."""
+
     chosen_options: list[str]
     params_input: dict[str, Any]
     responded_at: datetime
@@ -99,9 +111,41 @@ class HITLOperator(BaseOperator):
             self.response_timeout, self.execution_timeout = self.execution_timeout, None
         # Subclasses add to it, for Airflow's listeners.
         self.hitl_summary_extra: dict[str, Any] = {}
+        self.validate_options()
+        self.validate_params()
+        self.validate_defaults()
+
+    @property
+    def serialized_params(self) -> dict[str, dict[str, Any]]:
+        return {name: param.dump() for name, param in ParamsDict(self.params).items()}
+
+    @property
+    def hitl_summary(self) -> dict[str, Any]:
+        asked = {name: getattr(self, name) for name in _SUMMARY}
+        return asked | {
+            "serialized_params": self.serialized_params or None,
+            **self.hitl_summary_extra,
+        }
+
+    def validate_options(self) -> None:
         # A subclass may have its options come from another task, as a template field.
         if "options" not in self.template_fields:
-            _check_options(options, self.defaults, multiple)
+            _check_options(self.options, self.defaults, self.multiple)
+
+    def validate_params(self) -> None:
+        """For a subclass's own rules about the form."""
+
+    def validate_defaults(self) -> None:
+        """For a subclass's own rules. `validate_options` has compared them with the options."""
+
+    def validate_chosen_options(self, chosen_options: list[str]) -> None:
+        """For a subclass's own rules. An answer that is no option has been refused already."""
+
+    def validate_params_input(self, params_input: Mapping[str, Any]) -> None:
+        """For a subclass's own rules. An answer that breaks a schema has been refused already."""
+
+    def process_trigger_event_error(self, event: dict[str, Any]) -> None:
+        raise HITLTimeoutError(event["error"])
 
     def execute(self, context: Context) -> Any:
         prompt = _prompt(
@@ -119,7 +163,11 @@ class HITLOperator(BaseOperator):
         self.defer(trigger=AnswerTrigger(prompt), method_name="execute_complete")
 
     def execute_complete(self, context: Context, event: dict[str, Any]) -> Any:
+        if "error" in event:
+            self.process_trigger_event_error(event)
         _take(event, self)
+        self.validate_chosen_options(event["chosen_options"])
+        self.validate_params_input(event["params_input"])
         return {name: event[name] for name in _RESULT}
 
     def generate_link_to_ui(

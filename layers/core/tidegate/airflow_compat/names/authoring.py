@@ -134,6 +134,7 @@ MODULES: dict[str, tuple[str, ...]] = {
         f"{_HITL}:HITLRejectException HITLTimeoutError HITLTriggerEventError",
     ),
     "airflow.providers.standard.operators.hitl": (_HITL,),
+    "airflow.providers.standard.triggers.hitl": (f"{_HITL}:HITLTriggerEventSuccessPayload",),
     "airflow.providers.standard.utils.hitl": (f"{_HITL}:InputResponse",),
     "airflow.providers.standard.utils.skipmixin": ("tidegate:SkipMixin",),
     "airflow.providers.standard.utils.weekday": _WEEK_DAY,
