@@ -18,6 +18,8 @@ class Say(BaseNotifier):
     def notify(self, context):
         print(self.text)
 
+__import__("atexit").register(print, "the top level's handler")
+
 CALLBACKS = {
     f"on_{name}_callback": [lambda context: 1 / 0, Say(name + ": {{ exception | default('') }}")]
     for name in ("success", "failure", "retry")
@@ -47,6 +49,19 @@ def slow():
 @single
 def endless():
     time.sleep(600)
+
+@single
+def buffers():
+    import atexit
+    atexit.register(os.abort)
+    atexit.register(print, "flushed")
+    return 1
+
+@single
+def patches():
+    import select, socket
+    socket.socket = select.poll = None
+    return Variable.get("none", "answered")
 
 @single(on_failure_callback=Say("somebody is paged"))
 def greedy():
@@ -110,6 +125,15 @@ def test_the_callback_of_a_crashed_try_is_logged_with_that_try(bench):
     bench.start("called")
     order_callback(bench, state="up_for_retry", reason="killed", attempt=bench.order("work"))
     assert "retry: killed" in bench.read_log(log_folder(bench.order("work")))
+
+
+def test_a_tasks_own_exit_handlers_run_and_cannot_change_its_outcome(bench):
+    assert bench.result("buffers") == 1
+    assert "flushed" in bench.log and "top level" not in bench.log
+
+
+def test_a_task_that_patches_sockets_still_reports(bench):
+    assert bench.result("patches") == "answered"
 
 
 def test_the_hooks_run_around_the_task(bench):

@@ -1,5 +1,6 @@
 """What runs in a DAG file's parent process, and in each try that it forks."""
 
+import atexit
 import importlib
 import logging
 import os
@@ -8,7 +9,7 @@ import sys
 import tempfile
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from tidegate.clock import SystemClock
@@ -27,6 +28,7 @@ from tidegate.sdk.secrets.lookup import reading_from, tell_of_secrets
 CANCEL_SIGNAL = signal.SIGUSR1
 # What a try imports of these, the parent imports for the next. Others might not survive a fork.
 _KEPT_WARM = ("tidegate.", "airflow.", "jinja2", "pendulum", "dateutil", "asyncio", "encodings.")
+_EXIT_TIME = timedelta(seconds=5)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +94,8 @@ def _imported(order: AnyOrder, around: Surroundings, for_life: ExitStack) -> boo
 
 def _run_try(line: Line, around: Surroundings, environment: dict[str, str]) -> None:
     modules = set(sys.modules)
+    # Those so far tidy up what the worker or the parent has, and the next try needs.
+    atexit._clear()
     signal.signal(CANCEL_SIGNAL, _cancel)
     given, _ = line.ask("order", pid=os.getpid())
     # Lambda sets some variables anew for each invocation.
@@ -116,6 +120,18 @@ def _run_try(line: Line, around: Surroundings, environment: dict[str, str]) -> N
     new = [name for name in list(sys.modules) if name not in modules]
     warm = [name for name in new if name.startswith(_KEPT_WARM)]
     line.ask("answer", pid=os.getpid(), modules=warm, **answer)
+    _run_exit_handlers(limits)
+
+
+def _run_exit_handlers(limits: TimeLimits) -> None:
+    """Clients send what they have buffered in these. The outcome stands whatever they do."""
+    left = limits.until_killed()
+    seconds = (_EXIT_TIME if left is None else min(left, _EXIT_TIME)).total_seconds()
+    if seconds > 0:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        atexit._run_exitfuncs()
+        _flush()
 
 
 def _cancel(*_: object) -> None:

@@ -2,13 +2,16 @@
 
 Each call has a connection of its own, which is sent down one shared socket. So a task's threads
 and forks may all call at once, and a time-out in the middle of a call spoils no other.
+
+Tasks patch `socket`, `select` and `json`, as PySocks and gevent do, so their parts are bound here.
 """
 
-import json
-import select
+import _socket
 import socket
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from json import dumps, loads
+from select import POLLIN, poll
 from typing import Any
 
 # A caller that has stopped in mid-call must not keep the worker from its watch.
@@ -21,21 +24,21 @@ class HungUp(Exception):
 
 
 def readable(*descriptors: int, seconds: float | None = None) -> list[int]:
-    poll = select.poll()
+    watch = poll()
     for descriptor in descriptors:
-        poll.register(descriptor, select.POLLIN)
-    return [ready for ready, _ in poll.poll(None if seconds is None else max(seconds, 0) * 1000)]
+        watch.register(descriptor, POLLIN)
+    return [ready for ready, _ in watch.poll(None if seconds is None else max(seconds, 0) * 1000)]
 
 
-def _send(connection: socket.socket, value: object, body: bytes) -> None:
-    connection.sendall(json.dumps([value, len(body)]).encode() + b"\n" + body)
+def _send(connection: _socket.socket, value: object, body: bytes) -> None:
+    connection.sendall(dumps([value, len(body)]).encode() + b"\n" + body)
     connection.shutdown(socket.SHUT_WR)
 
 
-def _receive(connection: socket.socket) -> tuple[Any, bytes]:
+def _receive(connection: _socket.socket) -> tuple[Any, bytes]:
     message = b"".join(iter(lambda: connection.recv(_CHUNK_BYTES), b""))
     head, whole, body = message.partition(b"\n")
-    value, size = json.loads(head) if whole else (None, -1)
+    value, size = loads(head) if whole else (None, -1)
     if size != len(body):
         raise HungUp
     return value, body
@@ -52,9 +55,9 @@ class Line:
         return self._shared.fileno()
 
     def ask(self, name: str, body: bytes = b"", /, **arguments: object) -> tuple[Any, bytes]:
-        own, theirs = socket.socketpair()
+        own, theirs = _socket.socketpair()
         # macOS may discard a socket that is closed while it travels, so both are kept to the end.
-        with own, theirs:
+        with closing(own), closing(theirs):
             own.settimeout(None)
             try:
                 socket.send_fds(self._shared, [b"."], [theirs.fileno()])
