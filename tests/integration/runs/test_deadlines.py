@@ -134,3 +134,17 @@ def test_a_callback_may_be_a_coroutine_or_a_notifier(missed):
 def test_a_deadline_that_could_not_work_is_refused(make):
     with pytest.raises(Invalid):
         make()
+
+
+def test_a_callback_gets_the_run_with_the_fields_of_airflows_api():
+    runs = []
+    note = SyncCallback(lambda context: runs.append(context["dag_run"]))
+    api = serve(DeadlineAlert(QUEUED, HOUR, note), dag_display_name="Payouts")
+    api.start()
+    api.pass_time(minutes=10)
+    end(api, answer="Reject")
+    api.pass_time(hours=1)
+
+    [run], served = runs, api.get("/dags/d/dagRuns/r")
+    for name in ("dag_display_name", "duration", "triggering_user_name", "state"):
+        assert run[name] and run[name] == served[name]

@@ -161,8 +161,13 @@ STOPS = {
 @pytest.mark.parametrize("stop", STOPS)
 def test_a_teardown_and_the_failure_callbacks_run_when_a_run_is_stopped(stop):
     called = []
-    telling = {"on_failure_callback": lambda context: called.append("run")}
-    with DAG("d", dagrun_timeout=timedelta(hours=1), **telling) as dag:
+    told = []
+
+    def tell(context):
+        called.append("run")
+        told.append((context["ti"].task_id, context["reason"]))
+
+    with DAG("d", dagrun_timeout=timedelta(hours=1), on_failure_callback=tell) as dag:
         created = step("create")
         work = task.sensor(
             lambda: False,
@@ -178,3 +183,5 @@ def test_a_teardown_and_the_failure_callbacks_run_when_a_run_is_stopped(stop):
     assert (api.state(), api.tasks()["drop"]) == ("failed", "success")
     # A time-out skips the tasks that it cuts short, as in Airflow.
     assert sorted(called) == (["run"] if stop == "timed_out" else ["run", "task"])
+    reasons = {"marked": "task_failure", "cancelled": "It was cancelled.", "timed_out": "timed_out"}
+    assert told == [("work", reasons[stop])]

@@ -236,7 +236,9 @@ def end_run(tx: Transaction, run: Run, state: Literal["success", "failed"]) -> R
     if state == "failed" and run.stopped != "cancelled":
         tx.later(ReportFailure(dag_id=run.dag_id, run_id=run.run_id))
     if state in graph.callbacks and run.stopped != "marked_success":
-        reason = run.error or ("success" if state == "success" else "task_failure")
+        # Airflow's words, which callbacks compare.
+        plain = "success" if state == "success" else "task_failure"
+        reason = "timed_out" if run.stopped == "timed_out" else run.error or plain
         order = CallbackOrder(
             dag_id=run.dag_id,
             run_id=run.run_id,

@@ -1,12 +1,17 @@
 """A task's callbacks, and those that the control plane orders once a run or a worker has ended."""
 
+from dataclasses import replace
+from datetime import datetime
+
 from tidegate.model.orders import CallbackOrder, WorkOrder
 from tidegate.model.runs import TaskInstance
+from tidegate.model.strands import Instance
 from tidegate.runtime.context.building import RunContext
 from tidegate.runtime.context.instance import TaskInstanceView
 from tidegate.runtime.context.views import in_utc
 from tidegate.runtime.session import Session, Surroundings, open_session
 from tidegate.runtime.waits.waiting import Waiting
+from tidegate.scheduling.board import Board
 from tidegate.sdk.context import Context, running_in
 from tidegate.sdk.exceptions import AirflowException
 from tidegate.sdk.graph.dag import DAG
@@ -66,14 +71,18 @@ def _kill(session: Session, context: RunContext, attempt: WorkOrder) -> None:
 def _add_telling_instance(
     session: Session, context: RunContext, dag: DAG, order: CallbackOrder
 ) -> None:
-    """A DAG's callback gets the instance that failed last, or else the one that ended last."""
+    """A DAG's callback gets the instance that last failed or was cut short, or else ended last."""
+    history, now = session.history, session.around.clock.now()
+    run, board = history.run, history.board(history.run)
+    telling = "skipped" if run.stopped == "timed_out" else order.state
+
+    def rank(record: TaskInstance) -> tuple[bool, datetime]:
+        unended = now if record.start_date else run.queued_at
+        return record.state == telling, record.end_date or unended
+
     records = session.around.store.query(TaskInstance.of_run(order.dag_id, order.run_id))
-    record = max(
-        filter(session.history.holds, records),
-        key=lambda r: (r.state == order.state, r.end_date or session.history.run.queued_at),
-        default=None,
-    )
-    if record:
+    ended = (_as_it_ended(each, board) for each in records if history.holds(each))
+    if record := max(ended, key=rank, default=None):
         attempt = WorkOrder(
             dag_id=order.dag_id,
             run_id=order.run_id,
@@ -85,6 +94,14 @@ def _add_telling_instance(
             file=order.file,
         )
         _add_past_instance(session, context, dag, attempt, record)
+
+
+def _as_it_ended(record: TaskInstance, board: Board) -> TaskInstance:
+    """The item of a try that was cut short may not say so yet."""
+    instance = Instance(record.task_id, record.map_index)
+    if instance in board and board[instance].final:
+        return replace(record, state=board[instance].name.lower())  # type: ignore[arg-type]
+    return record
 
 
 def _add_past_instance(

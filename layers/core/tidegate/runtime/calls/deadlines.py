@@ -8,6 +8,7 @@ from tidegate.model.orders import DeadlineOrder
 from tidegate.model.runs import Run
 from tidegate.runtime.session import Surroundings, open_session
 from tidegate.sdk.context import Context, running_in
+from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.deadlines import Callback
 from tidegate.sdk.templating.notifier import BaseNotifier
 
@@ -25,7 +26,7 @@ def call_deadline(order: DeadlineOrder, around: Surroundings) -> None:
             dag = session.load_dag()
         alert = dag.deadline[order.number]
         context = {
-            "dag_run": _as_the_api_gives(session.history.run),
+            "dag_run": _as_the_api_gives(session.history.run, dag),
             "deadline": {
                 "id": f"{order.dag_id}/{order.run_id}/{order.number}",
                 "name": alert.name,
@@ -37,9 +38,14 @@ def call_deadline(order: DeadlineOrder, around: Surroundings) -> None:
             _call(alert.callback, context)
 
 
-def _as_the_api_gives(run: Run) -> dict[str, Any]:
-    plain = codec.to_plain(run)
-    return {name: plain.get(name) for name in _RUN_FIELDS} | {"dag_run_id": run.run_id}
+def _as_the_api_gives(run: Run, dag: DAG) -> dict[str, Any]:
+    plain, start, end = codec.to_plain(run), run.start_date, run.end_date
+    return {name: plain.get(name) for name in _RUN_FIELDS} | {
+        "dag_run_id": run.run_id,
+        "dag_display_name": dag.dag_display_name,
+        "duration": (end - start).total_seconds() if start and end else None,
+        "triggering_user_name": run.triggered_by,
+    }
 
 
 def _call(callback: Callback, context: dict[str, Any]) -> None:
