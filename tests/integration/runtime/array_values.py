@@ -44,6 +44,13 @@ for each in frames:
 for each in (frame.units, frame.kind.value_counts(), frame.iloc[0]):
     pd.testing.assert_series_equal(loads(dumps(each)), each)
 
+# These come back equal, though without a zone or a calendar that has no name.
+unnamed = days.tz_convert("dateutil/Europe/Oslo")
+workdays = pd.bdate_range("2026-01-01", periods=3, freq="C", holidays=["2026-01-02"])
+for each in (unnamed, workdays):
+    assert list(loads(dumps(each))) == list(each)
+assert loads(dumps(unnamed[0])) == unnamed[0]
+
 others = [
     frame.units.sum(),
     frame.units.mean(),

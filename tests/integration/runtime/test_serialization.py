@@ -99,6 +99,7 @@ class Money:
         datetime(2026, 1, 2, tzinfo=UTC),
         datetime(2026, 11, 1, 1, 30, fold=1, tzinfo=ZoneInfo("America/New_York")),
         pendulum.datetime(2026, 1, 2, tz="Asia/Seoul"),
+        pendulum.date(2026, 1, 2),
         {"day": date(2026, 1, 2), "at": time(3, 4), "for": timedelta(days=-1, microseconds=1)},
         (Decimal("1.10"), {1}, frozenset({(2, 3)}), b"\xff", UUID(int=1)),
         {1: "a", (2, 3): "b"},

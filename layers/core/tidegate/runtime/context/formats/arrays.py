@@ -4,6 +4,7 @@ import importlib
 import io
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timezone, tzinfo
 from typing import Any
 
@@ -71,10 +72,12 @@ def _read_number(stored: list[Any]) -> Any:
         return number
 
 
-def _zone(zone: tzinfo | None) -> object:
-    named = getattr(zone, "key", None) or getattr(zone, "zone", None)
-    offset = zone.utcoffset(None) if zone and not named else None
-    return named or (str(zone) if offset is None else str(timezone(offset)))
+def _zone(zone: tzinfo) -> str:
+    """One of dateutil's, as boto3 gives them, has no name. Its moments are kept, in UTC."""
+    if named := getattr(zone, "key", None) or getattr(zone, "zone", None):
+        return str(named)
+    offset = zone.utcoffset(None)
+    return "UTC" if offset is None else str(timezone(offset))
 
 
 def _write_column(column: Any) -> dict[str, Any]:
@@ -125,7 +128,10 @@ def _read_index(stored: dict[str, Any]) -> Any:
     if stored["multi"]:
         return pandas.MultiIndex.from_arrays(levels, names=names)
     index = pandas.Index(levels[0], dtype=levels[0].dtype, name=names[0])
-    return type(index)(index, freq=stored["frequency"]) if stored["frequency"] else index
+    if stored["frequency"]:
+        with suppress(ValueError):  # Its name leaves out a calendar's holidays.
+            return type(index)(index, freq=stored["frequency"])
+    return index
 
 
 def _write_frame(frame: Any) -> dict[str, Any]:

@@ -43,6 +43,8 @@ FORMATS = {
         lambda stored: pendulum.instance(_read_datetime(stored), tz=None),
     ),
     "datetime": Format(of_kind(datetime), _write_datetime, _read_datetime),
+    # What `logical_date.date()` gives.
+    "pendulum.date": Format(of_kind(pendulum.Date), date.isoformat, pendulum.Date.fromisoformat),
     "date": Format(of_kind(date), date.isoformat, date.fromisoformat),
     "time": Format(of_kind(time), time.isoformat, time.fromisoformat),
     "timedelta": Format(of_kind(timedelta), _write_timedelta, lambda stored: timedelta(*stored)),
