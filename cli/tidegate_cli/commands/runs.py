@@ -24,6 +24,9 @@ Tasks = Annotated[
     list[str] | None,
     typer.Option("--task", "-t", metavar="TASK_ID", help="Only this task. May be repeated."),
 ]
+MapIndex = Annotated[
+    int | None, typer.Option(metavar="N", min=0, help="With --task: only this mapped instance.")
+]
 Downstream = Annotated[
     bool, typer.Option("--downstream", help="With --task: also the tasks downstream of it.")
 ]
@@ -118,6 +121,7 @@ def clear(
     dag_id: options.DagId,
     run_id: RunId,
     tasks: Tasks = None,
+    map_index: MapIndex = None,
     downstream: Downstream = False,
     only_failed: Annotated[
         bool, typer.Option("--only-failed", help="Only tasks that failed, or whose upstream did.")
@@ -132,14 +136,15 @@ def clear(
     as_json: options.Json = False,
 ) -> None:
     """Run a run again, or some of its tasks."""
-    _require_tasks_for(downstream, tasks)
+    _require_tasks_for(downstream, map_index, tasks)
     with connect.to_api(project, stack) as api:
         run = runs.find(api, dag_id, run_id)
         for task_id in tasks or ():
-            api.get(route("dags", dag_id, "tasks", task_id))  # A misspelt one would clear nothing.
+            api.get(_route_to_check(run, task_id, map_index))  # A misspelt one would clear nothing.
+        chosen = [one if map_index is None else [one, map_index] for one in tasks or ()]
         body = {
             "dag_run_id": run["dag_run_id"],
-            "task_ids": tasks or None,
+            "task_ids": chosen or None,
             "include_downstream": downstream,
             "only_failed": only_failed,
             "run_on_latest_version": latest_code,
@@ -184,20 +189,21 @@ def mark(
     run_id: RunId,
     state: Annotated[Literal["success", "failed"], typer.Argument(help="The new state.")],
     tasks: Tasks = None,
+    map_index: MapIndex = None,
     downstream: Downstream = False,
     project: options.Project = Path(),
     stack: options.Stack = None,
     as_json: options.Json = False,
 ) -> None:
     """Set the state of a run, or of some of its tasks, without running anything."""
-    _require_tasks_for(downstream, tasks)
+    _require_tasks_for(downstream, map_index, tasks)
     with connect.to_api(project, stack) as api:
         run = runs.find(api, dag_id, run_id)
         if tasks:
             for task_id in tasks:
-                api.get(route("dags", dag_id, "tasks", task_id))  # Mark all of them, or none.
+                api.get(_route_to_check(run, task_id, map_index))  # Mark all of them, or none.
             body = {"new_state": state, "include_downstream": downstream}
-            replies = [api.patch(run_route(run, "taskInstances", one), body) for one in tasks]
+            replies = [api.patch(_instances_route(run, one, map_index), body) for one in tasks]
             marked = [task for reply in replies for task in reply["task_instances"]]
             total = sum(reply["total_entries"] for reply in replies)
             result = {"task_instances": marked, "total_entries": total}
@@ -228,6 +234,20 @@ def _names(tasks: list[Body], total: int) -> str:
     return (", ".join(named) or "no task") + rest
 
 
-def _require_tasks_for(downstream: bool, tasks: list[str] | None) -> None:
+def _instances_route(run: Body, task_id: str, map_index: int | None) -> str:
+    return run_route(
+        run, "taskInstances", task_id, *([] if map_index is None else [str(map_index)])
+    )
+
+
+def _route_to_check(run: Body, task_id: str, map_index: int | None) -> str:
+    if map_index is None:
+        return route("dags", run["dag_id"], "tasks", task_id)
+    return _instances_route(run, task_id, map_index)
+
+
+def _require_tasks_for(downstream: bool, map_index: int | None, tasks: list[str] | None) -> None:
+    if map_index is not None and not tasks:
+        raise BadArgument("--map-index needs the mapped task: add --task TASK_ID.")
     if downstream and not tasks:
         raise BadArgument("--downstream needs a task to start from: add --task TASK_ID.")

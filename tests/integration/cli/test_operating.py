@@ -1,5 +1,8 @@
 import pytest
 
+from tests.support.projects import IMPORTS, load
+from tidegate.control.jobs.registration import register
+
 pytestmark = pytest.mark.usefixtures("dev")
 
 
@@ -60,6 +63,24 @@ def test_tasks_and_runs_are_marked(tidegate):
     assert tidegate("runs mark flaky latest success --task fetch --downstream").code == 0
     assert states(tidegate, "flaky")[1] == dict.fromkeys(("before", "fetch", "after"), "success")
     assert tidegate("runs mark flaky latest failed --json").json["state"] == "failed"
+
+
+def test_one_mapped_instance_is_cleared_or_marked(tidegate, dev, tmp_path):
+    source = IMPORTS + "with DAG('each'): task(lambda n: n, task_id='t').expand(n=[0, 1, 2])"
+    register(dev.stack.services, load(tmp_path, {"each.py": source}).release)
+    tidegate("dags trigger each --run-id r")
+
+    assert tidegate("runs clear each r -t t --map-index 0").out == "Cleared t[0] in r.\n"
+    marked = tidegate("runs mark each r failed -t t --map-index 1")
+    assert marked.out == "Marked t[1] in r as failed.\n"
+    assert tidegate("runs clear each r -t t --map-index 3").code == 1
+    assert "add --task" in tidegate("runs clear each r --map-index 0").error
+    found = tidegate("runs show each r --json").json["task_instances"]
+    assert [(t["state"], t["try_number"]) for t in found] == [
+        ("success", 2),
+        ("failed", 1),
+        ("success", 1),
+    ]
 
 
 def test_a_paused_dags_run_stays_queued_and_can_be_cancelled(tidegate):
