@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.projects import load
+from tests.support.projects import load, write
 from tidegate.loading import load_project
 from tidegate.settings import Settings, load_settings
 from tidegate.testing import run_dag
@@ -86,3 +86,17 @@ def test_without_the_setting_an_old_argument_is_refused_with_both_ways_out(tmp_p
     [error] = load(tmp_path, {"d.py": source}, Settings()).errors
 
     assert 'Use schedule=, or set schedule_semantics = "airflow2"' in error.message
+
+
+def test_a_task_that_exits_with_0_succeeds(tmp_path):
+    (tmp_path / "tidegate.toml").write_text('schedule_semantics = "airflow2"')
+    source = """
+        import sys
+        from airflow.decorators import task
+        from airflow.models import DAG
+        with DAG("d", schedule=None):
+            task(lambda code: sys.exit(code), task_id="t").expand(code=[0, None, 3])
+    """
+    write(tmp_path / "dags", {"d.py": source})
+
+    assert list(run_dag(tmp_path, "d").tasks.values()) == ["success", "success", "failed"]

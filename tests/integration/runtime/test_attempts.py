@@ -74,6 +74,12 @@ def gives_up(): raise AirflowFailException("bad input")
 def exits(): sys.exit(3)
 @single
 def unstorable(): return {"a": object()}
+@single
+def exits_well(): sys.exit(0)
+@single
+def lazy(): return (row for row in [1, 2])
+@single
+def by_year() -> dict[int, int]: return {2026: 1}
 
 from airflow.timetables.base import DagRunInfo, DataInterval, Timetable
 class LastWeek(Timetable):
@@ -150,6 +156,9 @@ def test_an_asset_function_gets_itself_and_the_assets_it_names(bench):
         ("skips", "skipped", True, ""),
         ("gives_up", "failed", False, "bad input"),
         ("exits", "failed", True, "sys.exit(3)"),
+        ("exits_well", "failed", True, "sys.exit(0)"),
+        ("lazy", "failed", True, "Return a list"),
+        ("by_year", "failed", True, "multiple_outputs=False"),
         ("talks", "failed", True, "ValueError: two lines"),
         ("unstorable", "failed", True, "type object cannot be stored"),
     ],

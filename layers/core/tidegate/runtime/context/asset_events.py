@@ -127,6 +127,8 @@ class OutletEvents(ByAsset[Draft]):
             else:
                 if isinstance(yielded, Metadata):
                     self.describe(yielded)
+                elif returned.gi_code.co_name == "<genexpr>":
+                    raise Invalid("A generator expression cannot be passed on. Return a list.")
                 else:
                     kind = type(yielded).__name__
                     self._warn(f"The task yielded a {kind}, which is not Metadata and is left out.")

@@ -23,6 +23,7 @@ from tidegate.runtime.tasks.links import push_links
 from tidegate.runtime.tasks.naming import rendered_name
 from tidegate.runtime.tasks.rendered import rendered_of
 from tidegate.runtime.waits.waiting import Waiting
+from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.context import Context, running_in
 from tidegate.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTimeout
 from tidegate.sdk.graph.operator import BaseOperator
@@ -131,7 +132,7 @@ class _Attempt:
         if not self._order.deferrals:
             self._session.call_each("on_execute_callback", task.on_execute_callback, context)
         with limits.for_task(task.execution_timeout, task.on_kill):
-            result = self._waiting.step(task, context)
+            result = self._step(task, context)
         if isinstance(result, WaitRequest):
             return result
         with limits.for_task():
@@ -139,6 +140,15 @@ class _Attempt:
             self._push_result(task, result)
             task.post_execute(context, result)
         return None
+
+    def _step(self, task: BaseOperator, context: Context) -> object:
+        try:
+            return self._waiting.step(task, context)
+        except SystemExit as ending:
+            # Airflow 2 takes that for a success. A script's `main()` often ends so.
+            if ending.code in (0, None) and is_airflow2():
+                return None
+            raise
 
     def _record_arguments(self, instance: TaskInstanceView) -> None:
         """Before the work, so that a try which hangs or dies has them too."""
@@ -182,12 +192,20 @@ class _Attempt:
     def _push_result(self, task: BaseOperator, result: object) -> None:
         if result is None or not task.do_xcom_push:
             return
-        self._xcoms.push(RETURN_KEY, result)
-        if task.multiple_outputs:
-            if not isinstance(result, Mapping):
-                raise Invalid(f"multiple_outputs needs a dict, not {type(result).__name__}.")
-            for key, value in result.items():
-                self._xcoms.push(key, value)
+        outputs = _outputs(result) if task.multiple_outputs else {}
+        for key, value in [(RETURN_KEY, result), *outputs.items()]:
+            self._xcoms.push(key, value)
+
+
+def _outputs(result: object) -> Mapping[str, object]:
+    if not isinstance(result, Mapping):
+        raise Invalid(f"multiple_outputs needs a dict, not {type(result).__name__}.")
+    if others := [key for key in result if not isinstance(key, str)]:
+        raise Invalid(
+            f"The task makes an XCom of each key that it returns, and {others[0]!r:.80} is not "
+            "text. Give it multiple_outputs=False."
+        )
+    return result
 
 
 def _spent(error: BaseException, memory_kills_before: int) -> Exhausted | None:
