@@ -1,11 +1,16 @@
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
+from tests.support.interleavings import every_interleaving
 from tests.support.world import FAILURE, SUCCESS, World, dag, in_turn, returning, task
 from tidegate.control.runs import clearing, stopping
+from tidegate.control.strands.topics import observe
+from tidegate.control.transaction import transact
 from tidegate.errors import NotFound
 from tidegate.model.lengths import OfXCom
+from tidegate.model.orders import AwaitedRun
 from tidegate.model.strands import Instance, Strand
 from tidegate.scheduling.selection import Selection
 
@@ -88,6 +93,31 @@ def test_clearing_on_the_latest_version_runs_the_new_code_and_new_tasks():
         ("b", False),
         ("c", False),
     ]
+
+
+def test_a_run_that_another_waits_for_can_be_cleared_on_code_with_more_tasks():
+    world = World(dag("d", *CHAIN[:2]))
+    run = world.trigger("d")
+    transact(world.services, partial(observe, awaited=AwaitedRun(dag_id="d", run_id=run.run_id)))
+    world.deploy(dag("d", *CHAIN))
+    clear(world, run, latest=True, tasks=("b",))
+    assert world.marks(run) == dict.fromkeys("abc", "success")
+
+
+def test_a_clear_at_the_moment_that_its_run_moves_to_other_code_clears_the_task_that_it_names():
+    def set_up():
+        world = World(dag("d", *CHAIN[:2]))
+        run_id = world.trigger("d").run_id
+        world.deploy(dag("d", *CHAIN))
+        of = partial(clearing.clear, dag_id="d", run_id=run_id)
+        moving = partial(of, selection=Selection(tasks=("b",)), latest=True)
+        return world, [moving, partial(of, selection=Selection(tasks=("a",)))]
+
+    outcomes = set()
+    for world in every_interleaving(set_up):
+        world.settle()
+        outcomes.add("".join(world.ran))
+    assert outcomes == {"ababc"}
 
 
 def test_marking_a_task_successful_lets_its_downstream_run_and_publishes_nothing():

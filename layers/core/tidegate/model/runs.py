@@ -205,6 +205,9 @@ class Progress(Record):
     run_id: str
     # A `scheduling.board.Board`, as text.
     board: str = ""
+    # The graph that the board is laid out for. A clear can change that along with the run's, and
+    # whoever reads the two items in that moment may get one old and one new.
+    graph: str | None = None
     # How many strands the run has had, which numbers the next.
     strands: int = 0
     # The strand whose execution is the run's own.

@@ -95,7 +95,7 @@ def _start(this: DagPass, backfill: Backfill, tick: Tick, existing: Run | None) 
     if existing and existing.expired:
         return False
     if existing:
-        tx.put(replace(boards.progress_of(tx, existing), board=""))
+        tx.put(replace(boards.progress_of(tx, existing), board="", graph=None))
         run = runs.reopened(existing, tx.now)
         if request.run_on_latest_version:
             run = replace(run, graph=this.spec.graph, code=this.dag.manifest.code)

@@ -9,6 +9,7 @@ from tidegate.model.manifest import Graph, TaskSpec
 from tidegate.model.runs import Progress, Run, TaskInstance
 from tidegate.model.strands import Instance
 from tidegate.model.topics import Topic, date_topic, run_topic
+from tidegate.ports import Conflict
 from tidegate.scheduling import lengths
 from tidegate.scheduling.board import Board
 from tidegate.scheduling.trigger_rules import Mark
@@ -19,7 +20,15 @@ def progress_of(tx: Transaction, run: Run) -> Progress:
 
 
 def load(tx: Transaction, run: Run) -> Board:
-    graph, text = tx.services.catalog.graph(run.graph), progress_of(tx, run).board
+    """The board to decide by, which must be that of the run as it was read."""
+    if progress_of(tx, run).graph not in (None, run.graph):
+        raise Conflict("The run has just been moved to other code")
+    return view(tx, run)
+
+
+def view(tx: Transaction, run: Run) -> Board:
+    progress = progress_of(tx, run)
+    graph, text = tx.services.catalog.graph(progress.graph or run.graph), progress.board
     board = Board(graph, text)
     for task in () if text else graph.tasks:
         if _is_dated_outside(run, graph, task):
@@ -38,9 +47,17 @@ def _is_dated_outside(run: Run, graph: Graph, task: TaskSpec) -> bool:
 
 def store(tx: Transaction, run: Run, board: Board) -> None:
     progress = progress_of(tx, run)
-    tx.put(replace(progress, board=board.text))
+    tx.put(replace(progress, board=board.text, graph=run.graph))
     if progress.observed and board.endings != Board(board.graph, progress.board).endings:
         tx.later(Notify(topics=topics_of(run)))
+
+
+def move(tx: Transaction, run: Run, board: Board) -> Board:
+    """Lays the board out for the graph that `run` has been given."""
+    graph, progress = tx.services.catalog.graph(run.graph), progress_of(tx, run)
+    stored = Board(board.graph, progress.board).moved_to(graph)
+    tx.put(replace(progress, board=stored.text, graph=run.graph))
+    return board.moved_to(graph)
 
 
 def topics_of(run: Run) -> tuple[Topic, ...]:

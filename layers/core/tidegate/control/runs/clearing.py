@@ -46,7 +46,7 @@ def clear_in(
         if latest:
             dag = read_dag(tx, run.dag_id)
             run = replace(run, graph=dag.spec.graph, code=dag.manifest.code)
-            board = board.moved_to(tx.services.catalog.graph(run.graph))
+            board = boards.move(tx, run, board)
         if run.stopped and not run.ended:
             run = replace(run, stopped=None, error=None)
         run = with_action(run, "cleared", by, tx.now, None if selection.everything else instances)

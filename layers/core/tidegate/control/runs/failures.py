@@ -19,7 +19,7 @@ def report(services: Services, work: ReportFailure) -> None:
     reads = Transaction(services)
     if (run := reads.get(Run.at(work.dag_id, work.run_id))) is None:
         return
-    board = boards.load(reads, run)
+    board = boards.view(reads, run)
     failed = list(islice(board.instances(Mark.FAILED), _TASKS_NAMED))
     records = [boards.record_of(reads, run, instance) for instance in failed]
     opening = f"Run {run.run_id} of {run.dag_id} failed. {run.error or ''}".strip()

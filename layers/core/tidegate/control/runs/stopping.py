@@ -104,7 +104,7 @@ def end_marked_tries(services: Services, dag_id: str, run_id: str) -> None:
     reads = Transaction(services)
     if (run := reads.get(Run.at(dag_id, run_id))) is None:
         return
-    board = boards.load(reads, run)
+    board = boards.view(reads, run)
     for record in services.store.query(TaskInstance.of_run(dag_id, run_id), page=1000):
         if _marked_as(board, record):
             transact(services, partial(_end_marked_try, seen=record))

@@ -81,7 +81,7 @@ def find_targets(services: Services, runs: Sequence[Run], selection: Selection) 
     reads.fetch(Progress.at(run.dag_id, run.run_id) for run in runs)
     targets, unknown = [], list(selection.tasks or ())
     for run in runs:
-        board = boards.load(reads, run)
+        board = boards.view(reads, run)
         unknown = [named for named in unknown if not _has(board, named)]
         own = selection.tasks and tuple(named for named in selection.tasks if _has(board, named))
         narrowed = replace(selection, tasks=own)

@@ -43,7 +43,8 @@ class History:
 
     def board(self, run: Run) -> Board:
         if run.key not in self._boards:
-            self._boards[run.key] = Board(self.graph(run.graph), self.progress(run).board)
+            progress = self.progress(run)
+            self._boards[run.key] = Board(self.graph(progress.graph or run.graph), progress.board)
         return self._boards[run.key]
 
     def holds(self, instance: TaskInstance) -> bool:

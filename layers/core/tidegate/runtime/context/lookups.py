@@ -76,8 +76,9 @@ class Lookups:
     def instances_of(
         self, run: Run, task_ids: Collection[str] | None = None, map_index: int | None = None
     ) -> list[StoredInstanceView]:
-        progress = self.store.get(Progress.at(run.dag_id, run.run_id))
-        board = Board(self.graph(run.graph), progress.board if progress else "")
+        blank = Progress(dag_id=run.dag_id, run_id=run.run_id)
+        progress = self.store.get(blank.key) or blank
+        board = Board(self.graph(progress.graph or run.graph), progress.board)
         blanks = [
             TaskInstance(
                 dag_id=run.dag_id,
