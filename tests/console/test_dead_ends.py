@@ -98,6 +98,16 @@ def test_an_unknown_id_in_an_address_is_said(page, workshop):
     forgive_refusals(page)
 
 
+def test_on_a_phone_the_bar_is_small_and_a_question_can_be_answered(browser, server, workshop):
+    workshop.trigger("inspect", "by_phone")
+
+    with watched_page(browser, server.url, viewport={"width": 375, "height": 667}) as page:
+        page.goto("/#/inbox")
+        expect(page.get_by_role("button", name="Answer")).to_be_in_viewport(ratio=1)
+        assert page.locator("#bar").bounding_box()["height"] < 667 / 4
+    workshop.ask("POST", "/dags/inspect/dagRuns/by_phone/cancel")
+
+
 def test_on_a_phone_a_backfills_buttons_are_in_reach(browser, server, workshop):
     workshop.pause("oil")
     dates = {"from_date": "2024-01-01T00:00:00", "to_date": "2024-01-09T00:00:00"}

@@ -113,6 +113,8 @@ def test_a_cancelled_run_says_by_whom_and_is_not_counted_as_failing(page, worksh
     expect(status(page)).to_have_text("cancelled")
     expect(region(page, "Task").locator(".notice")).to_have_text(re.compile(f"^Cancelled{BY_KIM}$"))
     expect(page.locator("main .bad")).to_have_count(0)
+    page.goto(f"/#/dags/{dag_id}")
+    expect(page.locator(".grid tbody").get_by_role("img", name="cancelled")).to_have_count(1)
     page.goto("/")
     expect(region(page, "Failing")).to_contain_text("mine_ore")
     expect(region(page, "Failing")).not_to_contain_text(dag_id)
@@ -181,6 +183,15 @@ def test_the_failure_behind_a_late_asset_is_two_clicks_away(page, workshop, asse
     follow(page, "Its last run failed.")
 
     expect(page.get_by_role("log")).to_contain_text(error)
+
+
+def test_a_late_asset_leads_to_an_event_that_is_in_quarantine_upstream(page, workshop):
+    workshop.emit("sand", grains=0)
+    page.goto(f"/#/assets/{workshop.assets['glass'].id}")
+    expect(page.locator(".notice")).to_contain_text("The check has_grains returned False.")
+    follow(page, "Its newest event is in quarantine.")
+
+    expect(page.get_by_role("button", name="Release")).to_be_visible()
 
 
 def test_the_trigger_form_follows_its_params_and_keeps_values_as_typed(page, workshop):

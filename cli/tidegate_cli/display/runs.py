@@ -43,6 +43,17 @@ def task_name(task: Body) -> str:
     return f"{task['task_id']}" + (f"[{task['map_index']}]" if task["map_index"] >= 0 else "")
 
 
+def state_of(run: Body) -> str:
+    """The API, like Airflow's, calls a cancelled run failed."""
+    return "cancelled" if run["state"] == "failed" and run.get("cancelled") else str(run["state"])
+
+
+def _state_of_task(task: Body) -> str | None:
+    action = task.get("action")
+    cancelled = task["state"] == "failed" and action and action["kind"] != "marked_failed"
+    return "cancelled" if cancelled else task["state"]
+
+
 def show_runs(runs: Iterable[Body], local: tzinfo, empty: str) -> None:
     output.table(
         ("DAG", "Run", "State", f"Logical date ({local})", f"Started ({local})", "Took"),
@@ -50,7 +61,7 @@ def show_runs(runs: Iterable[Body], local: tzinfo, empty: str) -> None:
             (
                 run["dag_id"],
                 run["dag_run_id"],
-                output.state(run["state"]),
+                output.state(state_of(run)),
                 dates.show(run["logical_date"], local),
                 dates.show(run["start_date"], local),
                 dates.duration(run["duration"]),
@@ -67,7 +78,7 @@ def show_tasks(tasks: Iterable[Body], local: tzinfo) -> None:
         (
             (
                 _with_own_name(task),
-                output.state(task["state"]),
+                output.state(_state_of_task(task)),
                 task["try_number"] or None,
                 dates.show(task["start_date"], local),
                 dates.duration(task["duration"]),

@@ -22,6 +22,7 @@ _WORDS = {
     "running": ("started", "cyan"),
     "success": ("succeeded", "green"),
     "failed": ("failed", "red"),
+    "cancelled": ("was cancelled", "yellow"),
 }
 
 # Text and its colour.
@@ -41,11 +42,12 @@ class RunStory:
         moment = run.end_date or run.start_date
         if run.state == before or run.state not in _WORDS or not moment or moment < self._since:
             return None
-        verb, colour = _WORDS[run.state]
+        cancelled = run.ended and run.cancelled
+        verb, colour = _WORDS["cancelled" if cancelled else run.state]
         text = f"{moment.astimezone():%H:%M:%S} {run.dag_id} {verb}: {run.run_id}"
         if run.start_date and run.end_date:
             text += f" ({(run.end_date - run.start_date).total_seconds():.1f} s)"
-        return f"{text} {run.error or ''}".rstrip(), colour
+        return f"{text} {run.error}" if run.error and not cancelled else text, colour
 
 
 @contextmanager

@@ -75,10 +75,7 @@ def get_run_page(
 
 
 def _state(view: InstanceView) -> str:
-    state, action = view.record.state, view.record.action
-    if state == "failed" and action and action.kind != "marked_failed":
-        return "cancelled"
-    return state or "none"
+    return "cancelled" if view.cancelled else view.record.state or "none"
 
 
 def _selected(views: Sequence[InstanceView], query: RunPageQuery) -> InstanceView | None:

@@ -27,6 +27,12 @@ def test_a_run_gets_a_line_for_each_start_and_end_however_often_it_is_written():
     ]
 
 
+def test_a_cancelled_run_is_not_said_to_have_failed():
+    cancelled = replace(FAILED, stopped="cancelled", error="It was cancelled.")
+
+    assert told(NOON, cancelled) == ["etl was cancelled: r (2.0 s)"]
+
+
 def test_what_happened_earlier_is_not_told():
     assert told(NOON + timedelta(minutes=1), RUNNING, FAILED) == []
 

@@ -92,3 +92,28 @@ def test_the_grid_pages_back_through_runs_whose_tasks_have_changed(serve):
         ["first"],
     ]
     assert api.send("GET", "/ui/dags/nope/grid")[0] == 404
+
+
+def test_the_grid_tells_what_was_cancelled_from_what_had_failed(serve):
+    waits = {"retries": 1, "retry_delay": timedelta(days=1)}
+    copy = task("copy", expansion=Fixed(2), **waits)
+    api = serve(dag("d", task("broken"), task("waits", **waits), copy, task("end", "waits")))
+    api.stack.script.update(broken=FAILURE, waits=FAILURE)
+    api.stack.script["copy"] = lambda order: FAILURE if order.map_index else SUCCESS
+    api.stack.trigger("d", run_id="r")
+    api.stack.pass_time(minutes=1)
+
+    api.ok("POST", "/dags/d/dagRuns/r/cancel")
+
+    grid = api.get("/ui/dags/d/grid")
+    [run] = grid["runs"]
+    states = dict(zip((one["task_id"] for one in grid["tasks"]), run["task_states"], strict=True))
+    assert states == {
+        "broken": "failed",
+        "waits": "cancelled",
+        "copy": "cancelled",
+        "end": "skipped",
+    }
+    assert run["mapped"] == {"copy": {"success": 1, "cancelled": 1}}
+    api.stack.pass_time(minutes=1)
+    assert api.get("/ui/dags/d/grid") == grid

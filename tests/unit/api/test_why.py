@@ -180,3 +180,12 @@ def test_the_trace_of_a_loop_stops_and_says_so(serve):
         runs += node["kind"] == "run"
         [node] = node["causes"]
     assert (runs, node["omitted"]) == (limits.WHY_RUNS, 1)
+
+
+def test_why_says_that_a_producer_was_cancelled(serve):
+    api = serve(dag("d", on=all_of("b")), dag("make_b", task("work", outlets=["b"])))
+    api.stack.script.update(work=WAITING)
+    api.stack.trigger("make_b", run_id="r")
+    api.ok("POST", "/dags/make_b/dagRuns/r/cancel")
+
+    assert "last ran as r, which was cancelled at" in why(api)[1]["missing_input"]

@@ -84,6 +84,7 @@ with DAG("inspect"):
         subject="May batch 7 ship?",
         body="It has **two** scratches.",
         options=["Ship", "Scrap"],
+        response_timeout=47 * HOUR,
         params={"discount": Param(0, type="integer")},
     )
     task(lambda answer: print(answer["chosen_options"], answer["params_input"]), task_id="act")(
@@ -100,6 +101,14 @@ with DAG("mine_ore"):
 
 with DAG("smelt", schedule=ore):
     step("pour", outlets=[ingots])
+
+
+def has_grains(event):
+    return event.extra["grains"] > 0
+
+
+with DAG("melt", schedule=Asset("sand", checks=[has_grains])):
+    step("blow", outlets=[Asset("glass", freshness=HOUR)])
 
 with DAG("forge"):
 

@@ -28,7 +28,9 @@ export async function brokenFiles() {
         { open: total === 1 },
         h(
           "summary",
-          `${count(total, "error")} in the DAG files. The first is at ${place(errors[0])}.`,
+          total === 1
+            ? `A DAG file has an error, at ${place(errors[0])}.`
+            : `${count(total, "error")} in the DAG files. The first is at ${place(errors[0])}.`,
         ),
         h("ul.errors", errors.map(row)),
       ),

@@ -20,9 +20,14 @@ export async function lateness(asset) {
 }
 
 function explained(end) {
-  const { dag, why, asset, between } = end;
+  const { dag, why, asset, held, between } = end;
+  const inQuarantine = held && [
+    link(to.asset(asset.id, { event: held.id }), "Its newest event is in quarantine."),
+    ` ${held.reason}`,
+  ];
   if (!dag && between.length === 0) {
-    return h("p", "No DAG is known to produce it, so look at what should have sent its event.");
+    const unfed = "No DAG is known to produce it, so look at what should have sent its event.";
+    return h("p", inQuarantine || unfed);
   }
   const last = dag
     ? dagLink(dag.dag_id)
@@ -41,6 +46,8 @@ function explained(end) {
       link(to.run(dag.dag_id, dag.last_run.dag_run_id), "Its last run was cancelled."),
       " ",
     ],
-    dag ? why.summary : "No DAG is known to produce that, so look at what should have sent it.",
+    why?.summary ??
+      inQuarantine ??
+      "No DAG is known to produce that, so look at what should have sent it.",
   );
 }

@@ -20,6 +20,7 @@ const SHAPES = {
   retry: { line: "M13.5 8.5a5.6 5.6 0 1 1-1.7-4.6l1.5 1.6M13.5 2v3.6H10" },
   blocked: { line: `${RING}M5.8 8h4.4` },
   slash: { line: `${RING}M3.8 12.2l8.4-8.4` },
+  stop: { line: `${RING}M6.2 6.2h3.6v3.6H6.2z` },
   pause: { line: `${RING}M6.5 6v4m3-4v4` },
   ring: { line: RING },
   drum: { line: "M3 4a5 2 0 0 0 10 0A5 2 0 0 0 3 4v8a5 2 0 0 0 10 0V4M3 8a5 2 0 0 0 10 0" },
@@ -36,7 +37,8 @@ const LOOKS = [
   ["busy", "play", "running"],
   ["wait", "clock", "deferred up_for_reschedule awaiting_input waiting pending checking"],
   ["idle", "ring", "queued scheduled missing"],
-  ["idle", "slash", "skipped dropped retracted cancelled retired"],
+  ["idle", "slash", "skipped dropped retracted retired"],
+  ["idle", "stop", "cancelled"],
   ["idle", "pause", "paused"],
   ["idle", "drum", "asset"],
 ];

@@ -4,6 +4,7 @@ import { get, instancePath, patch, path, post, runPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, instanceName } from "../lib/format.js";
 import { go, here } from "../lib/links.js";
+import { tryState } from "../components/actions.js";
 import { few, notice } from "../components/parts.js";
 import { badge } from "../components/state.js";
 import { ask, checkbox, field, select } from "./dialog.js";
@@ -26,7 +27,7 @@ function affected(verb, { task_instances: instances, total_entries: total }) {
     h(
       "p",
       few(
-        instances.map((one) => badge(one.state, instanceName(one))),
+        instances.map((one) => badge(tryState(one), instanceName(one))),
         INSTANCES_SHOWN,
       ),
     ),
@@ -42,12 +43,13 @@ export async function clearRun(shown) {
       only_failed: "failed" in values,
       run_on_latest_version: "latest" in values,
     });
+  const only = run.cancelled ? "Only the tasks that did not succeed" : "Only the tasks that failed";
   ask({
     title: "Clear this run",
     about: "Its tasks run again. Their earlier tries and logs stay.",
     verb: "Clear",
     fields: [
-      checkbox("failed", "Only the tasks that failed", run.state === "failed"),
+      checkbox("failed", only, run.state === "failed"),
       latestCode(run),
     ],
     preview: async (values) => affected("run again", await clear(values, true)),

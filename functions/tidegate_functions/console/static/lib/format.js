@@ -51,7 +51,9 @@ export function elapsed({ start_date: start, end_date: end }) {
 export function relative(moment) {
   const seconds = (new Date(moment) - Date.now()) / 1000;
   if (Math.abs(seconds) < 5) return "just now";
-  return seconds < 0 ? `${duration(-seconds, 1)} ago` : `in ${duration(seconds, 1)}`;
+  const [, size] = UNITS.find(([, one]) => Math.abs(seconds) >= one);
+  const rounded = duration(Math.round(Math.abs(seconds) / size) * size, 1);
+  return seconds < 0 ? `${rounded} ago` : `in ${rounded}`;
 }
 
 export const number = (value) => value.toLocaleString("en");

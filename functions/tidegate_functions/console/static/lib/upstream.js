@@ -7,10 +7,14 @@ const MOST_DAGS = 20;
 
 /**
  * The ends of the trail, each with the DAGs `between` it and the asset. An end has a `dag` and its
- * `why`, or an `asset` that no DAG makes. `complete` is false if the trail was too long to follow.
+ * `why`, or an `asset` that no DAG makes or whose newest event is `held` in quarantine. `complete`
+ * is false if the trail was too long to follow.
  */
 export async function holdUps(assetId) {
-  const { dags, assets, edges } = await getRecent("/ui/lineage");
+  const [{ dags, assets, edges }, { asset_events: quarantined }] = await Promise.all([
+    getRecent("/ui/lineage"),
+    get("/assets/events", { status: "quarantined", order_by: "-timestamp", count: false }),
+  ]);
   const nodes = new Map([...dags, ...assets].map((one) => [one.node, one]));
   const into = Map.groupBy(edges, (edge) => edge.target);
   const from = Map.groupBy(edges, (edge) => edge.source);
@@ -27,8 +31,10 @@ export async function holdUps(assetId) {
 
   async function ofAsset(id, between) {
     const node = `asset:${id}`;
-    const producers = producersOf(node);
-    if (producers.length === 0) return [{ asset: nodes.get(node), between }];
+    const [asset, producers] = [nodes.get(node), producersOf(node)];
+    const newest = new Date(asset?.last_event_at ?? 0);
+    const held = quarantined.find((one) => one.asset_id === id && new Date(one.timestamp) > newest);
+    if (held || producers.length === 0) return [{ asset, held, between }];
     return (await Promise.all(producers.map((dag) => ofDag(dag, between)))).flat();
   }
 

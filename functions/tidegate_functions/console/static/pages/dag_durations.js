@@ -3,6 +3,7 @@
 import { ApiError, get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { go, here, to } from "../lib/links.js";
+import { tryState } from "../components/actions.js";
 import { durations } from "../components/durations.js";
 import { card, empty } from "../components/parts.js";
 import { runState } from "../components/state.js";
@@ -21,9 +22,9 @@ export async function durationsTab(dagId, { task }) {
     throw new ApiError(404, `${dagId} has no task “${task}”.`);
   }
   const bars = ended.toReversed().map((one) => ({
-    when: one.run_after,
+    when: one.logical_date ?? one.run_after,
     seconds: one.duration,
-    state: runState(one),
+    state: task ? tryState(one) : runState(one),
     href: task ? to.instance(one) : to.run(dagId, one.dag_run_id),
   }));
   const option = (value, label) => h("option", { value, selected: value === (task ?? "") }, label);

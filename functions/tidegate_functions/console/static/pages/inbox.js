@@ -14,7 +14,11 @@ const COLUMNS = {
   For: ({ assigned_users: people }) => people?.map(({ name }) => name).join(", ") || "any operator",
   Asked: (question) => ago(question.created_at),
   "Gives up": ({ task_instance: task }) => ago(task.gives_up_at),
-  "": ({ task_instance: task }) => button("Answer", () => answer(task), "small.primary"),
+  "": ({ task_instance: task }) =>
+    h(
+      "div.actions",
+      button("Answer", () => answer(task), "small.primary"),
+    ),
 };
 
 export async function inboxPage({ cursor }) {

@@ -159,7 +159,7 @@ function about(run) {
       Started: time(run.start_date),
       Ended: time(run.end_date),
       Took: elapsed(run),
-      "Asked by": caller(run.triggering_user_name),
+      "Triggered by": caller(run.triggering_user_name),
       Note: run.note,
       Execution:
         execution &&

@@ -240,6 +240,8 @@ class Attempt:
     def _defer(self, wait: WaitRequest) -> Instruction | None:
         wait, record = topics.resolved(self._tx, wait), self._record
         state: TaskState = "up_for_reschedule" if wait.rescheduled else "deferred"
+        if wait.prompt:
+            wait = replace(wait, gives_up_at=questions.ask(self._tx, record, wait.prompt).due_at)
         self._tx.put(
             replace(
                 record,
@@ -252,10 +254,7 @@ class Attempt:
             )
         )
         self._board[self._instance] = Mark.WAITING
-        if not wait.prompt:
-            return self._wait_for_news(woken=False)
-        questions.ask(self._tx, record, wait.prompt)
-        return self._wait_for_answer()
+        return self._wait_for_answer() if wait.prompt else self._wait_for_news(woken=False)
 
     def _wait_for_answer(self) -> Instruction | None:
         if (question := questions.still_open(self._tx, self._record)) is None:

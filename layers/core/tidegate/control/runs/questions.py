@@ -25,19 +25,19 @@ def key_of(record: TaskInstance) -> Key[Question]:
     return Question.at(record.dag_id, record.run_id, instance, record.try_number)
 
 
-def ask(tx: Transaction, record: TaskInstance, prompt: Prompt) -> None:
+def ask(tx: Transaction, record: TaskInstance, prompt: Prompt) -> Question:
     earlier = tx.get(key_of(record))
-    tx.put(
-        Question(
-            version=earlier.version if earlier else 0,
-            dag_id=record.dag_id,
-            run_id=record.run_id,
-            instance=Instance(record.task_id, record.map_index),
-            try_number=record.try_number,
-            prompt=prompt,
-            asked_at=tx.now,
-        )
+    question = Question(
+        version=earlier.version if earlier else 0,
+        dag_id=record.dag_id,
+        run_id=record.run_id,
+        instance=Instance(record.task_id, record.map_index),
+        try_number=record.try_number,
+        prompt=prompt,
+        asked_at=tx.now,
     )
+    tx.put(question)
+    return question
 
 
 def still_open(tx: Transaction, record: TaskInstance) -> Question | None:

@@ -43,6 +43,12 @@ class InstanceView:
     # With the state that is shown. It is made up for an instance that never ran.
     record: TaskInstance
 
+    @property
+    def cancelled(self) -> bool:
+        """Airflow calls it failed, though somebody stopped it."""
+        action = self.record.action
+        return self.record.state == "failed" and bool(action and action.kind != "marked_failed")
+
 
 @dataclass(frozen=True, kw_only=True)
 class InstanceScope:
@@ -107,7 +113,7 @@ def views_of(
 
 def under_way(services: Services, run: Run, most: int) -> list[InstanceView]:
     """Some of the instances that have begun or could, those that wait first."""
-    board = boards.load(Transaction(services), run)
+    board = boards.view(Transaction(services), run)
     marks = (Mark.WAITING, Mark.ACTIVE, Mark.RESUMING, Mark.READY)
     some = islice((each for mark in marks for each in board.instances(mark)), most)
     return _views(services, [_Place(run, board, each) for each in some])
@@ -201,7 +207,7 @@ def _views_by_run(
         for run in some:
             batch.append(run)
             if progress := stored.get(Progress.at(run.dag_id, run.run_id)):
-                board = Board(services.catalog.graph(run.graph), progress.board)
+                board = Board(services.catalog.graph(progress.graph or run.graph), progress.board)
                 places += _places(run, board, scope.task_id)
             if len(places) >= _INSTANCES_AT_ONCE or run is some[-1]:
                 views = _views(services, places)
@@ -213,7 +219,7 @@ def _run_and_board(services: Services, dag_id: str, run_id: str) -> tuple[Run, B
     reads = Transaction(services)
     reads.fetch([Run.at(dag_id, run_id), Progress.at(dag_id, run_id)])
     run = require_run(reads, dag_id, run_id)
-    return run, boards.load(reads, run)
+    return run, boards.view(reads, run)
 
 
 def _places_in_run(
@@ -245,12 +251,16 @@ def _views(services: Services, places: Sequence[_Place]) -> list[InstanceView]:
     stored = services.store.get_many(blank.key for blank in blanks)
     views = []
     for place, blank in zip(places, blanks, strict=True):
-        record = stored.get(blank.key, blank)
+        item = record = stored.get(blank.key, blank)
         if not place.board.is_current(record):
             record = _only_history(place.run, record, blank)
         shown = replace(record, state=_STATE_OF.get(place.mark, record.state))
         if not record.start_date:
-            shown = replace(shown, action=actions.marking(place.run, place.instance, shown.state))
+            action = actions.marking(place.run, place.instance, shown.state)
+            if not action and item.start_date and shown.state == "failed":
+                # The run has just been stopped, and the item has yet to be told.
+                action = actions.interruption(place.run, item)
+            shown = replace(shown, action=action)
         if error := place.board.expansion_error(place.instance):
             shown = replace(shown, error=error)
         views.append(InstanceView(place.run, place.task, shown))

@@ -78,7 +78,8 @@ def _producer(situation: Situation, task: TaskRef) -> str:
         return f"{lead}has never run."
     if run.end_date is None:
         return f"{lead}has the run {run.run_id}, which is {run.state}."
-    ending = "failed" if run.state == "failed" else "ended in success"
+    failure = "was cancelled" if run.cancelled else "failed"
+    ending = failure if run.state == "failed" else "ended in success"
     return f"{lead}last ran as {run.run_id}, which {ending} at {when(run.end_date)}."
 
 
