@@ -103,8 +103,8 @@ class Catalog:
 
     def add_dag(self, dag: DAG, consumed: Iterable[NamedAsset], *, partitioned: bool) -> None:
         for asset in consumed:
-            uses = self._uses(asset, dag.location)
-            uses.consumers[dag.dag_id] = dag.location
+            uses = self._uses(asset, dag.defined_at)
+            uses.consumers[dag.dag_id] = dag.defined_at
             if partitioned:
                 uses.partitioned_consumers.add(dag.dag_id)
         for task in dag.tasks:

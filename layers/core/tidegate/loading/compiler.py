@@ -63,7 +63,7 @@ class _Blame:
             try:
                 yield
             except Exception as error:  # Timetables and operators are user code.
-                self._problems.failure(error, dag.location, f"DAG {dag.dag_id}: ")
+                self._problems.failure(error, dag.defined_at, f"DAG {dag.dag_id}: ")
 
 
 def compile_dags(
@@ -122,7 +122,7 @@ def _check_instances(dag: DAG, graph: Graph, problems: Problems) -> None:
     shapes = (lengths.shape(task, {}) if task.expansion else None for task in graph.tasks)
     if (count := sum(prod(shape or ()) for shape in shapes)) > limits.INSTANCES_PER_RUN:
         problems.error(
-            dag.location,
+            dag.defined_at,
             f"A run of DAG {dag.dag_id} has {count:,} task instances. "
             f"The limit is {limits.INSTANCES_PER_RUN:,}. Give each instance a batch.",
         )
@@ -161,12 +161,12 @@ def _accept(
             if (first := seen.setdefault(dag.dag_id, (file, dag)))[1] is not dag:
                 elsewhere = _place_of(*first, problems)
                 problems.error(
-                    dag.location, f"Duplicate dag_id {dag.dag_id}: see also {elsewhere}."
+                    dag.defined_at, f"Duplicate dag_id {dag.dag_id}: see also {elsewhere}."
                 )
                 continue
             if len(seen) == limits.DAGS + 1:
                 problems.error(
-                    dag.location, f"Too many DAGs. The limit is {limits.DAGS:,} a stack."
+                    dag.defined_at, f"Too many DAGs. The limit is {limits.DAGS:,} a stack."
                 )
             tasks = _ordered_tasks(dag, settings, problems)
             schedule = schedule_of(dag, catalog, settings, now)
@@ -181,8 +181,8 @@ def _place_of(file: str, dag: DAG, problems: Problems) -> str:
     """The line of a factory would be the same for all of its DAGs."""
     path = problems.home.path_of(file)
     return (
-        problems.where(dag.location)
-        if str(path) == dag.location.file
+        problems.where(dag.defined_at)
+        if str(path) == dag.defined_at.file
         else problems.home.shown(path)
     )
 
@@ -190,7 +190,7 @@ def _place_of(file: str, dag: DAG, problems: Problems) -> str:
 def _ordered_tasks(dag: DAG, settings: Settings, problems: Problems) -> list[BaseOperator] | None:
     if len(dag.task_dict) > limits.TASKS_PER_DAG:
         problems.error(
-            dag.location,
+            dag.defined_at,
             f"DAG {dag.dag_id} has {len(dag.task_dict):,} tasks. "
             f"The limit is {limits.TASKS_PER_DAG:,}.",
         )
@@ -200,7 +200,7 @@ def _ordered_tasks(dag: DAG, settings: Settings, problems: Problems) -> list[Bas
     order, cycles = order_and_cycles({t.task_id: sorted(t.upstream_task_ids) for t in dag.tasks})
     for cycle in cycles:
         path = " >> ".join(reversed(cycle))
-        problems.error(dag.location, f"The tasks of DAG {dag.dag_id} form a cycle: {path}.")
+        problems.error(dag.defined_at, f"The tasks of DAG {dag.dag_id} form a cycle: {path}.")
     return None if cycles else [dag.task_dict[task_id] for task_id in order]
 
 
@@ -208,12 +208,12 @@ def _params(dag: DAG, schedule: Schedule, problems: Problems) -> dict[str, Param
     try:
         specs = param_specs(dag.params)
     except Invalid as error:
-        problems.error(dag.location, str(error), "params")
+        problems.error(dag.defined_at, str(error), "params")
         return {}
     for name, spec in specs.items():
         if not spec.has_default and (schedule.time or schedule.assets):
             message = f"DAG {dag.dag_id} has a schedule, so its param {name} needs a default."
-            problems.error(dag.location, message, "params")
+            problems.error(dag.defined_at, message, "params")
     return specs
 
 

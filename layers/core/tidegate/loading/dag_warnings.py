@@ -25,27 +25,27 @@ _BOUND = re.compile(rf"\b(?:{_START}|{_END})\b")
 
 def warn_of_dag(dag: DAG, schedule: Schedule, now: datetime, problems: Problems) -> None:
     if not dag.task_dict:
-        problems.warn(dag.location, f"DAG {dag.dag_id} has no task. Call its @task functions.")
+        problems.warn(dag.defined_at, f"DAG {dag.dag_id} has no task. Call its @task functions.")
         return
     for name in _unused_defaults(dag):
-        problems.warn(dag.location, f"No task takes {name}, so default_args sets it in vain.")
+        problems.warn(dag.defined_at, f"No task takes {name}, so default_args sets it in vain.")
     if dag.schedule is IMPLICIT_SCHEDULE and schedule.time:
         problems.warn(
-            dag.location,
+            dag.defined_at,
             f"DAG {dag.dag_id} names no schedule, so as in Airflow 2 it runs every day. To run it "
             "only by hand, give it schedule=None.",
         )
     if reason := schedule.resolved.idle_because:
-        problems.warn(dag.location, f"DAG {dag.dag_id} runs only by hand. {reason}")
+        problems.warn(dag.defined_at, f"DAG {dag.dag_id} runs only by hand. {reason}")
     if dag.is_paused_upon_creation is False and _others_start_paused():
         problems.warn(
-            dag.location,
+            dag.defined_at,
             f"DAG {dag.dag_id} has is_paused_upon_creation=False, so it starts in spite of "
             "start_paused. If Airflow still runs it, remove that argument.",
         )
     if any(task.mails_on for task in dag.tasks) and not _names_a_mail_route():
         problems.warn(
-            dag.location, f"Tasks have an email, but no way to send mail is known. {NO_ROUTE}"
+            dag.defined_at, f"Tasks have an email, but no way to send mail is known. {NO_ROUTE}"
         )
     _warn_of_interval(dag, schedule, problems)
     warn_of_shared_files(dag, problems)
@@ -77,7 +77,7 @@ def _warn_of_catchup(dag: DAG, schedule: Schedule, now: datetime, problems: Prob
     if count := answer(timetable, time, question).count:
         runs = f"more than {cap:,} runs" if count > cap else f"{count:,} run{'s' * (count > 1)}"
         problems.warn(
-            dag.location,
+            dag.defined_at,
             f"DAG {dag.dag_id} has catchup=True{' by default' * ('catchup' in dag.defaulted)}, so "
             f"its first deploy starts {runs}. To leave out those that have run elsewhere, set "
             "catchup_from in tidegate.toml, or start_paused and then `tidegate dags take-over`.",

@@ -104,10 +104,10 @@ class Loader:
 
     def answer(self) -> Answer:
         request, home, problems = self._request, self._home, self._problems
-        self._report_definitions()
         self._isolation.bring_back()
         paths = {str(home.root / file) for file in self._candidates}
         found = defined_dags(paths, self._definitions)
+        self._report_definitions()
         manifest, graphs = compile_dags(
             [(home.file_name(path), dag) for path, dag in found],
             request.code,

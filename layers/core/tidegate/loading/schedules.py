@@ -65,7 +65,7 @@ def schedule_of(dag: DAG, catalog: Catalog, settings: Settings, now: datetime) -
         resolved = replace(resolved, batch=True)
     schedule = Schedule(resolved) if resolved.assets is None else _on_assets(resolved, catalog)
     if resolved.time and start_date:
-        source = "".join(linecache.getlines(dag.location.file))
+        source = "".join(linecache.getlines(dag.defined_at.file))
         schedule = replace(schedule, moving_start=start_moves(start_date, source))
     return schedule
 

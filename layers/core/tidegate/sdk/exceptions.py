@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
+from tidegate.errors import Invalid, NotFound
 from tidegate.sdk.values import duration, optional
 
 if TYPE_CHECKING:
@@ -85,3 +86,15 @@ class AirflowConfigException(AirflowException):
 
 class AirflowOptionalProviderFeatureException(AirflowException):
     """An optional package is missing."""
+
+
+# Tidegate's own errors, under the names that teams catch them by.
+
+
+class AirflowDagCycleException(Invalid, AirflowException): ...
+
+
+class DuplicateTaskIdFound(Invalid, AirflowException): ...
+
+
+class TaskNotFound(NotFound, AirflowNotFoundException): ...

@@ -36,6 +36,14 @@ class WeightRule(StrEnum):
     UPSTREAM = auto()
     ABSOLUTE = auto()
 
+    @classmethod
+    def all_weight_rules(cls) -> set[Self]:
+        return set(cls)
+
+    @classmethod
+    def is_valid(cls, weight_rule: str) -> bool:
+        return weight_rule in cls.all_weight_rules()
+
 
 class DagRunType(StrEnum):
     SCHEDULED = auto()
@@ -45,6 +53,10 @@ class DagRunType(StrEnum):
     ASSET_TRIGGERED = auto()
     ASSET_MATERIALIZATION = auto()
     DATASET_TRIGGERED = ASSET_TRIGGERED
+
+    @classmethod
+    def from_run_id(cls, run_id: str) -> "DagRunType":
+        return next((kind for kind in cls if run_id.startswith(f"{kind}__")), cls.MANUAL)
 
 
 class DagRunState(StrEnum):

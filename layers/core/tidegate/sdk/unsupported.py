@@ -13,6 +13,7 @@ from tidegate.sdk.definitions import Location, caller, collected, refuse
 Constructor = TypeVar("Constructor", bound=Callable[..., None])
 
 _OR_AIRFLOW2 = 'or set schedule_semantics = "airflow2" in tidegate.toml.'
+_PLAIN_PYTHON = "Remove it, or do the same in plain Python inside a @task."
 _ADVICE = {
     "Give the DAG a deadline, or set dagrun_timeout or execution_timeout.": "sla sla_miss_callback",
     "Use one of the four references of DeadlineReference.": (
@@ -45,10 +46,14 @@ _ADVICE = {
     "There is no Airflow database. Use the task's context, or the HTTP API.": (
         "session Session db engine models DagModel XCom Pool clear create_dagrun get_active_runs "
         "get_dagrun get_is_paused get_last_dagrun get_latest_execution_date get_num_active_runs "
-        "get_task_instances sync_to_db DagRun TaskInstance"
+        "get_task_instances get_dagruns_between get_num_task_instances has_dag_runs sync_to_db "
+        "DagRun TaskInstance"
     ),
+    "Run the DAG with dag.test(), or call the operator's execute().": "run",
+    # These modules of `airflow.models` hold no table.
+    _PLAIN_PYTHON: "abstractoperator baseoperator mappedoperator param taskmixin xcom_arg",
     "Remove it: large values go through S3 by themselves.": "BaseXCom",
-    "Run tidegate check, which validates every DAG.": "validate validate_setup_teardown",
+    "Run tidegate check, which validates every DAG.": "validate_setup_teardown",
     "Read the task's return value through the HTTP API.": "add_result result",
     "Remove it. A run keeps its code, unless it is cleared with run_on_latest_version.": (
         "disable_bundle_versioning rerun_with_latest_version"
@@ -61,7 +66,7 @@ _INSTEAD = {name: advice for advice, names in _ADVICE.items() for name in names.
 def advice_on(name: str) -> str:
     """The most specific part of a dotted name chooses it."""
     advice = (_INSTEAD[part] for part in reversed(name.split(".")) if part in _INSTEAD)
-    return next(advice, "Remove it, or do the same in plain Python inside a @task.")
+    return next(advice, _PLAIN_PYTHON)
 
 
 def not_supported(name: str, shown: str | None = None) -> str:

@@ -35,6 +35,7 @@ def identifier(name: str, value: object) -> str:
 def whole_number(name: str, value: object, *, least: int | None) -> int:
     """Digits count too, since such settings often come from the environment."""
     number = int(value) if isinstance(value, str) and value.strip().isdecimal() else value
+    number = int(number) if isinstance(number, float) and number.is_integer() else number
     if not isinstance(number, int) or (least is not None and number < least):
         bound = "" if least is None else f" {least} or more,"
         raise Invalid(f"{name} must be a whole number,{bound} not {value!r}.")
@@ -59,6 +60,12 @@ def callback_list(name: str, given: Callbacks) -> list[Callable[..., object]]:
     if given and not all(callable(each) or each is None for each in callbacks):
         raise Invalid(f"{name} takes a function or a list of them. Give each without calling it.")
     return [callback for callback in callbacks if callable(callback)]
+
+
+def callbacks_as_given(name: str, given: Callbacks) -> Any:
+    """Where Airflow makes no list of one function, code calls or compares the attribute."""
+    listed = callback_list(name, given)
+    return given if callable(given) else listed or None
 
 
 def json_extra(asset_name: str, extra: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Makes this process look to a team's tests as it did with Airflow installed."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -12,11 +13,15 @@ from types import ModuleType
 from tidegate.airflow_compat import airflow_names
 from tidegate.loading.folder import home_of
 from tidegate.memory.vault import MemoryVault
-from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.secrets.lookup import reading_from
 from tidegate.settings import DEFAULT_PROFILE, load_settings
 from tidegate.testing.dag_bag import DagBag
 from tidegate.testing.deployment import environment
+
+
+def _prepare_no_database(*_args: object, **_kwargs: object) -> None:
+    """A `conftest.py` makes Airflow's database, though most of its tests never ask it anything."""
+
 
 # Only tests have these. In DAG code they would reach for Airflow's database or its scheduler.
 _FOR_TESTS: dict[str, dict[str, object]] = {
@@ -24,7 +29,7 @@ _FOR_TESTS: dict[str, dict[str, object]] = {
     "airflow.models.dagbag": {"DagBag": DagBag},
     "airflow.dag_processing": {},
     "airflow.dag_processing.dagbag": {"DagBag": DagBag, "BundleDagBag": DagBag},
-    "airflow.utils.dag_cycle_tester": dict.fromkeys(("check_cycle", "test_cycle"), DAG.check_cycle),
+    "airflow.utils.db": dict.fromkeys(("initdb", "resetdb", "upgradedb"), _prepare_no_database),
 }
 
 
@@ -39,6 +44,10 @@ def as_airflow(project: Path) -> Iterator[None]:
             inside.enter_context(home_of(project, settings).entered())
         inside.enter_context(airflow_names())
         inside.enter_context(reading_from(MemoryVault()))
+        # As in Airflow, so that `caplog` has what operators and hooks log.
+        log = logging.getLogger("airflow")
+        inside.callback(log.setLevel, log.level)
+        log.setLevel(logging.INFO)
         for name, offered in _FOR_TESTS.items():
             vars(_module(name)).update(offered)
         yield

@@ -70,6 +70,10 @@ class DagBag:
     def get_dag(self, dag_id: str, session: object = None) -> DAG | None:
         return self.dags.get(dag_id)
 
+    def bag_dag(self, dag: DAG, root_dag: DAG | None = None) -> None:
+        dag.check_cycle()
+        self.dags[dag.dag_id] = dag
+
     def collect_dags(
         self,
         dag_folder: Folder | None = None,

@@ -75,11 +75,11 @@ def of_project(project: Folder) -> Deployment:
 def of_dags(dags: Iterable[DAG]) -> Deployment:
     """Under the settings of the project that holds the first, if there is one."""
     dags = list(dags)
-    project = project_around(Path(dags[0].location.file)) if dags else None
+    project = project_around(Path(dags[0].defined_at.file)) if dags else None
     settings = load_settings(project) if project else Settings()
     home = home_of(project, settings) if project else Home(root=Path.cwd())
     problems = Problems(home)
-    files = [(Path(dag.location.file).name, dag) for dag in dags]
+    files = [(Path(dag.defined_at.file).name, dag) for dag in dags]
     manifest, graphs = compile_dags(files, codec.digest(b""), settings, datetime.now(UTC), problems)
     if problems.errors:
         raise _refusal(problems.errors)

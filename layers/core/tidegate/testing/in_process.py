@@ -65,6 +65,7 @@ def test_dag(
     variable_file_path: Folder | None = None,
     use_executor: bool = False,
     mark_success_pattern: Pattern | None = None,
+    execution_date: Moment | None = None,
 ) -> RunResult:
     """Takes the arguments of Airflow's `dag.test()`. As there, the run is dated now by default."""
     if use_executor:
@@ -72,7 +73,7 @@ def test_dag(
     variables, connections = _read(variable_file_path), _read(conn_file_path)
     with _given(variables, connections) as vault:
         deployment = of_dags([dag])
-        date = datetime.now(UTC) if logical_date is ... else logical_date
+        date = execution_date or datetime.now(UTC) if logical_date is ... else logical_date
         request = _request(deployment.spec(dag.dag_id), date, run_after, run_conf)
         return _run(deployment, dag.dag_id, request, mark_success_pattern, vault)
 

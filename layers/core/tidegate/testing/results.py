@@ -1,7 +1,7 @@
 """Runs and events as plain values, for a test to compare."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -33,6 +33,14 @@ class Event:
 
 
 @dataclass(frozen=True, kw_only=True)
+class InstanceResult:
+    task_id: str
+    map_index: int
+    state: TaskState | None
+    try_number: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class RunResult:
     """A run as it stood when this was made. An instance of a mapped task is named `copy[0]`."""
 
@@ -55,6 +63,16 @@ class RunResult:
     xcoms: dict[str, dict[str, Any]] = field(repr=False)
     consumed: list[Event]
     emitted: list[Event]
+    task_instances: list[InstanceResult] = field(default_factory=list, repr=False)
+
+    def get_task_instances(self, state: Collection[str] | None = None) -> list[InstanceResult]:
+        """This and the next are what tests ask of the run that Airflow's `dag.test()` gives."""
+        wanted = [state] if isinstance(state, str) else state
+        return [each for each in self.task_instances if not wanted or each.state in wanted]
+
+    def get_task_instance(self, task_id: str, map_index: int = UNMAPPED) -> InstanceResult | None:
+        by_place = {(each.task_id, each.map_index): each for each in self.task_instances}
+        return by_place.get((task_id, map_index))
 
 
 def event_of(event: AssetEvent) -> Event:
@@ -106,6 +124,17 @@ def _result(stack: WorkingStack, run: Run, emitted: list[Event]) -> RunResult:
         },
         consumed=[event_of(event) for key in keys if (event := stack.store.get(key))],
         emitted=emitted,
+        task_instances=[_instance(view) for view in views.values()],
+    )
+
+
+def _instance(view: InstanceView) -> InstanceResult:
+    record = view.record
+    return InstanceResult(
+        task_id=record.task_id,
+        map_index=record.map_index,
+        state=record.state,
+        try_number=record.try_number,
     )
 
 

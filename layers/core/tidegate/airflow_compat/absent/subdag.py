@@ -18,7 +18,7 @@ class SubDagOperator(BaseOperator):
         self.subdag = subdag
         # It has its parent's schedule, but only its parent ever started it.
         subdag.schedule = None
-        subdag.auto_register = True
+        subdag.auto_register = subdag.is_announced = True
 
     def execute(self, context: Context) -> NoReturn:
         raise AirflowFailException(not_supported("SubDagOperator"))

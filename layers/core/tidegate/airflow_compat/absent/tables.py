@@ -30,6 +30,10 @@ class Table(type):
 
 
 class _TableOfViews(Table):
+    def __dir__(cls) -> list[str]:
+        """With the columns, which a test's `Mock(spec=TaskInstance)` takes from here."""
+        return [*super().__dir__(), *cls._DUMPED, "execution_date", "task"]
+
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, cls.__bases__)
 

@@ -1,10 +1,10 @@
 """The small functions that DAG files, and the providers of their time, take from Airflow 2."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from itertools import islice, takewhile
+from itertools import filterfalse, islice, takewhile, tee
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -44,6 +44,23 @@ def utc_epoch() -> datetime:
 
 def as_tuple(obj: Any) -> tuple[Any, ...]:
     return tuple(obj) if isinstance(obj, Iterable) and not isinstance(obj, str) else (obj,)
+
+
+def partition(pred: Callable[[T], bool], iterable: Iterable[T]) -> tuple[Iterable[T], Iterable[T]]:
+    """Those that fail the test, and those that pass it."""
+    failing, passing = tee(iterable)
+    return filterfalse(pred, failing), filter(pred, passing)
+
+
+def parse_template_string(template_string: str) -> tuple[str | None, Any]:
+    """The text, or if it is a template, that."""
+    from jinja2 import Template
+
+    return (None, Template(template_string)) if "{{" in template_string else (template_string, None)
+
+
+def render_template_to_string(template: Any, context: Mapping[str, Any]) -> str:
+    return str(template.render(context))
 
 
 def mkdirs(path: str, mode: int) -> None:

@@ -1,9 +1,16 @@
-"""The exceptions and warnings that providers raise or catch, and Tidegate never raises."""
+"""The exceptions and warnings that providers and teams raise or catch, beside the SDK's."""
 
-from tidegate.sdk.exceptions import AirflowException, AirflowNotFoundException
+from tidegate.sdk.exceptions import (
+    AirflowDagCycleException,
+    AirflowException,
+    AirflowNotFoundException,
+    DuplicateTaskIdFound,
+    TaskNotFound,
+)
 
 __all__ = [
     "AirflowClusterPolicyViolation",
+    "AirflowDagCycleException",
     "AirflowProviderDeprecationWarning",
     "DagNotFound",
     "DagRunAlreadyExists",
@@ -44,9 +51,6 @@ class DagRunNotFound(AirflowNotFoundException): ...
 class DeserializingResultError(ValueError): ...
 
 
-class DuplicateTaskIdFound(AirflowException): ...
-
-
 class ParamValidationError(AirflowException, ValueError): ...
 
 
@@ -57,9 +61,6 @@ class PodReconciliationError(AirflowException): ...
 
 
 class TaskInstanceNotFound(AirflowNotFoundException): ...
-
-
-class TaskNotFound(AirflowException): ...
 
 
 class XComNotFound(AirflowException): ...

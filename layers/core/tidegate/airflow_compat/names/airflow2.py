@@ -18,17 +18,29 @@ MODULES: dict[str, tuple[str, ...]] = {
     "airflow": ("tidegate.sdk.exceptions:AirflowException",),
     "airflow.compat.functools": ("functools:cache cached_property",),
     "airflow.configuration": _CONFIGURATION,
+    "airflow.decorators": (
+        f"{_BUILDING}:bash_task branch_task external_python_task python_task sensor_task "
+        "short_circuit_task virtualenv_task",
+    ),
     "airflow.hooks.filesystem": (f"{_HOOKS}:FSHook",),
     "airflow.hooks.subprocess": (f"{_HOOKS}:SubprocessHook SubprocessResult",),
     "airflow.kubernetes.kube_client": (
         "airflow.providers.cncf.kubernetes.kube_client:get_kube_client",
     ),
     "airflow.lineage.entities": ("tidegate.airflow_compat.airflow2.lineage",),
+    "airflow.macros": ("dateutil:dateutil=",),
     "airflow.models.abstractoperator": (
         f"{_BUILDING}:DEFAULT_OWNER DEFAULT_QUEUE DEFAULT_RETRIES DEFAULT_RETRY_DELAY "
         "DEFAULT_TASK_EXECUTION_TIMEOUT DEFAULT_TRIGGER_RULE DEFAULT_WEIGHT_RULE",
+        "tidegate:AbstractOperator=BaseOperator",
     ),
+    "airflow.models.baseoperator": ("abc:BaseOperatorMeta=ABCMeta",),
     "airflow.models.dag": (f"{_BUILDING}:DagContext",),
+    "airflow.models.operator": ("tidegate:Operator=BaseOperator",),
+    "airflow.models.param": ("tidegate.sdk.graph.xcom_arg:DagParam",),
+    "airflow.models.taskmixin": (
+        "tidegate.sdk.graph.dependencies:DAGNode=Node DependencyMixin=Node TaskMixin=Node",
+    ),
     "airflow.models.xcom_arg": ("tidegate:PlainXComArg=XComArg",),
     "airflow.operators.email": ("tidegate.operators.email:EmailOperator",),
     "airflow.operators.python": ("tidegate:task",),
@@ -38,6 +50,7 @@ MODULES: dict[str, tuple[str, ...]] = {
         "tidegate.mail.sending:send_email=send_email_ses",
     ),
     "airflow.providers.common.compat.sdk": (f"{_CONF}:conf",),
+    "airflow.providers.standard.operators.trigger_dagrun": (f"{_BUILDING}:TriggerDagRunLink",),
     "airflow.sdk": (f"{_CONF}:conf",),
     "airflow.sdk.configuration": _CONFIGURATION,
     "airflow.sensors.external_task": (
@@ -67,7 +80,9 @@ MODULES: dict[str, tuple[str, ...]] = {
         "tidegate.mail.sending:send_email send_email_smtp send_mime_email",
     ),
     "airflow.utils.file": ("tempfile:TemporaryDirectory", f"{_HELPERS}:mkdirs"),
-    "airflow.utils.helpers": (f"{_HELPERS}:as_tuple",),
+    "airflow.utils.helpers": (
+        f"{_HELPERS}:as_tuple parse_template_string partition render_template_to_string",
+    ),
     "airflow.utils.json": (f"{_HELPERS}:WebEncoder",),
     "airflow.utils.net": ("socket:get_hostname=getfqdn getfqdn",),
     "airflow.utils.providers_configuration_loader": (

@@ -69,6 +69,15 @@ class AirflowConfigParser:
     def sections(self) -> list[str]:
         return list(self.as_dict())
 
+    def options(self, section: str) -> list[str]:
+        return list(self[section])
+
+    def items(self, section: str) -> list[tuple[str, str]]:
+        return list(self[section].items())
+
+    def load_test_config(self) -> None:
+        """In Airflow it chooses a database for tests, and here there is none."""
+
     def getsection(self, section: str) -> dict[str, Any] | None:
         """As in Airflow, numbers and truth values come converted."""
         table = self.as_dict().get(section.lower())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ from tidegate.sdk.logs import Logs
 from tidegate.sdk.unsupported import refused_method
 
 if TYPE_CHECKING:
-    from tidegate.timetables.base import Timetable
+    from tidegate.timetables.base import DagRunInfo, DataInterval, Timetable
 
 IMPLICIT_SCHEDULE = timedelta(days=1)
 
@@ -59,7 +59,10 @@ class Airflow2Dag:
 
     dag_id: str
     schedule: Any
+    fileloc: Any
     start_date: datetime | None
+    end_date: datetime | None
+    catchup: bool
     max_active_tasks: int
     is_subdag = False
     parent_dag = None
@@ -67,13 +70,9 @@ class Airflow2Dag:
     default_view, orientation = "grid", "LR"
 
     _dag_id = derived(lambda dag: dag.dag_id)
+    fail_stop = derived(lambda dag: dag.fail_fast)
     task_count = derived(lambda dag: len(dag.task_dict))
     log = derived(lambda _dag: Logs.logger())
-
-    if TYPE_CHECKING:
-
-        @property
-        def fileloc(self) -> str: ...
 
     @property
     def schedule_interval(self) -> Any:
@@ -104,7 +103,7 @@ class Airflow2Dag:
 
     @property
     def full_filepath(self) -> str:
-        return self.fileloc
+        return str(self.fileloc)
 
     @property
     def filepath(self: Any) -> str:
@@ -117,6 +116,43 @@ class Airflow2Dag:
     def previous_schedule(self, dttm: datetime) -> datetime | None:
         step = getattr(self.timed_by(), "_get_prev", None)
         return step(dttm) if step else None
+
+    def next_dagrun_info(
+        self, last_automated_dagrun: DataInterval | None, *, restricted: bool = True
+    ) -> DagRunInfo | None:
+        limits = (
+            (self.start_date, self.end_date, self.catchup) if restricted else (None, None, True)
+        )
+        return self._tick_after(last_automated_dagrun, *limits)
+
+    def iter_dagrun_infos_between(
+        self, earliest: datetime | None, latest: datetime
+    ) -> Iterator[DagRunInfo]:
+        last = None
+        while tick := self._tick_after(last, earliest or self.start_date, latest, catchup=True):
+            yield tick
+            last = tick.data_interval
+
+    def get_run_dates(self, start_date: datetime, end_date: datetime | None = None) -> list[Any]:
+        from tidegate.sdk.timezone import utcnow  # Slow to import.
+
+        ticks = self.iter_dagrun_infos_between(start_date, end_date or utcnow())
+        return [tick.logical_date for tick in ticks]
+
+    def _tick_after(
+        self,
+        last: DataInterval | None,
+        earliest: datetime | None,
+        latest: datetime | None,
+        catchup: bool,
+    ) -> DagRunInfo | None:
+        from tidegate.sdk.timezone import convert_to_utc  # These are slow to import.
+        from tidegate.timetables.base import TimeRestriction
+
+        if not (timetable := self.timed_by()):
+            return None
+        within = TimeRestriction(convert_to_utc(earliest), convert_to_utc(latest), catchup)
+        return timetable.next_dagrun_info(last_automated_data_interval=last, restriction=within)
 
     def timed_by(self) -> Timetable | None:
         from tidegate.timetables.resolve import resolve_schedule  # Slow to import.
@@ -132,9 +168,13 @@ class Airflow2Dag:
     create_dagrun = refused_method("create_dagrun")
     get_active_runs = refused_method("get_active_runs")
     get_dagrun = refused_method("get_dagrun")
+    get_dagruns_between = refused_method("get_dagruns_between")
     get_is_paused = refused_method("get_is_paused")
     get_last_dagrun = refused_method("get_last_dagrun")
     get_latest_execution_date = refused_method("get_latest_execution_date")
     get_num_active_runs = refused_method("get_num_active_runs")
+    get_num_task_instances = refused_method("get_num_task_instances")
     get_task_instances = refused_method("get_task_instances")
+    has_dag_runs = refused_method("has_dag_runs")
+    run = refused_method("run")
     sync_to_db = refused_method("sync_to_db")

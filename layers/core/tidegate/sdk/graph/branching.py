@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from tidegate.sdk.context import Context
+from tidegate.sdk.context import Context, get_current_context
 from tidegate.sdk.exceptions import AirflowException
 from tidegate.sdk.graph.dag import DAG
 from tidegate.sdk.graph.operator import BaseOperator
@@ -14,8 +14,12 @@ Branches = str | Iterable[str] | None
 class SkipMixin:
     """The tasks are skipped once this one has succeeded."""
 
-    def skip(self, ti: Any, tasks: Iterable[BaseOperator]) -> None:
-        ti.skip([task.task_id for task in tasks])
+    def skip(self, *where: Any, tasks: Iterable[BaseOperator] | None = None, **_run: Any) -> None:
+        """Takes `ti, tasks`, or Airflow 2's `dag_run, execution_date, tasks, map_index`."""
+        ti = _run.get("ti") or (where[0] if len(where) == 2 and tasks is None else None)
+        if tasks is None:
+            tasks = where[1 if ti else 2]
+        (ti or get_current_context()["ti"]).skip([task.task_id for task in tasks or ()])
 
     def skip_all_except(self, ti: Any, branch_task_ids: Branches) -> None:
         """Skip the tasks directly downstream, but for these and all that follows from them."""

@@ -6,18 +6,19 @@ import functools
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from contextvars import ContextVar
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
-from tidegate.errors import Invalid, NotFound
+from tidegate.errors import Invalid
 from tidegate.sdk.configuration.applied import dag_defaults, task_defaults
-from tidegate.sdk.configuration.options import is_airflow2
+from tidegate.sdk.configuration.options import is_airflow2, is_from_airflow
 from tidegate.sdk.definitions import Location, caller, collected
+from tidegate.sdk.exceptions import DuplicateTaskIdFound, TaskNotFound
 from tidegate.sdk.graph.airflow2 import IMPLICIT_SCHEDULE, Airflow2Dag, with_new_names
+from tidegate.sdk.graph.dag_dates import with_dates_read, zoned
 from tidegate.sdk.graph.dag_facts import DagFacts
 from tidegate.sdk.graph.deadlines import DeadlineAlert, deadline_list
 from tidegate.sdk.graph.xcom_arg import DagParam
@@ -26,6 +27,7 @@ from tidegate.sdk.unsupported import Constructor, OtherArguments
 from tidegate.sdk.values import (
     Callbacks,
     callback_list,
+    callbacks_as_given,
     duration,
     identifier,
     keywords,
@@ -119,9 +121,9 @@ class DAG(DagFacts, Airflow2Dag):
         self.dag_id = identifier("dag_id", dag_id)
         self.description = description
         self.schedule = schedule
-        self.default_args = task_defaults() | _with_dates_parsed(default_args or {})
-        self.start_date = start_date or self.default_args.get("start_date")
-        self.end_date = end_date or self.default_args.get("end_date")
+        self.default_args = task_defaults() | with_dates_read(default_args or {})
+        self.start_date = zoned(start_date) or self.default_args.get("start_date")
+        self.end_date = zoned(end_date) or self.default_args.get("end_date")
         self.catchup = catchup
         self.params = ParamsDict(params or {})
         self.params.update(self.default_args.pop("params", {}))
@@ -133,8 +135,9 @@ class DAG(DagFacts, Airflow2Dag):
         self.dagrun_timeout = optional(duration, "dagrun_timeout", dagrun_timeout)
         self.deadline = deadline_list(deadline)
         self.fail_fast = bool(fail_fast)
-        self.on_success_callback = callback_list("on_success_callback", on_success_callback)
-        self.on_failure_callback = callback_list("on_failure_callback", on_failure_callback)
+        callbacks = callbacks_as_given if is_from_airflow() else callback_list
+        self.on_success_callback = callbacks("on_success_callback", on_success_callback)
+        self.on_failure_callback = callbacks("on_failure_callback", on_failure_callback)
         paths = template_searchpath or []
         self.template_searchpath = (
             [str(paths)] if isinstance(paths, str | Path) else list(map(str, paths))
@@ -156,11 +159,19 @@ class DAG(DagFacts, Airflow2Dag):
         self.auto_register = auto_register
         self.task_dict: dict[str, BaseOperator] = {}
         self.task_group_dict: dict[str, TaskGroup] = {}
-        self.location = caller()
+        # Airflow finds a DAG that no variable holds only if a `with` block has opened it.
+        self.is_announced = not is_from_airflow()
+        self.defined_at = caller()
         self._suffixes: Counter[str] = Counter()
         collected().add_dag(self)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy is a DAG of its own, if a variable of the DAG file holds it."""
+        vars(self).update(state, auto_register=False)
+        collected().add_dag(self)
+
     def __enter__(self) -> Self:
+        self.is_announced = True
         _open_dags.set((*_open_dags.get(), self))
         return self
 
@@ -192,17 +203,8 @@ class DAG(DagFacts, Airflow2Dag):
         return [task for task in self.tasks if not task.downstream_task_ids]
 
     @property
-    def fileloc(self) -> str:
-        return self.location.file
-
-    @property
     def folder(self) -> str:
         return str(Path(self.fileloc).parent)
-
-    @property
-    def timezone(self) -> tzinfo:
-        """That of its start date, as in Airflow."""
-        return getattr(self.start_date, "tzinfo", None) or UTC
 
     def param(self, name: str, default: Any = ...) -> DagParam:
         """Stands for a param in a task's arguments, and declares it if it has a default."""
@@ -224,7 +226,7 @@ class DAG(DagFacts, Airflow2Dag):
 
     def get_task(self, task_id: str) -> BaseOperator:
         if task_id not in self.task_dict:
-            raise NotFound(f"DAG {self.dag_id} has no task {task_id}.")
+            raise TaskNotFound(f"DAG {self.dag_id} has no task {task_id}.")
         return self.task_dict[task_id]
 
     def add_task(self, task: BaseOperator) -> None:
@@ -235,7 +237,9 @@ class DAG(DagFacts, Airflow2Dag):
             )
         taken = task.task_id in self.task_group_dict
         if taken or self.task_dict.setdefault(task.task_id, task) is not task:
-            raise Invalid(f"DAG {self.dag_id} already has a task {task.task_id}. Rename one.")
+            raise DuplicateTaskIdFound(
+                f"DAG {self.dag_id} already has a task {task.task_id}. Rename one."
+            )
         task.dag = self
         self._note_suffix(task.task_id)
 
@@ -258,16 +262,6 @@ class DAG(DagFacts, Airflow2Dag):
     def _note_suffix(self, used: str) -> None:
         stem, number = _stem_and_number(used)
         self._suffixes[stem] = max(self._suffixes[stem], number)
-
-
-def _with_dates_parsed(default_args: Mapping[str, Any]) -> dict[str, Any]:
-    """Here alone, Airflow takes a date as text."""
-    parsed = dict(default_args)
-    for name in ("start_date", "end_date"):
-        if isinstance(text := parsed.get(name), str):
-            with suppress(ValueError):
-                parsed[name] = datetime.fromisoformat(text.strip())
-    return parsed
 
 
 def _stem_and_number(name: str) -> tuple[str, int]:
@@ -301,7 +295,7 @@ def _dag_factory(
         call = inspect.signature(function).bind(*args, **kwargs)
         call.apply_defaults()
         with DAG(**accepted) as built:
-            built.location = location
+            built.defined_at = location
             for name in [name for name in call.arguments if name in keywords(function)]:
                 call.arguments[name] = built.param(name, call.arguments[name])
             function(*call.args, **call.kwargs)

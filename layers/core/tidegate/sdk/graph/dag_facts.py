@@ -8,8 +8,9 @@ from pathlib import Path
 from types import MappingProxyType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from tidegate.errors import Invalid
 from tidegate.sdk.configuration.conf import conf
+from tidegate.sdk.exceptions import AirflowDagCycleException
+from tidegate.sdk.graph.dag_dates import zone_of
 from tidegate.sdk.graph.derived import derived
 from tidegate.sdk.unsupported import refused_method
 
@@ -30,6 +31,10 @@ class DagFacts:
     dag_id: str
     task_dict: dict[str, BaseOperator]
     task_group_dict: dict[str, TaskGroup]
+
+    # Once its DAG file has been imported, it is that file.
+    fileloc: Any = derived(lambda dag: dag.defined_at.file)
+    timezone = derived(lambda dag: zone_of(dag.start_date))
 
     @derived
     def owner(self) -> str:
@@ -89,10 +94,15 @@ class DagFacts:
         try:
             return tuple(self.task_dict[name] for name in TopologicalSorter(edges).static_order())
         except CycleError as error:
-            raise Invalid(f"DAG {self.dag_id} has a cycle: {' >> '.join(error.args[1])}.") from None
+            cycle = " >> ".join(error.args[1])
+            raise AirflowDagCycleException(f"DAG {self.dag_id} has a cycle: {cycle}.") from None
 
     def check_cycle(self) -> None:
         self.topological_sort()
+
+    def validate(self) -> None:
+        """The rest is checked when the project is loaded."""
+        self.timetable.validate()
 
     def get_template_env(self, *, force_sandboxed: bool = False) -> Any:
         from tidegate.sdk.templating.jinja import environment_of
@@ -115,5 +125,4 @@ class DagFacts:
     cli = refused_method("cli")
     get_serialized_fields = refused_method("get_serialized_fields")
     partial_subset = refused_method("partial_subset")
-    validate = refused_method("validate")
     validate_setup_teardown = refused_method("validate_setup_teardown")

@@ -31,6 +31,10 @@ class GroupFacts(Node):
     is_root = derived(lambda group: not group.group_id)
     task_group = derived(lambda group: group.parent_group or group.dag.task_group)
 
+    upstream_list = derived(lambda group: group.get_direct_relatives(upstream=True))
+    downstream_list = derived(lambda group: group.get_direct_relatives())
+    used_group_ids = derived(lambda group: {None, *group.dag.task_dict, *group.dag.task_group_dict})
+
     @derived
     def label(self: Any) -> str:
         prefix = self.parent_group.child_id("") if self.parent_group else ""
@@ -41,6 +45,25 @@ class GroupFacts(Node):
 
     def has_task(self, task: BaseOperator) -> bool:
         return task in self.iter_tasks()
+
+    def get_direct_relative_ids(self, upstream: bool = False) -> set[str]:
+        return self.upstream_task_ids if upstream else self.downstream_task_ids
+
+    def get_direct_relatives(self: Any, upstream: bool = False) -> list[BaseOperator]:
+        return [self.dag.task_dict[name] for name in sorted(self.get_direct_relative_ids(upstream))]
+
+    def topological_sort(self: Any) -> list[Any]:
+        """Its children. A group among them stands where its last task would."""
+        place = {task: number for number, task in enumerate(self.dag.topological_sort())}
+
+        def last_place(child: Any) -> int:
+            return (
+                max(map(place.__getitem__, child), default=0)
+                if child not in place
+                else place[child]
+            )
+
+        return sorted(self.children.values(), key=last_place)
 
     def get_roots(self) -> Iterator[BaseOperator]:
         return iter(self.roots)

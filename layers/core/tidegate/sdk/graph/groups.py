@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from tidegate.sdk.graph.operator import BaseOperator
 
 _OTHER_ARGUMENTS = OtherArguments(
-    cosmetic=("doc_md", "group_display_name", "tooltip", "ui_color", "ui_fgcolor"), refused={}
+    cosmetic=("doc_md", "group_display_name", "ui_color", "ui_fgcolor"), refused={}
 )
 
 _open_groups: ContextVar[tuple[TaskGroup, ...]] = ContextVar("open_groups", default=())
@@ -57,6 +57,7 @@ class TaskGroup(GroupFacts):
         parent_group: TaskGroup | None = None,
         dag: DAG | None = None,
         default_args: dict[str, Any] | None = None,
+        tooltip: str = "",
         *,
         add_suffix_on_collision: bool = False,
         **other: Any,
@@ -69,6 +70,7 @@ class TaskGroup(GroupFacts):
         vars(self).update(
             {name: other[name] for name in _OTHER_ARGUMENTS.cosmetic if name in other}
         )
+        self.tooltip = tooltip
         self.parent_group = parent
         self.prefix_group_id = prefix_group_id
         wanted = identifier("group_id", parent.child_id(group_id) if parent else group_id)

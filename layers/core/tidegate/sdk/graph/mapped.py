@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from operator import or_
 from typing import Any, NoReturn
 
 from tidegate.errors import Invalid
@@ -35,6 +36,7 @@ class MappedOperator(BaseOperator):
         shared: Mapping[str, Any],
         over: Expansion,
         into: str | None,
+        strict: bool,
         **kwargs: Any,
     ) -> None:
         """The mapped values are arguments of `kind`, or go into the dict that `into` names."""
@@ -43,6 +45,8 @@ class MappedOperator(BaseOperator):
             raise Invalid(nested_mapping(self.task_id))
         self._kind = kind
         self._into = into
+        # Otherwise a mapped value may replace a shared one.
+        self._joined = _joined if strict else or_
         self.partial_kwargs = dict(shared)
         self.expansion: Expansion = over
         self.template_fields = kind.template_fields
@@ -57,10 +61,12 @@ class MappedOperator(BaseOperator):
         shared: Mapping[str, Any],
         over: Expansion,
         into: str | None = None,
+        *,
+        strict: bool = True,
     ) -> MappedOperator:
         particular = parameters_of(kind) - keywords(BaseOperator.__init__)
         common = {name: value for name, value in shared.items() if name not in particular}
-        return cls(kind=kind, shared=shared, over=over, into=into, **common)
+        return cls(kind=kind, shared=shared, over=over, into=into, strict=strict, **common)
 
     @property
     def operator_class(self) -> type[BaseOperator]:
@@ -84,12 +90,16 @@ class MappedOperator(BaseOperator):
 
         shared = replace_contents(self.partial_kwargs, fill)
         if self._into:
-            instance = self._instance(shared | {self._into: _joined(shared[self._into], mapped)})
+            instance = self._instance(
+                shared | {self._into: self._joined(shared[self._into], mapped)}
+            )
         else:
-            instance = self._instance(_joined(shared, _particular(mapped)))
+            instance = self._instance(self._joined(shared, _particular(mapped)))
             context["params"].update({**mapped.get("params", {}), **context["dag_run"].conf})
         written = set(map(id, self.expansion.written()))
-        instance._data = {id(value): value for value in contents(data) if id(value) not in written}
+        instance._not_templates = {
+            id(value): value for value in contents(data) if id(value) not in written
+        }
         context["task"] = instance
         return instance.prepared_for(context)
 
@@ -128,8 +138,8 @@ class PartialOperator:
             refuse(f"{self._kind.__name__} has no argument {name} to map over.", argument=name)
         return MappedOperator.of(self._kind, self._shared, OverArguments(mapped, self._shared))
 
-    def expand_kwargs(self, kwargs: Any) -> MappedOperator:
-        return MappedOperator.of(self._kind, self._shared, OverDicts(kwargs))
+    def expand_kwargs(self, kwargs: Any, *, strict: bool = True) -> MappedOperator:
+        return MappedOperator.of(self._kind, self._shared, OverDicts(kwargs), strict=strict)
 
     def __rshift__(self, _other: object) -> NoReturn:
         raise Invalid("partial() makes no task yet. Follow it with expand() or expand_kwargs().")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import inspect
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from datetime import datetime, timedelta
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from tidegate.errors import Invalid
 from tidegate.sdk.assets.assets import named_assets
+from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.context import Context, is_running
 from tidegate.sdk.definitions import Location, caller, collected
 from tidegate.sdk.exceptions import TaskDeferred
@@ -40,6 +42,7 @@ from tidegate.sdk.templating.templater import Templater
 from tidegate.sdk.values import (
     Callbacks,
     callback_list,
+    callbacks_as_given,
     duration,
     identifier,
     keywords,
@@ -62,14 +65,19 @@ building_instance: ContextVar[bool] = ContextVar("building_instance", default=Fa
 def taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
     """Each constructor fills its own parameters, and the outermost one then wires the task."""
     may_defer = defers_by_default(init)
+    takes_any = inspect.getfullargspec(init).varkw is not None
 
     @functools.wraps(init)
     def construct(self: BaseOperator, *args: Any, **kwargs: Any) -> None:
         if args:
             raise Invalid(f"{type(self).__name__} takes its arguments by name, as in task_id=...")
-        defaults = with_new_names(default_args_for(kwargs), keywords(init))
+        default_args = default_args_for(kwargs)
+        defaults = with_new_names(default_args, keywords(init))
         own = {name: defaults[name] for name in keywords(init) & defaults.keys()}
         given = own | with_new_names(kwargs, keywords(init))
+        if takes_any:
+            # Subclasses look there for defaults that are no parameter of theirs.
+            given["default_args"] = default_args
         if may_defer and "deferrable" not in given:
             # An operator that a running task makes has no task of its own to resume.
             by_hand = is_running() and not building_instance.get()
@@ -193,8 +201,8 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
         self.depends_on_past = bool(depends_on_past or wait_for_downstream)
         self.ignore_first_depends_on_past = bool(ignore_first_depends_on_past)
         self.wait_for_downstream = bool(wait_for_downstream)
-        self.start_date = optional(moment, "start_date", start_date)
-        self.end_date = optional(moment, "end_date", end_date)
+        dates = {"start_date": start_date, "end_date": end_date}.items()
+        vars(self).update({name: moment(name, date) for name, date in dates if date is not None})
         self.pool = pool or DEFAULT_POOL
         self.pool_slots = whole_number("pool_slots", pool_slots, least=1)
         self.executor, self.executor_config, self.queue = executor, executor_config, queue
@@ -204,11 +212,12 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
         self.max_active_tis_per_dagrun = _cap(
             "max_active_tis_per_dagrun", max_active_tis_per_dagrun
         )
-        self.on_execute_callback = callback_list("on_execute_callback", on_execute_callback)
-        self.on_success_callback = callback_list("on_success_callback", on_success_callback)
-        self.on_failure_callback = callback_list("on_failure_callback", on_failure_callback)
-        self.on_retry_callback = callback_list("on_retry_callback", on_retry_callback)
-        self.on_skipped_callback = callback_list("on_skipped_callback", on_skipped_callback)
+        callbacks = callbacks_as_given if is_airflow2() else callback_list
+        self.on_execute_callback = callbacks("on_execute_callback", on_execute_callback)
+        self.on_success_callback = callbacks("on_success_callback", on_success_callback)
+        self.on_failure_callback = callbacks("on_failure_callback", on_failure_callback)
+        self.on_retry_callback = callbacks("on_retry_callback", on_retry_callback)
+        self.on_skipped_callback = callbacks("on_skipped_callback", on_skipped_callback)
         self._pre_execute_hook = pre_execute
         self._post_execute_hook = post_execute
         self.inlets = named_assets("inlets", inlets)
@@ -228,7 +237,6 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
         )
         # Not `location`, which is a region to many operators.
         self.defined_at: Location = caller()
-        vars(self).update({name: other[name] for name in OTHER_ARGUMENTS.cosmetic if name in other})
         defaults = default_args_for(
             {"dag": dag, "task_group": task_group, "default_args": default_args}
         )
@@ -236,10 +244,12 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
         own = parameters_of(type(self))
         defaults = {name: value for name, value in defaults.items() if name not in own}
         check_other_arguments(other, defaults, keywords(BaseOperator.__init__), self.dag)
+        readable = {*OTHER_ARGUMENTS.cosmetic, "sla"}
+        vars(self).update({k: value for k, value in (defaults | other).items() if k in readable})
         if not building_instance.get():
-            self._join()
+            self.__join()
 
-    def _join(self) -> None:
+    def __join(self) -> None:
         if self.dag:
             self.dag.add_task(self)
         else:
@@ -282,11 +292,6 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
     def dag_id(self) -> str | None:
         return self.dag.dag_id if self.dag else None
 
-    @property
-    def _dag(self) -> DAG | None:
-        """Providers read it under this name too."""
-        return self.dag
-
     def get_dag(self) -> DAG | None:
         return self.dag
 
@@ -317,7 +322,7 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
         return self.upstream_task_ids if upstream else self.downstream_task_ids
 
     def get_direct_relatives(self, upstream: bool = False) -> list[BaseOperator]:
-        return self._tasks(self.get_direct_relative_ids(upstream))
+        return self.__tasks(self.get_direct_relative_ids(upstream))
 
     def get_flat_relative_ids(self, upstream: bool = False) -> set[str]:
         """All of its descendants, or ancestors."""
@@ -326,13 +331,13 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
         while waiting:
             new = waiting.pop().get_direct_relative_ids(upstream) - found
             found |= new
-            waiting += self._tasks(new)
+            waiting += self.__tasks(new)
         return found
 
     def get_flat_relatives(self, upstream: bool = False) -> list[BaseOperator]:
-        return self._tasks(self.get_flat_relative_ids(upstream))
+        return self.__tasks(self.get_flat_relative_ids(upstream))
 
-    def _tasks(self, task_ids: set[str]) -> list[BaseOperator]:
+    def __tasks(self, task_ids: set[str]) -> list[BaseOperator]:
         return [self.dag.task_dict[each] for each in sorted(task_ids)] if self.dag else []
 
     def template_values(self) -> Iterator[object]:

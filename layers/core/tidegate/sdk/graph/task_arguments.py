@@ -54,11 +54,13 @@ def check_other_arguments(
     # A default that no operator knows may be meant for a subclass.
     given = {name: defaults[name] for name in defaults if name in OTHER_ARGUMENTS} | dict(explicit)
     inherited = {name: given.pop(name) for name in sorted(given.keys() - explicit.keys())}
-    OTHER_ARGUMENTS.check("default_args", inherited, supported, dag.location if dag else None)
+    OTHER_ARGUMENTS.check("default_args", inherited, supported, dag.defined_at if dag else None)
     OTHER_ARGUMENTS.check("a task", given, supported)
 
 
 def backoff_factor(factor: object) -> float:
+    if factor is None:
+        return 0
     if not isinstance(factor, int | float) or not 0 <= factor < float("inf"):
         raise Invalid(f"retry_exponential_backoff must be a factor such as 2, not {factor!r}.")
     # In Airflow 2 it was a switch, which doubled the delay.

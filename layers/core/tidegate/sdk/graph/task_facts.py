@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tidegate.sdk.assets.assets import named_assets
 from tidegate.sdk.graph.derived import derived
+from tidegate.sdk.states import WeightRule
 from tidegate.sdk.unsupported import refused_method
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ def _has(name: str) -> derived[bool]:
 class TaskFacts:
     # Airflow's defaults, for what has no effect here.
     doc = doc_json = doc_md = doc_rst = doc_yaml = logger_name = None
-    resources = run_as_user = task_concurrency = None
+    resources = run_as_user = sla = subdag = task_concurrency = None
     allow_nested_operators = show_return_value_in_logs = True
     overwrite_rtif_after_execution = returns_dag_result = False
     wait_for_past_depends_before_skipping = False
@@ -29,6 +30,13 @@ class TaskFacts:
     task_id: str
     task_group: TaskGroup | None
     mapped_group: TaskGroup | None
+
+    # These two are the DAG's, unless the task has its own.
+    start_date: Any = derived(lambda task: task.dag and task.dag.start_date)
+    end_date: Any = derived(lambda task: task.dag and task.dag.end_date)
+    # Providers read it under this name too.
+    _dag = derived(lambda task: task.dag)
+    extra_links = derived(lambda task: sorted(link.name for link in task.operator_extra_links))
 
     has_on_execute_callback = _has("on_execute_callback")
     has_on_failure_callback = _has("on_failure_callback")
@@ -68,6 +76,13 @@ class TaskFacts:
     def inherits_from_skipmixin(self: Any) -> bool:
         return any(base.__name__ == "SkipMixin" for base in self.operator_class.__mro__)
 
+    @derived
+    def priority_weight_total(self: Any) -> int:
+        if self.weight_rule == WeightRule.ABSOLUTE:
+            return int(self.priority_weight)
+        others = self.get_flat_relatives(upstream=self.weight_rule == WeightRule.UPSTREAM)
+        return sum(task.priority_weight for task in (self, *others))
+
     def add_inlets(self: Any, inlets: Any) -> None:
         self.inlets = [*self.inlets, *named_assets("inlets", inlets)]
 
@@ -100,5 +115,6 @@ class TaskFacts:
     iter_mapped_dependants = refused_method("iter_mapped_dependants")
     prepare_for_execution = refused_method("prepare_for_execution")
     resume_with_input = refused_method("resume_with_input")
+    run = refused_method("run")
     serialize_for_task_group = refused_method("serialize_for_task_group")
     unmap = refused_method("unmap")

@@ -98,6 +98,20 @@ class Connection:
         except (TypeError, ValueError):
             raise Invalid(f"The extra of connection {self.conn_id!r} is no JSON object.") from None
 
+    def get_password(self) -> str | None:
+        return self.password
+
+    def set_password(self, value: str | None) -> None:
+        mask_secret(value)
+        self.password = value
+
+    def get_extra(self) -> Any:
+        return self.extra
+
+    def set_extra(self, value: str | None) -> None:
+        mask_secret(value, "extra")
+        self.extra = value
+
     def get_extra_dejson(self) -> dict[str, Any]:
         return self.extra_dejson
 

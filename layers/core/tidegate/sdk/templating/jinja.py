@@ -123,10 +123,12 @@ def _no_date(key: str) -> _NoDate:
 
 def environment_of(task: Any) -> jinja2.Environment:
     dag = task.dag
-    home = Path(dag.location.file).parent if dag else Path()
+    # The DAG file's folder, and that of the helper which made the DAG.
+    homes = [Path(file).parent for file in (dag.fileloc, dag.defined_at.file)] if dag else [Path()]
     folders = getattr(dag, "template_searchpath", None) or ()
     folders = [folders] if isinstance(folders, str | Path) else folders
-    places = [home, *(home / each for each in folders), *filter(None, map(in_this_home, folders))]
+    beside = (home / each for home in homes for each in (".", *folders))
+    places = list(dict.fromkeys([*beside, *filter(None, map(in_this_home, folders))]))
     options = {
         "loader": jinja2.FileSystemLoader(places, "utf-8-sig"),
         "undefined": getattr(dag, "template_undefined", None) or jinja2.StrictUndefined,

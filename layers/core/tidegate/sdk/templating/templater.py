@@ -21,7 +21,7 @@ class Templater:
     template_ext: Sequence[str] = ()
     template_fields_renderers: Mapping[str, str] = MappingProxyType({})
     # By id, the values that came from other tasks or from mapping: data, and never templates.
-    _data: Mapping[int, object] = MappingProxyType({})
+    _not_templates: Mapping[int, object] = MappingProxyType({})
 
     def template_names(self) -> Sequence[str]:
         return _names(self.template_fields)
@@ -36,7 +36,7 @@ class Templater:
 
     def resolve_template_files(self) -> None:
         def source(value: object) -> object:
-            is_text = isinstance(value, str) and id(value) not in self._data
+            is_text = isinstance(value, str) and id(value) not in self._not_templates
             return templates.template_source(str(value), owner) if is_text else value
 
         owner = self._template_owner()
@@ -63,7 +63,7 @@ class Templater:
         def fill(value: Any) -> Any:
             if isinstance(value, Placeholder):
                 return value.resolve(context)
-            if id(value) in self._data or id(value) in within:
+            if id(value) in self._not_templates or id(value) in within:
                 return value
             if not self._may_have_fields(value):
                 return templates.render(value, context, owner, jinja_env)
