@@ -100,3 +100,19 @@ def test_a_task_that_exits_with_0_succeeds(tmp_path):
     write(tmp_path / "dags", {"d.py": source})
 
     assert list(run_dag(tmp_path, "d").tasks.values()) == ["success", "success", "failed"]
+
+
+def test_a_dag_that_airflow_does_not_find_is_left_out_with_a_warning(loaded):
+    assert warned(loaded, "DAG in_no_variable is left out, as it is in Airflow")
+
+
+@pytest.mark.parametrize("dag_id", ["built", "copied"])
+def test_a_factorys_template_is_found_beside_the_dag_file_that_calls_it(dag_id):
+    assert run_dag(PROJECT, dag_id).xcoms["script"]["return_value"] == "orders"
+
+
+def test_a_teams_subclasses_skip_and_read_as_they_did():
+    run = run_dag(PROJECT, "subclassed", logical_date="2026-03-10")
+
+    assert {name for name, state in run.tasks.items() if state != "success"} == {"gated", "right"}
+    assert run.xcoms["read_by_date"]["return_value"] == ["north 2026-03-10", "orders"]

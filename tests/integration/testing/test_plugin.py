@@ -34,12 +34,14 @@ HOME = {
     """,
     "broken/typo.py": "from airflow import DAG\nDAG(typo)\n",
     "tests/test_dags.py": """
+        from datetime import datetime
         from pathlib import Path
         from unittest import mock
 
         import daily
         import pytest
         import rates
+        from airflow.exceptions import AirflowDagCycleException
         from airflow.models import Connection, DagBag, Variable
         from airflow.utils.dag_cycle_tester import check_cycle
         from tidegate.testing import run_dag
@@ -61,7 +63,7 @@ HOME = {
             errors = {Path(file).name: text for file, text in bag.import_errors.items()}
             assert "cycle" in errors["loop.py"] and "NameError" in errors["typo.py"]
             assert bag.dags == {}
-            with pytest.raises(Exception, match="has a cycle"):
+            with pytest.raises(AirflowDagCycleException, match="has a cycle"):
                 check_cycle(__import__("loop").dag)
 
         @mock.patch("airflow.hooks.base.BaseHook.get_connection", return_value=Connection(host="h"))
@@ -73,6 +75,34 @@ HOME = {
         def test_a_run_with_a_helper_patched():
             with mock.patch("rates.address", return_value="patched"):
                 assert run_dag(".", "daily").xcoms["fetch"]["return_value"] == "patched"
+
+        def test_airflows_own_set_up_is_harmless():
+            from airflow.configuration import conf
+            from airflow.utils import db, file
+            conf.load_test_config()
+            db.initdb()
+            assert [Path(each).name for each in file.list_py_file_paths("dags")] == ["daily.py"]
+
+        def test_a_sensor_that_is_executed_by_hand(caplog):
+            from airflow.exceptions import AirflowSensorTimeout
+            from airflow.sensors.python import PythonSensor
+            answers = iter([False, True, False, False, False])
+            sensor = PythonSensor(task_id="s", python_callable=answers.__next__, poke_interval=0)
+            sensor.execute({})
+            sensor.timeout = 0
+            with pytest.raises(AirflowSensorTimeout):
+                sensor.execute({})
+            sensor.log.info("heard")
+            assert "heard" in caplog.text
+
+        def test_a_run_is_read_as_in_airflow_2():
+            from airflow.models import TaskInstance
+            with mock.patch("rates.address", return_value=1):
+                run = daily.dag.test(execution_date=datetime(2026, 1, 2))
+            assert run.logical_date.day == 2
+            assert run.get_task_instances() == [run.get_task_instance("fetch")]
+            assert run.get_task_instance("fetch").state == "success"
+            assert mock.Mock(spec=TaskInstance).task_id
     """,
 }
 IN_CONFTEST = {"conftest.py": 'pytest_plugins = ["tidegate.testing.fixtures"]\n'}
@@ -87,5 +117,5 @@ def test_a_teams_tests_pass(tmp_path, asking):
     write(tmp_path, HOME | asking)
     command = [sys.executable, "-P", "-m", "pytest", "-q", "-p", "no:hypothesispytest"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert "5 passed" in done.stdout, done.stdout + done.stderr
+    assert "8 passed" in done.stdout, done.stdout + done.stderr
     assert done.returncode == 0

@@ -6,7 +6,9 @@ import signal
 import subprocess
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from tidegate import limits
@@ -16,6 +18,9 @@ from tidegate.sdk.context import Context
 from tidegate.sdk.exceptions import AirflowException, AirflowSkipException
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.templating.templates import render
+
+# It is built on the operators, so it is only named.
+_SUBPROCESS_HOOK = "tidegate.airflow_compat.core.hooks:SubprocessHook"
 
 
 class BashOperator(BaseOperator):
@@ -48,6 +53,11 @@ class BashOperator(BaseOperator):
         self.output_processor = output_processor
         self._process_group: int | None = None
 
+    @cached_property
+    def subprocess_hook(self) -> Any:
+        """For a subclass that runs commands of its own."""
+        return resolve_name(_SUBPROCESS_HOOK)()
+
     def get_env(self, context: Context) -> dict[str, str]:
         whole = self.env is None or self.append_env
         kept = {k: v for k, v in os.environ.items() if whole or k.startswith("AIRFLOW_CTX_")}
@@ -57,7 +67,7 @@ class BashOperator(BaseOperator):
         if self.cwd is not None and not Path(self.cwd).is_dir():
             raise AirflowException(f"The cwd {self.cwd} is not a folder in the worker.")
         self.log.info("Running: %s", self.bash_command)
-        status, last_line = self._run(self.get_env(context))
+        status, last_line = self._run_bash(self.get_env(context))
         if status in self.skip_on_exit_code:
             raise AirflowSkipException(f"The command ended with exit code {status}.")
         if status:
@@ -65,7 +75,7 @@ class BashOperator(BaseOperator):
             raise AirflowException(f"The command failed with exit code {status}.{ending}")
         return self.output_processor(last_line)
 
-    def _run(self, environment: dict[str, str]) -> tuple[int, str]:
+    def _run_bash(self, environment: dict[str, str]) -> tuple[int, str]:
         last_line = ""
         with subprocess.Popen(
             [shutil.which("bash") or "bash", "-c", str(self.bash_command)],

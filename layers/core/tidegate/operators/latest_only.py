@@ -5,24 +5,28 @@ from datetime import datetime
 from typing import Any
 
 from tidegate.sdk.context import Context
-from tidegate.sdk.graph.operator import BaseOperator
+from tidegate.sdk.graph.branching import BaseBranchOperator, Branches
 
 # The project's `timezone` setting, for a DAG that names no zone.
 TIMEZONE_VARIABLE = "TIDEGATE_TIMEZONE"
 
 
-class LatestOnlyOperator(BaseOperator):
+class LatestOnlyOperator(BaseBranchOperator):
     """Skips the tasks directly downstream if a later tick is due already."""
 
-    def execute(self, context: Context) -> None:
-        instance, dag = context["ti"], context["dag"]
-        following = _following_tick(dag, context["dag_run"])
-        if following is None or instance.start_date < following:
+    def choose_branch(self, context: Context) -> Branches:
+        following = _following_tick(context["dag"], context["dag_run"])
+        if following is None or context["ti"].start_date < following:
             self.log.info("This is the latest run")
-            return
+            return sorted(self.downstream_task_ids)
         self.log.info("The tick of %s is due already, so this is not the latest run", following)
-        downstream = map(dag.get_task, sorted(self.downstream_task_ids))
-        instance.skip([task for task in downstream if not getattr(task, "is_teardown", False)])
+        return []
+
+    def execute(self, context: Context) -> None:
+        chosen = self.choose_branch(context)
+        kept = {chosen} if isinstance(chosen, str) else set(chosen or ())
+        others = map(context["dag"].get_task, sorted(self.downstream_task_ids - kept))
+        context["ti"].skip([task for task in others if not task.is_teardown])
 
 
 def _following_tick(dag: Any, run: Any) -> datetime | None:

@@ -49,6 +49,7 @@ class TriggerDagRunOperator(BaseOperator):
     ) -> None:
         super().__init__(**kwargs)
         self.wait_for_completion = wait_for_completion
+        self.poke_interval = poke_interval
         self.deferrable = deferrable
         states = [state.value for state in DagRunState]
         self.allowed_states = known_states("allowed_states", allowed_states or ["success"], states)

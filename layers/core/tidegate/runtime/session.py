@@ -71,7 +71,7 @@ class Session:
 
     def call_each(self, name: str, functions: Callbacks, *given: Any) -> None:
         """What goes wrong in a callback is logged, and changes nothing."""
-        # One that was assigned after its task was made is in no list.
+        # One is in no list under Airflow 2, or if it was assigned after its task was made.
         for function in [functions] if callable(functions) else functions or ():
             with self.errors_logged(name), self.limits.for_callback():
                 function(*given)

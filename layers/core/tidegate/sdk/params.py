@@ -114,6 +114,20 @@ class ParamsDict(MutableMapping[str, Any]):
         return {name: param.resolve() for name, param in self._params.items()}
 
 
+class TaskParams(ParamsDict):
+    """A task's own params. Asked by name, it also has those of the DAG."""
+
+    def __init__(self, own: Mapping[str, Any] | None, of_dag: Mapping[str, Any]) -> None:
+        super().__init__(own)
+        self._of_dag = of_dag
+
+    def __getitem__(self, key: str) -> Any:
+        return super().__getitem__(key) if key in self._params else self._of_dag[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._params or key in self._of_dag
+
+
 def param_specs(params: Mapping[str, Any]) -> dict[str, ParamSpec]:
     """Raises `Invalid` for a schema that is none, and for a default that breaks its own."""
     declared = ParamsDict(params).items()

@@ -66,6 +66,24 @@ class DagRunState(StrEnum):
     FAILED = auto()
 
 
+# Those of Airflow's pages, which alerts borrow.
+_COLORS = {
+    None: "lightblue",
+    "deferred": "mediumpurple",
+    "failed": "red",
+    "queued": "gray",
+    "removed": "lightgrey",
+    "restarting": "violet",
+    "running": "lime",
+    "scheduled": "tan",
+    "skipped": "hotpink",
+    "success": "green",
+    "up_for_reschedule": "turquoise",
+    "up_for_retry": "gold",
+    "upstream_failed": "orange",
+}
+
+
 class TaskInstanceState(StrEnum):
     REMOVED = auto()
     SCHEDULED = auto()
@@ -81,7 +99,12 @@ class TaskInstanceState(StrEnum):
     DEFERRED = auto()
     AWAITING_INPUT = auto()
 
+    @classmethod
+    def color(cls, state: str | None) -> str:
+        return _COLORS.get(state, "white")
+
     # These belong to `State`.
+    state_color = nonmember(_COLORS)
     NONE = nonmember(None)
     SHUTDOWN = nonmember("shutdown")
     dag_states = nonmember(("queued", "success", "running", "failed"))

@@ -1,20 +1,23 @@
 """What all sensors share. Whatever its mode, a sensor pokes once and then gives its worker back."""
 
 import inspect
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, NoReturn
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.sdk.context import Context
+from tidegate.sdk.context import Context, is_running
 from tidegate.sdk.exceptions import (
     AirflowFailException,
     AirflowSensorTimeout,
     AirflowSkipException,
     AirflowTaskTimeout,
 )
+from tidegate.sdk.graph.branching import SkipMixin
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.providers import is_providers
 from tidegate.sdk.values import duration, optional
@@ -40,6 +43,9 @@ class BaseSensorOperator(BaseOperator):
     deferrable = False
     # Set by Airflow's `@poke_mode_only`.
     keeps_state = False
+    valid_modes: Sequence[str] = ("poke", "reschedule")
+    # In Airflow 2 it is a `SkipMixin`. As a base here, a subclass could not name that first.
+    skip = SkipMixin.skip
 
     def __init__(
         self,
@@ -56,7 +62,7 @@ class BaseSensorOperator(BaseOperator):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if mode not in ("poke", "reschedule"):
+        if mode not in self.valid_modes:
             raise Invalid(f"mode must be 'poke' or 'reschedule', not {mode!r}.")
         if soft_fail and never_fail:
             raise Invalid("never_fail includes soft_fail. Give one of the two.")
@@ -87,7 +93,7 @@ class BaseSensorOperator(BaseOperator):
 
     def execute(self, context: Context) -> Any:
         before = dict(vars(self))
-        answer = self.poke(context)
+        answer = self.poke(context) if is_running() else self._poke_until_true(context)
         if answer:
             return answer.xcom_value if isinstance(answer, PokeReturnValue) else None
         changed = [
@@ -102,6 +108,17 @@ class BaseSensorOperator(BaseOperator):
                 changed[0],
             )
         raise TaskWaiting(self._wait())
+
+    def _poke_until_true(self, context: Context) -> Any:
+        """For a test that calls `execute` itself, where there is no run to wait in."""
+        give_up_at, pokes = time.monotonic() + self.timeout, 0
+        while True:
+            with suppress(TaskWaiting):
+                if answer := self.judged(lambda: self.poke(context)):
+                    return answer
+            if time.monotonic() > give_up_at:
+                self.time_out(f"The sensor has waited {self.timeout:g} seconds.", retry=False)
+            time.sleep(self.pause_after(pokes := pokes + 1).total_seconds())
 
     def _wait(self) -> Wait:
         return Wait(f"{self._waiting_for()}, by polling", polled=True)

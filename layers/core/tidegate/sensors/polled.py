@@ -37,7 +37,7 @@ class BashSensor(BaseSensorOperator, BashOperator):
         self.retry_exit_code = retry_exit_code
 
     def poke(self, context: Context) -> bool:
-        status, _ = self._run(self.get_env(context))
+        status, _ = self._run_bash(self.get_env(context))
         if status and self.retry_exit_code not in (None, status):
             raise AirflowFailException(f"The command failed with exit code {status}.")
         return status == 0

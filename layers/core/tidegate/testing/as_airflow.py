@@ -15,7 +15,7 @@ from tidegate.loading.folder import home_of
 from tidegate.memory.vault import MemoryVault
 from tidegate.sdk.secrets.lookup import reading_from
 from tidegate.settings import DEFAULT_PROFILE, load_settings
-from tidegate.testing.dag_bag import DagBag
+from tidegate.testing.dag_bag import DagBag, list_py_file_paths
 from tidegate.testing.deployment import environment
 
 
@@ -30,6 +30,7 @@ _FOR_TESTS: dict[str, dict[str, object]] = {
     "airflow.dag_processing": {},
     "airflow.dag_processing.dagbag": {"DagBag": DagBag, "BundleDagBag": DagBag},
     "airflow.utils.db": dict.fromkeys(("initdb", "resetdb", "upgradedb"), _prepare_no_database),
+    "airflow.utils.file": {"list_py_file_paths": list_py_file_paths},
 }
 
 

@@ -17,6 +17,7 @@ from tidegate.loading.problems import Problems
 from tidegate.sdk.definitions import Definitions, Location, collecting
 from tidegate.sdk.files.dag_files import defined_dags
 from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.home.folders import Home, current_home
 from tidegate.sdk.home.importing import as_if_new, import_file, read_file
 from tidegate.sdk.secrets.lookup import named_in
@@ -89,16 +90,14 @@ class DagBag:
         """A folder works too."""
         path = Path(filepath).resolve()
         settings, home = _home_around(path)
-        files = list(walk(path))
-        if path.is_dir():
-            files = IgnoreFiles(path, ignore_syntax(settings)).scanned(files)
-        modules = modules_in(files, nested=False)
-        wanted = [file for file in modules if not safe_mode or may_define_dags(read_file(file))]
+        wanted = _dag_files(path, settings, safe_mode)
         problems = Problems(home, [home.shown(file) for file in wanted])
         with home.entered(), airflow_names():
             found = [(file, dag) for file in wanted for dag in self._run(file, wanted, problems)]
             named = [(home.file_name(file), dag) for file, dag in found]
             compile_dags(named, "", settings, datetime.now(UTC), problems)
+            for task in (task for _, dag in found for task in dag.tasks):
+                _read_template_files(task, problems)
         errors = defaultdict(list)
         for error in sorted(problems.errors):
             errors[str(home.root / error.file)].append(str(error))
@@ -132,6 +131,30 @@ class DagBag:
 
     def dagbag_report(self) -> str:
         return "\n".join(f"{each.file}: {each.dags}, {each.duration}" for each in self.dagbag_stats)
+
+
+def list_py_file_paths(
+    directory: Folder, safe_mode: bool = True, include_examples: bool | None = None
+) -> list[str]:
+    """Airflow's function, with which a test makes one case of each DAG file."""
+    path = Path(directory).resolve()
+    return list(map(str, _dag_files(path, _home_around(path)[0], safe_mode)))
+
+
+def _dag_files(path: Path, settings: Settings, safe_mode: bool) -> list[Path]:
+    files = list(walk(path))
+    if path.is_dir():
+        files = IgnoreFiles(path, ignore_syntax(settings)).scanned(files)
+    modules = modules_in(files, nested=False)
+    return [file for file in modules if not safe_mode or may_define_dags(read_file(file))]
+
+
+def _read_template_files(task: BaseOperator, problems: Problems) -> None:
+    """As in Airflow, a test then finds the file's text in the field that named it."""
+    try:
+        task.resolve_template_files()
+    except Exception as error:  # `prepare_template` is user code.
+        problems.failure(error, task.defined_at)
 
 
 def _home_around(path: Path) -> tuple[Settings, Home]:

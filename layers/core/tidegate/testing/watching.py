@@ -12,6 +12,7 @@ from types import CodeType, FunctionType, ModuleType
 from tidegate.sdk.assets.assets import Asset
 from tidegate.sdk.definitions import is_library_file
 from tidegate.sdk.graph.dag import DAG
+from tidegate.sdk.values import callback_list
 
 # moto, responses and pytest-mock are built on the first.
 _MOCKING = ("unittest.mock", "mock", "requests_mock", "respx")
@@ -45,7 +46,7 @@ def is_watched(dags: Iterable[DAG]) -> bool:
         for value in (
             task.operator_class,
             getattr(task, "python_callable", None),
-            *(callback for name in _CALLBACKS for callback in getattr(task, name)),
+            *(each for name in _CALLBACKS for each in callback_list(name, getattr(task, name))),
             *getattr(task, "op_args", ()),
             *getattr(task, "op_kwargs", {}).values(),
         )

@@ -87,11 +87,13 @@ def resolve_schedule(
         catchup=catchup,
         catchup_from=catchup_from,
     )
+    if semantics != "tidegate" and schedule == []:
+        schedule = None
     if semantics != "airflow2":
         return resolve(schedule)
     # Airflow 2 takes a schedule that cannot fire, and teams switch DAGs off with one.
     try:
-        return resolve(None if schedule == [] else schedule)
+        return resolve(schedule)
     except NeverFires as error:
         if isinstance(schedule, AssetsWithTime):
             raise

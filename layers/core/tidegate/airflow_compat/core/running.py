@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from tidegate.airflow_compat.absent.tables import Table
@@ -74,8 +75,16 @@ class XCom(metaclass=Table):
         run_id: str | None = None,
         map_index: int | None = None,
         include_prior_dates: bool = False,
+        execution_date: datetime | None = None,
+        session: object = None,
     ) -> Any:
-        return get_current_context()["ti"].xcom_pull(
+        context = get_current_context()
+        if execution_date:
+            dag_id = dag_id or context["ti"].dag_id
+            if not (runs := context["dag_run"].find(dag_id, execution_date=execution_date)):
+                return None
+            run_id = runs[0].run_id
+        return context["ti"].xcom_pull(
             task_id, dag_id, key, include_prior_dates, map_indexes=map_index, run_id=run_id
         )
 

@@ -73,8 +73,8 @@ class TaskInstanceView(StoredInstanceView):
             raise Invalid("A task can trigger one run. Map a TriggerDagRunOperator for several.")
         self.triggered = run
 
-    def xcom_push(self, key: str, value: Any) -> None:
-        """Other tasks see the value once this try has ended."""
+    def xcom_push(self, key: str, value: Any, execution_date: datetime | None = None) -> None:
+        """Other tasks see the value once this try has ended. Airflow 2 ignores the date too."""
         self._xcoms.push(key, value)
 
     async def axcom_push(self, key: str, value: Any) -> None:

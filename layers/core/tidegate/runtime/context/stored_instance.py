@@ -97,6 +97,10 @@ class StoredInstanceView(Model):
         return self._spec.pool or DEFAULT_POOL
 
     @property
+    def priority_weight(self) -> int:
+        return self._spec.priority
+
+    @property
     def task_display_name(self) -> str:
         return self._spec.display_name or self.task_id
 

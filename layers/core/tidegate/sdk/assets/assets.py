@@ -119,6 +119,9 @@ class Asset(NamedAsset):
     def __hash__(self) -> int:
         return hash(self.uri)
 
+    def __fspath__(self) -> str:
+        return self.uri
+
     def __repr__(self) -> str:
         return f"Asset(name={self.name!r}, uri={self.uri!r})"
 

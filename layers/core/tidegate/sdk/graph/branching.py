@@ -14,12 +14,13 @@ Branches = str | Iterable[str] | None
 class SkipMixin:
     """The tasks are skipped once this one has succeeded."""
 
-    def skip(self, *where: Any, tasks: Iterable[BaseOperator] | None = None, **_run: Any) -> None:
-        """Takes `ti, tasks`, or Airflow 2's `dag_run, execution_date, tasks, map_index`."""
-        ti = _run.get("ti") or (where[0] if len(where) == 2 and tasks is None else None)
-        if tasks is None:
-            tasks = where[1 if ti else 2]
-        (ti or get_current_context()["ti"]).skip([task.task_id for task in tasks or ()])
+    def skip(self, *args: Any, **kwargs: Any) -> None:
+        """Takes `ti, tasks`, or Airflow 2's `dag_run, execution_date, tasks`."""
+        is_old = len(args) + len(kwargs) > 2
+        names = ("dag_run", "execution_date", "tasks") if is_old else ("ti", "tasks")
+        given = dict(zip(names, args, strict=False)) | kwargs
+        ti = get_current_context()["ti"] if is_old else given["ti"]
+        ti.skip([task.task_id for task in given["tasks"]])
 
     def skip_all_except(self, ti: Any, branch_task_ids: Branches) -> None:
         """Skip the tasks directly downstream, but for these and all that follows from them."""

@@ -35,7 +35,7 @@ from tidegate.sdk.graph.task_arguments import (
 from tidegate.sdk.graph.task_facts import TaskFacts
 from tidegate.sdk.graph.xcom_arg import RETURN_KEY, XComArg, sources_in
 from tidegate.sdk.logs import Logs
-from tidegate.sdk.params import ParamsDict
+from tidegate.sdk.params import ParamsDict, TaskParams
 from tidegate.sdk.states import TriggerRule, WeightRule
 from tidegate.sdk.templating.placeholders import contents
 from tidegate.sdk.templating.templater import Templater
@@ -222,7 +222,7 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
         self._post_execute_hook = post_execute
         self.inlets = named_assets("inlets", inlets)
         self.outlets = named_assets("outlets", outlets)
-        self.params = ParamsDict(params or {})
+        self.params: ParamsDict = TaskParams(params, self.dag.params if self.dag else {})
         self.do_xcom_push = do_xcom_push
         self.multiple_outputs = multiple_outputs
         self.map_index_template = map_index_template

@@ -21,7 +21,8 @@ def _has(name: str) -> derived[bool]:
 class TaskFacts:
     # Airflow's defaults, for what has no effect here.
     doc = doc_json = doc_md = doc_rst = doc_yaml = logger_name = None
-    resources = run_as_user = sla = subdag = task_concurrency = None
+    resources = run_as_user = sla = task_concurrency = None
+    subdag: Any = None
     allow_nested_operators = show_return_value_in_logs = True
     overwrite_rtif_after_execution = returns_dag_result = False
     wait_for_past_depends_before_skipping = False
