@@ -22,8 +22,13 @@ importlib.import_module(__name__)
 """
 
 
-def linked_bundles(project: Path, assembly: Assembly) -> dict[str, bytes]:
-    """What to upload in place of each bundle, by the asset's key."""
+def linked_bundles(
+    project: Path, assembly: Assembly, *, is_update: bool = False
+) -> dict[str, bytes]:
+    """What to upload in place of each bundle, by the asset's key.
+
+    An update keeps the earlier folders, since functions go on starting and running from them.
+    """
     files = {destination["objectKey"]: file for file, destination in assembly.assets}
     layers, code = set(), set()
     for resource in assembly.template["Resources"].values():
@@ -35,8 +40,9 @@ def linked_bundles(project: Path, assembly: Assembly) -> dict[str, bytes]:
 
     shelf = state_folder(project).resolve() / "unzipped"
     folders = {key: shelf / Path(key).stem for key in layers | code}
-    for stale in set(shelf.glob("*")) - set(folders.values()):
-        shutil.rmtree(stale)
+    if not is_update:
+        for stale in set(shelf.glob("*")) - set(folders.values()):
+            shutil.rmtree(stale)
 
     links = {}
     for key, folder in folders.items():

@@ -118,12 +118,12 @@ class LocalDeployment:
         if version.shape.digest == self._version.shape.digest:
             deploy.register(self.aws, self.stack, version.release)
         else:
-            self.stack = self._deploy(version)
+            self.stack = self._deploy(version, is_update=True)
         self._version = version
         colour = "yellow" if version.errors else "green"
         output.remark(f"Reloaded {output.count(len(self.dag_ids), 'DAG')}.", colour)
 
-    def _deploy(self, version: _Version) -> DeployedStack:
+    def _deploy(self, version: _Version, *, is_update: bool = False) -> DeployedStack:
         shape = version.shape
         assembly = assembly_for(self._project, shape)
         with output.step(f"Deploying the stack {assembly.stack} to {self.endpoint_url}"):
@@ -131,7 +131,7 @@ class LocalDeployment:
             template = signing_in_at(self.endpoint_url, linking_to(self._console_url, template))
             # Another emulator may run functions in containers, which do not see these folders.
             if self._emulator:
-                links = linked_bundles(self._project, assembly)
+                links = linked_bundles(self._project, assembly, is_update=is_update)
                 self._emulator.wait_until_ready()
                 self.parameters.restore()
                 template = WatcherQueue(self.aws).in_front_of_watcher(template)

@@ -57,6 +57,17 @@ def test_a_function_imports_the_latest_bundles_through_their_links(tmp_path):
     assert {each.name for each in (project / ".tidegate/unzipped").iterdir()} == {"layer", "new"}
 
 
+def test_a_function_that_starts_during_an_update_still_has_its_bundle(tmp_path):
+    links = linked_bundles(tmp_path, assembly_of(tmp_path, "old"))
+
+    linked_bundles(tmp_path, assembly_of(tmp_path, "new"), is_update=True)
+
+    zipfile.ZipFile(io.BytesIO(links["layer.zip"])).extractall(tmp_path / "layer")
+    zipfile.ZipFile(io.BytesIO(links["old.zip"])).extractall(tmp_path / "code")
+    said = subprocess.check_output([sys.executable, "-S", "-c", START], cwd=tmp_path, text=True)
+    assert said == "layer old\n"
+
+
 def test_a_packages_program_can_be_started(tmp_path):
     assembly = assembly_of(tmp_path, "code")
     program = zipfile.ZipInfo("bin/tool")
