@@ -65,6 +65,21 @@ class Counting(Trigger):
         yield TriggerEvent("out of attempts")
 
 
+class Forwarding(Trigger):
+    async def run(self):
+        tokens = {"output": None, "error": None}
+        while len(heard) < 8:
+            for log, token in tokens.items():
+                tokens[log] = await self._forward_logs(object(), log, token)
+            await asyncio.sleep(600)
+        yield TriggerEvent("read")
+
+    async def _forward_logs(self, logs_client, log_group, next_token):
+        line = int(next_token or 0)
+        heard.append(f"{log_group} {line}")
+        return str(line + 1)
+
+
 class Timing(Trigger):
     async def run(self):
         end = time.monotonic() + self.timeout
@@ -184,6 +199,11 @@ def test_deferring_by_default_brings_no_limit_that_nobody_gave(given, state):
 def test_a_trigger_goes_on_from_what_it_serializes():
     assert running(Job, trigger=lambda: Following(line=0)).after(hours=3).returned() == "read"
     assert heard == list(range(6))
+
+
+def test_each_line_of_a_jobs_logs_is_copied_once():
+    assert running(Job, trigger=Forwarding).after(hours=3).returned() == "read"
+    assert heard == [f"{log} {line}" for line in range(4) for log in ("output", "error")]
 
 
 def test_a_slice_does_not_end_in_the_middle_of_a_request():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 from tidegate import limits
 from tidegate.airflow_compat.overlaps import for_wait
 from tidegate.runtime.waits import restarts
+from tidegate.runtime.waits.job_logs import resume_job_logs
 from tidegate.runtime.waits.memory import DeferCall, is_storable
 from tidegate.sdk.exceptions import AirflowFailException, TaskDeferralError
 from tidegate.sdk.waits.trigger import BaseTrigger, TriggerEvent
@@ -77,6 +78,7 @@ def look_once(
     # A short time-out must not have to wait for the slice to end.
     seconds = min(limits.TRIGGER_SLICE_SECONDS, max(patience.at_most, _LONG_SLEEP_SECONDS))
     before = {name: _copied(value) for name, value in trigger.serialize()[1].items()}
+    resume_job_logs(trigger, call.log_tokens)
     ran = run_slice(trigger, seconds, most=1, slept=call.slept, patience=patience, goes_on=True)
     if ran.events:
         return ran.events[0]

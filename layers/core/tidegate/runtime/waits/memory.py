@@ -28,6 +28,8 @@ class DeferCall:
     began_at: datetime | None = None
     attempts: float = 0
     time_limits: list[str] = field(default_factory=list)
+    # How far the trigger has copied each of its job's logs.
+    log_tokens: dict[str, str] = field(default_factory=dict)
     # The attributes that the operator set before it deferred, for its `on_kill`.
     noted: dict[str, Any] = field(default_factory=dict)
 
