@@ -118,6 +118,19 @@ def test_fail_fast_ends_the_other_tasks_at_once_but_spares_teardowns():
     assert world.all(Strand) == []
 
 
+def test_a_run_that_fails_fast_is_failed_and_a_clear_of_the_failed_brings_back_the_rest():
+    world = World(dag("d", task("bad"), task("later", "bad"), graph={"fail_fast": True}))
+    world.script["bad"] = FAILURE
+    run = world.trigger("d")
+    assert (world.latest(run).state, len(world.alerts.sent)) == ("failed", 1)
+
+    world.script["bad"] = SUCCESS
+    clearing.clear(world.services, "d", run.run_id, Selection(only_failed=True))
+    world.settle()
+    assert world.marks(run) == {"bad": "success", "later": "success"}
+    assert world.latest(run).state == "success"
+
+
 def test_a_run_past_its_timeout_fails_and_says_why():
     world = World(
         dag("d", task("slow"), task("next", "slow"), graph={"timeout": timedelta(minutes=5)})

@@ -321,10 +321,17 @@ class Board:
         return self.text.translate({ord(mark): Mark.PENDING.value for mark in _UNFINISHED})
 
     @property
+    def failed_fast(self) -> bool:
+        work = (task for task in self.graph.tasks if not task.is_teardown)
+        return self.graph.fail_fast and any(Mark.FAILED in self._marks[t.task_id] for t in work)
+
+    @property
     def run_state(self) -> Literal["running", "success", "failed"]:
         """Once all is finished, only the leaves count, as in Airflow."""
         text = self.text
         if any(mark in text for mark in _UNFINISHED):
             return "running"
+        if self.failed_fast:  # It has skipped the leaves that would have failed the run.
+            return "failed"
         leaves = "".join(self._marks[task_id] for task_id in self.graph.leaves)
         return "failed" if Mark.FAILED in leaves or Mark.UPSTREAM_FAILED in leaves else "success"

@@ -38,8 +38,8 @@ def select(run: Run, board: Board, selection: Selection) -> list[Instance]:
         relatives = {each for each in relatives if not board.graph.task(each.task_id).is_teardown}
     elif selection.tasks is not None:
         relatives |= _setups_and_teardowns(board, named | relatives)
-    # A cancel or a time-out skips what had not run. Left so, the run would succeed without it.
-    failed = (*BAD, Mark.SKIPPED) if run.error else BAD
+    # Whatever stops a run skips what had not run. Left so, the run would succeed without it.
+    failed = (*BAD, Mark.SKIPPED) if run.error or board.failed_fast else BAD
     return [
         each
         for each in board.instances()
