@@ -116,3 +116,18 @@ def test_a_teams_subclasses_skip_and_read_as_they_did():
 
     assert {name for name, state in run.tasks.items() if state != "success"} == {"gated", "right"}
     assert run.xcoms["read_by_date"]["return_value"] == ["north 2026-03-10", "orders"]
+
+
+def test_a_runs_conf_reaches_an_operators_own_params(tmp_path):
+    (tmp_path / "tidegate.toml").write_text('schedule_semantics = "airflow2"')
+    source = """
+        from airflow.models import DAG, BaseOperator
+        class Read(BaseOperator):
+            def execute(self, context):
+                return [self.params[name] for name in "abc"]
+        with DAG("d", schedule=None, params={"a": 0}):
+            Read(task_id="t", params={"b": 0, "c": 0})
+    """
+    write(tmp_path / "dags", {"d.py": source})
+
+    assert run_dag(tmp_path, "d", conf={"a": 1, "b": 2}).xcoms["t"]["return_value"] == [1, 2, 0]

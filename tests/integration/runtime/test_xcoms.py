@@ -27,6 +27,15 @@ with DAG("pulls"):
     one()
     again.expand(n=many.expand(n=[1, 2, 0, 4]))
     pull()
+    task(lambda text: text, task_id="as_json")("{{ (ti.xcom_pull('many') + [9]) | tojson }}")
+
+with DAG("keys"):
+    counts = task(lambda: {"rows": 1}, task_id="count", multiple_outputs=True)()
+    task(lambda *given: list(given), task_id="read")(counts["rows"], counts["rejects"])
+
+with DAG("layers", params={"a": "dag", "b": "dag", "c": "dag"}):
+    with TaskGroup("g", default_args={"params": {"b": "group", "c": "group"}}):
+        task(lambda params: params, task_id="t", params={"c": "task"})()
 
 import dataclasses, pydantic
 from datetime import date
@@ -89,6 +98,20 @@ def test_a_pull_reaches_other_runs(release, arguments):
     run_sources(bench, logical_date=NOON + timedelta(1))
     bench.start("pulls", logical_date=NOON, conf={"task_ids": "one", **arguments})
     assert value(bench.attempt("pull")) == {"day": "2026-01-01"}
+
+
+def test_a_pull_of_a_mapped_task_is_a_list(release):
+    bench = Bench(release)
+    run_sources(bench)
+    assert value(bench.attempt("as_json")) == "[1, 2, 4, 9]"
+
+
+def test_a_key_that_multiple_outputs_left_out_is_none(release):
+    assert Bench(release).result("keys") == [1, None]
+
+
+def test_a_tasks_params_are_added_to_those_of_its_group(release):
+    assert Bench(release).result("layers") == {"a": "dag", "b": "group", "c": "task"}
 
 
 def test_the_values_of_a_cleared_task_do_not_count(release):

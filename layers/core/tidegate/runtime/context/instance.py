@@ -15,7 +15,7 @@ from tidegate.model.runs import Run, TaskInstance
 from tidegate.runtime.context.lookups import Lookups
 from tidegate.runtime.context.stored_instance import StoredInstanceView
 from tidegate.runtime.context.views import running_lookups
-from tidegate.runtime.context.xcoms import XComs
+from tidegate.runtime.context.xcoms import MISSING, TaskInRun, XComs
 from tidegate.sdk.context import Context, get_current_context
 from tidegate.sdk.graph.operator import BaseOperator
 from tidegate.sdk.states import TaskInstanceState
@@ -72,6 +72,11 @@ class TaskInstanceView(StoredInstanceView):
         if self.triggered:
             raise Invalid("A task can trigger one run. Map a TriggerDagRunOperator for several.")
         self.triggered = run
+
+    def mapped_values(self, task_id: str, key: str) -> Sequence[Any]:
+        """Unlike `xcom_pull`, this reads each value only when it is used."""
+        values = self._xcoms.pull(TaskInRun(self.dag_id, self.run_id, task_id), key)
+        return [] if values is MISSING else values
 
     def xcom_push(self, key: str, value: Any, execution_date: datetime | None = None) -> None:
         """Other tasks see the value once this try has ended. Airflow 2 ignores the date too."""

@@ -168,7 +168,9 @@ class StoredInstanceView(Model):
             indexes = [UNMAPPED if map_indexes is None else map_indexes]
         if task_ids is None or isinstance(task_ids, str):
             found = [pull(task_ids or self.task_id, index) for index in indexes]
-            return found if isinstance(map_indexes, Iterable) else found[0]
+            if isinstance(map_indexes, Iterable):
+                return found
+            return list(found[0]) if isinstance(found[0], MappedValues) else found[0]
         found = [pull(task_id, index) for task_id in task_ids for index in indexes]
         return [v for each in found for v in (each if isinstance(each, MappedValues) else [each])]
 

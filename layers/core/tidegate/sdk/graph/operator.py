@@ -222,7 +222,13 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
         self._post_execute_hook = post_execute
         self.inlets = named_assets("inlets", inlets)
         self.outlets = named_assets("outlets", outlets)
-        self.params: ParamsDict = TaskParams(params, self.dag.params if self.dag else {})
+        defaults = default_args_for(
+            {"dag": dag, "task_group": task_group, "default_args": default_args}
+        )
+        self.params: ParamsDict = TaskParams(
+            defaults.get("params"), self.dag.params if self.dag else {}
+        )
+        self.params.update(params or {})
         self.do_xcom_push = do_xcom_push
         self.multiple_outputs = multiple_outputs
         self.map_index_template = map_index_template
@@ -237,9 +243,6 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
         )
         # Not `location`, which is a region to many operators.
         self.defined_at: Location = caller()
-        defaults = default_args_for(
-            {"dag": dag, "task_group": task_group, "default_args": default_args}
-        )
         # A subclass may have a parameter of its own that is named like a refused one.
         own = parameters_of(type(self))
         defaults = {name: value for name, value in defaults.items() if name not in own}
@@ -347,6 +350,11 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
         """A copy with its templates and placeholders filled in. This one serves later attempts."""
         prepared = copy.copy(self)
         prepared._attach_hooks()
+        if is_airflow2() and isinstance(self.params, TaskParams):
+            # There, a run's conf reaches `self.params` too.
+            conf = context["dag_run"].conf
+            prepared.params = TaskParams(self.params, context["params"])
+            prepared.params.update({name: conf[name] for name in self.params if name in conf})
         if type(self).prepare_template is not Templater.prepare_template:
             prepared.resolve_template_files()
         prepared.render_template_fields(context)

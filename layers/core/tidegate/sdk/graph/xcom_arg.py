@@ -79,7 +79,7 @@ class XComArg(Scoping, Placeholder):
                 values = (self._pushed(instance, map_indexes=index) for index in found)
                 return [value for value in values if value is not _MISSING]
         if source.expansion:
-            return instance.xcom_pull(source.task_id, key=self.key, default=[])
+            return instance.mapped_values(source.task_id, self.key)
         return self._one_value(instance)
 
     def _pushed(self, instance: Any, **which: int) -> Any:
@@ -94,8 +94,8 @@ class XComArg(Scoping, Placeholder):
             return returned
         if isinstance(returned, Mapping) and self.key in returned:
             return returned[self.key]
-        if returned is None and self.operator.multiple_outputs:
-            # It was skipped or failed, and the trigger rule lets this task run all the same.
+        if self.operator.multiple_outputs:
+            # As in Airflow. It left the key out, or did not succeed.
             return None
         raise NotFound(f"Task {task_id} gave no value under the key {self.key!r}.")
 
