@@ -17,6 +17,7 @@ def requests_with(date):
     yield RUNS, {"logical_date": None, "run_after": date}
     yield RUNS, {"logical_date": ORDINARY, "data_interval_start": date, "data_interval_end": date}
     yield "/dags/d/clearTaskInstances", {"start_date": date, "end_date": date}
+    yield "/dags/d/takeOver", {"logical_date": date}
     for path in ("/backfills/dry_run", "/backfills"):
         yield path, {"dag_id": "d", "from_date": date, "to_date": ORDINARY}
         yield path, {"dag_id": "d", "from_date": ORDINARY, "to_date": date}

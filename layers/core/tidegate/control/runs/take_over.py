@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from tidegate.control import timetables
 from tidegate.control.dags import Dag, read_dag, without_pause
+from tidegate.control.runs.runs import check_dates
 from tidegate.control.services import Services
 from tidegate.control.transaction import Transaction, transact
 from tidegate.errors import Invalid, Refused
@@ -17,6 +18,7 @@ _FAR = timedelta(days=10 * 366)
 
 def take_over(services: Services, dag_id: str, last_run: datetime) -> Dag:
     """Unpauses the DAG as if it had run the tick with that logical date, and had not rested."""
+    check_dates(last_run)
     tick = _tick_of(services, read_dag(Transaction(services), dag_id), utc(last_run))
 
     def decide(tx: Transaction) -> Dag:
