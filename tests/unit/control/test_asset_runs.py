@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.world import FAILURE, World, all_of, any_of, dag, task
 from tidegate import limits
 from tidegate.model.events import QueuedEvent
@@ -141,12 +143,15 @@ def test_the_breaker_holds_a_loop_that_passes_outside_and_alerts(new_world):
     assert len(world.runs("echo")) == 10
 
 
-def test_the_breaker_counts_the_first_events_of_a_burst_though_they_are_delivered_late(new_world):
+@pytest.mark.parametrize("late", [4, 9])
+def test_the_breaker_counts_the_first_events_of_a_burst_though_they_are_delivered_late(
+    new_world, late
+):
     world = new_world(dag("consumer", on="a"), max_runs_per_hour=10)
-    for _ in range(4):
+    for _ in range(late):
         world.post("a")
     world.clock.sleep(1)
-    for _ in range(20):
+    for _ in range(12):
         world.emit("a")
     assert len(world.runs("consumer")) == 10
 
@@ -158,4 +163,6 @@ def test_the_breaker_lets_an_old_backlog_drain(new_world):
     world.clock.sleep(1)
     world.settle()
     assert len(world.runs("consumer")) == 30
-    assert world.alerts.sent == []
+    world.pass_time(minutes=2)
+    world.emit("a")
+    assert (len(world.runs("consumer")), world.alerts.sent) == (31, [])

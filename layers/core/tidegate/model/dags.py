@@ -68,6 +68,8 @@ class RunRate:
     since: datetime
     window_start: datetime
     count: int = 0
+    # Runs for events from just before `since`, which count only if they turn out to open a burst.
+    early: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

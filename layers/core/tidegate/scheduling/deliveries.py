@@ -73,7 +73,10 @@ def count_run(
         since = rate.since if rate and rate.count >= runs_per_hour else now
         rate = RunRate(since=since, window_start=now)
     # A backlog that was there before these runs began cannot be their doing, so it trips nothing.
-    # The first events of a burst only look like one, since a delivery takes a moment.
-    opens_a_burst = event_time >= rate.since - _DELIVERY_LAG and rate.count < runs_per_hour // 2
-    counts = event_time >= rate.since or opens_a_burst
-    return replace(rate, count=rate.count + 1) if counts else rate
+    if event_time < rate.since - _DELIVERY_LAG:
+        return rate
+    if event_time < rate.since:
+        return replace(rate, early=rate.early + 1)
+    # The first events of a burst only looked like one, since a delivery takes a moment.
+    burst = rate.early if event_time < rate.since + _DELIVERY_LAG else 0
+    return replace(rate, count=rate.count + burst + 1, early=0)
