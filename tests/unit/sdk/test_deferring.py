@@ -5,13 +5,16 @@ import pytest
 from tidegate import DAG, BaseOperator
 
 
-def construct(self, *, deferrable=True, wait_for_completion=True, **kwargs):
+def construct(
+    self, *, deferrable=True, wait_for_completion=True, delete_job_after_completion=False, **kwargs
+):
     BaseOperator.__init__(self, **kwargs)
     self.deferrable = deferrable
 
 
 construct.__module__ = "airflow.providers.acme.operators"
 JobOperator = type("JobOperator", (BaseOperator,), {"__init__": construct})
+SFTPSensor = type("SFTPSensor", (BaseOperator,), {"__init__": construct})
 
 
 class Renamed(JobOperator):
@@ -36,6 +39,8 @@ class Resumes(GoesOnAfterwards):
         (JobOperator, {"default_args": {"deferrable": False}}, False),
         (JobOperator, {"wait_for_completion": False}, False),
         (JobOperator, {"wait_for_completion": False, "deferrable": True}, True),
+        (JobOperator, {"delete_job_after_completion": True}, False),
+        (SFTPSensor, {}, False),
         (Renamed, {}, True),
         (GoesOnAfterwards, {}, False),
         (Resumes, {}, True),

@@ -16,10 +16,18 @@ _NEVER_BY_DEFAULT = {
     "BatchCreateComputeEnvironmentOperator",
     "EmrTerminateJobFlowOperator",
     "StepFunctionStartExecutionOperator",
+    # Their triggers pass over some arguments, such as a `python_callable`.
+    "ComprehendCreateDocumentClassifierCompletedSensor",
+    "MwaaDagRunSensor",
+    "SFTPSensor",
+    "WasbBlobSensor",
+    # Deferred, it has another service copy the files, and does not return their names.
+    "S3ToGCSOperator",
 }
-# Many operators wait when they defer, even if one of these tells them not to.
-_DOES_NOT_WAIT = {
+# Many operators pass over these when they defer. Most tell them not to wait.
+_LOST_BY_DEFERRING = {
     "asynchronous": True,
+    "delete_job_after_completion": True,
     "wait": False,
     "wait_for_completion": False,
     "wait_for_results": False,
@@ -49,7 +57,7 @@ def must_not_defer(kind: type, init: Callable[..., None], given: Mapping[str, An
         or _has_own_poke(kind)
         or getattr(kind, "keeps_state", False)
         or any(base.__name__ in _NEVER_BY_DEFAULT for base in kind.__mro__)
-        or any(arguments.get(name) is value for name, value in _DOES_NOT_WAIT.items())
+        or any(arguments.get(name) is value for name, value in _LOST_BY_DEFERRING.items())
     )
 
 
