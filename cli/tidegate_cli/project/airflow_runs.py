@@ -18,13 +18,18 @@ def last_scheduled(listing: str, dag_id: str) -> datetime:
     """The logical date from which it is safe to go on."""
     runs, total = _runs_in(listing)
     is_whole = total <= len(runs)
+    others = sorted({str(run.get("dag_id", dag_id)) for run in runs} - {dag_id})
     runs = [run for run in runs if run.get("dag_id", dag_id) == dag_id]
+    if others and not runs:
+        raise Refused(f"This list has the runs of {others[0]}, and none of {dag_id}.")
     if active := [_id(run) for run in runs if run.get("state") in ("queued", "running")]:
         raise Refused(
             f"The run {active[0]} has not ended, and will not while Airflow has the DAG paused. "
             "Unpause it there, and pause it again when no run is active."
         )
     dates = [_date(run) for run in runs if _id(run).startswith("scheduled__")]
+    if not dates and not is_whole:
+        raise Refused("This is one page of the runs, and has no scheduled one. List more of them.")
     if not dates:
         raise Refused(
             f"The list has no scheduled run of {dag_id}. "

@@ -16,13 +16,17 @@ def exported_connections(text: str, source: str) -> dict[str, str]:
     pairs = [found for line in lines if (found := _ENV_LINE.fullmatch(line))]
     if len(pairs) == len(lines):
         return {pair[1].strip(): pair[2] for pair in pairs}
+    where = ""
     try:
         exported = json.loads(text) if lines[0].startswith("{") else yaml.safe_load(text)
-    except (ValueError, yaml.YAMLError):
+    except (ValueError, yaml.YAMLError) as error:
         # The parser's words are left out, because they may quote a password.
-        exported = None
+        mark = getattr(error, "problem_mark", None)
+        line = mark.line + 1 if mark else getattr(error, "lineno", None)
+        exported, where = None, f" See line {line}." if line else ""
     if not isinstance(exported, dict):
-        raise Invalid(f"{source} is not JSON, YAML or env, as `airflow connections export` writes.")
+        forms = "JSON, YAML or env, as `airflow connections export` writes"
+        raise Invalid(f"{source} is not {forms}.{where}")
     return {str(conn_id): _text(value) for conn_id, value in exported.items()}
 
 

@@ -39,6 +39,8 @@ def test_the_tick_after_airflows_last_runs(paused, tidegate, listing):
     [
         ([AIRFLOW_2[1] | {"state": "running"}], "has not ended"),
         (AIRFLOW_2[:1], "no scheduled run"),
+        ([AIRFLOW_2[1] | {"dag_id": "hourly"}], "has the runs of hourly"),
+        ({"dag_runs": AIRFLOW_2[:1], "total_entries": 2}, "List more of them"),
         ("No data found", "no list of runs"),
     ],
 )

@@ -34,11 +34,13 @@ HOME = {
         from pathlib import Path
         from airflow.configuration import conf
         from airflow.sdk import DAG, task
+        from airflow.macros.company import shout
         from company import Noon
         from dags.common.marks import END
         from greetings import WORD
         from include.places import CITY
         from utils.days import TODAY
+        assert shout(Path("include/city.txt").read_text()) == "LIMA"
         with DAG("greet"):
             @task
             def t(loud):
@@ -120,6 +122,46 @@ def test_a_template_that_a_worker_would_not_find_is_named(tmp_path):
     [error], [warning] = loaded.errors, loaded.warnings
     assert error.message.endswith('Add "scripts" to include in tidegate.toml.')
     assert "There is no template file 'of_the_image.txt'" in warning.message
+
+
+def test_what_only_this_machine_would_find_is_named(tmp_path):
+    reads = """
+        import os
+        from airflow.sdk import DAG, task
+        open("settings/tables.yml").close()
+        os.listdir(os.environ["AIRFLOW_HOME"] + "/settings")
+        open(".env").close()
+        open("include/city.txt").close()
+        with DAG("d"):
+            @task
+            def t(): return open("include/city.txt").read()
+            t()
+    """
+    imports = f"import sys\nsys.path.append('src')\nimport shop\n{one_task_dag('e')}"
+    others = dict.fromkeys(("settings/tables.yml", ".env", "include/city.txt", "src/shop.py"), "")
+    write(tmp_path, {"dags/reads.py": reads, "dags/imports.py": imports, **others})
+
+    loaded = load_project(tmp_path, load_settings(tmp_path))
+
+    [error] = loaded.errors
+    assert error.message.endswith('Add "src/shop.py" to include in tidegate.toml.')
+    assert {warning.line: warning.message.partition(". ")[0] for warning in loaded.warnings} == {
+        3: "A worker will not find settings/tables.yml, which does not ship",
+        4: "A worker will not find settings, which does not ship",
+        5: "A worker will not find .env, which does not ship",
+        9: "A task starts in an empty folder, so it will not find include/city.txt",
+    }
+
+
+def test_a_linked_folder_ships_whichever_of_its_names_a_file_uses(tmp_path):
+    helper = (
+        "import os, sys\nsys.path.append(os.path.dirname(os.path.realpath(__file__)))\nimport b"
+    )
+    dag = f"import common.a\n{one_task_dag('d')}"
+    write(tmp_path, {"dags/d.py": dag, "shared/a.py": helper, "shared/b.py": ""})
+    (tmp_path / "dags/common").symlink_to(tmp_path / "shared")
+    loaded = load_project(tmp_path, load_settings(tmp_path))
+    assert (loaded.errors, loaded.warnings) == ((), ())
 
 
 def test_a_filter_that_an_operator_adds_as_it_renders_is_no_error(tmp_path):

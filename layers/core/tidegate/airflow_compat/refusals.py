@@ -33,6 +33,8 @@ def caution(module: str, name: str) -> str | None:
 def why_missing(dotted: str) -> str:
     provider = installed.provider_of(dotted)
     if not provider:
+        if dotted.rpartition(".")[2].startswith("_"):
+            return f"{dotted} is private to Airflow, and is not here. Use its public names."
         nearest = survey.nearest(dotted)
         hint = f"Did you mean {nearest}?" if nearest else advice_on(dotted)
         return f"{dotted} is not in Airflow 2.11 or 3.3. {hint}"

@@ -8,12 +8,21 @@ from typing import Any
 from tidegate.airflow_compat import installed, survey, table
 from tidegate.airflow_compat.absent.things import Absent
 from tidegate.sdk.exceptions import AirflowException
+from tidegate.sdk.home.plugins import macros_of
 
+_MACROS = ("airflow.macros", "airflow.sdk.execution_time.macros")
 _BASES = {"error": AirflowException, "warning": DeprecationWarning}
 
 
 def is_module(name: str) -> bool:
-    return table.is_module(name) or survey.is_module(name)
+    return table.is_module(name) or survey.is_module(name) or bool(_plugins_macros(name))
+
+
+def _plugins_macros(module: str) -> dict[str, Any]:
+    """Airflow makes a module of each plugin's macros."""
+    package, _, plugin = module.rpartition(".")
+    macros = macros_of(plugin) if package in _MACROS and not plugin.startswith("_") else None
+    return vars(macros) if macros else {}
 
 
 def source_of(module: str, name: str) -> tuple[str, str] | None:
@@ -42,7 +51,7 @@ def unmatched(module: str, name: str) -> survey.Thing | None:
 
 
 def has(module: str, name: str) -> bool:
-    if source_of(module, name) or unmatched(module, name):
+    if source_of(module, name) or unmatched(module, name) or name in _plugins_macros(module):
         return True
     path = f"{module}.{name}"
     return not name.startswith("__") and (is_module(path) or installed.is_installed(path))
@@ -54,7 +63,7 @@ def look_up(module: str, name: str) -> Any:
         return getattr(found, source[1]) if source[1] else found
     if thing := unmatched(module, name):
         return _made_for(thing)
-    return import_module(f"{module}.{name}")
+    return _plugins_macros(module).get(name) or import_module(f"{module}.{name}")
 
 
 @cache

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tidegate.airflow_compat import airflow_names
 from tidegate.loading.exchange import ANSWER, CURRENT_FILE, LAST_WORDS, REQUEST, Request
-from tidegate.loading.import_isolation import hide_what_stays_behind
 from tidegate.loading.loader import Loader
+from tidegate.loading.unshipped import Unshipped
 from tidegate.model import codec
 from tidegate.packages.startup import variables_for
 from tidegate.settings import DEFAULT_PROFILE
@@ -26,7 +26,7 @@ def main(exchange: Path) -> None:
     for folder in reversed(request.extra_path):
         os.environ.update(variables_for(folder, os.environ))
     os.environ.update(request.settings.profiles[DEFAULT_PROFILE].environment)
-    hide_what_stays_behind(request.home)
+    Unshipped(request.home).guard()
     loader = Loader(request)
     with (exchange / LAST_WORDS).open("w") as last_words, request.home.entered(), airflow_names():
         faulthandler.enable(last_words, all_threads=False)

@@ -9,7 +9,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from importlib import machinery
 from pathlib import Path, PurePosixPath
 from types import ModuleType
 
@@ -88,26 +87,6 @@ def _take_out(name: str) -> ModuleType:
     if getattr(sys.modules.get(package), "__dict__", {}).get(inner) is module:
         delattr(sys.modules[package], inner)
     return module
-
-
-class _ShippedOnly(machinery.FileFinder):
-    def __init__(self, folder: Path, names: set[str]) -> None:
-        super().__init__(str(folder), (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES))
-        self._names = names
-
-    def find_spec(
-        self, fullname: str, target: ModuleType | None = None
-    ) -> machinery.ModuleSpec | None:
-        ships = fullname.rpartition(".")[2] in self._names
-        return super().find_spec(fullname, target) if ships else None
-
-
-def hide_what_stays_behind(home: Home) -> None:
-    """Files are imported where they lie, and must not find more there than a worker will."""
-    for folder in home.above:
-        inside = (each for each in (*home.parts, *home.above) if each.parent == folder)
-        names = {each.name.removesuffix(".py") for each in inside}
-        sys.path_importer_cache[str(folder)] = _ShippedOnly(folder, names)
 
 
 def _package(module: str) -> str:

@@ -12,6 +12,8 @@ _DEPTH = 4
 
 
 def advice_on(module: str) -> str:
+    if module == "apache-airflow":  # As `importlib.metadata` is asked for it.
+        return "Airflow is not installed here. Read airflow.__version__."
     home = current_home()
     return (home and _advice_in(home, module)) or (
         "Add the package that has it to requirements.txt."

@@ -21,6 +21,7 @@ Import = ast.Import | ast.ImportFrom
 _WHEN_REACHED = "A task that reaches this line will fail."
 _FIND_THE_HOME = "Start the path from __file__, or from the environment variable AIRFLOW_HOME."
 _AIRFLOW_HOME = re.compile(r"(?<![\w/.-])/(opt|usr/local|home)/airflow\b")
+_OPENS = re.compile(r"\b(open|listdir|read_\w+)$")
 # The functions of such a file may run with packages of their own.
 _RUNS_ELSEWHERE = re.compile(rb"(?i)virtualenv|external_?python|task\.(docker|kubernetes|pyspark)")
 
@@ -78,7 +79,7 @@ def warn_of_sources(imported: Iterable[Path], problems: Problems, *, one_set: bo
         if isinstance(tree, SyntaxError):
             warn_of_syntax({path} - loaded, problems)
             continue
-        for line, message in _uses(tree):
+        for line, message in (*_uses(tree), *_relative_paths(tree, problems.home)):
             problems.warn(Location(str(path), line), message)
         knows_packages = one_set and not (path in apart or _RUNS_ELSEWHERE.search(read_file(path)))
         for node in _imports(tree, at_top=path not in loaded):
@@ -97,6 +98,18 @@ def _uses(tree: ast.Module) -> Iterator[tuple[int, str]]:
             case ast.Constant(value=str(text)) if node not in comments:
                 if found := _AIRFLOW_HOME.search(text):
                     yield node.lineno, f"A worker has no {found[0]}. {_FIND_THE_HOME}"
+
+
+def _relative_paths(tree: ast.Module, home: Home) -> Iterator[tuple[int, str]]:
+    """Those by which a function opens the project's files. Airflow's workers start in its home."""
+    functions = (n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef))
+    for node in (node for function in functions for node in ast.walk(function)):
+        match node:
+            case ast.Call(args=[ast.Constant(value=str(text)), *_]) if not text.startswith("/"):
+                opens = _OPENS.search(ast.unparse(node.func))
+                if opens and home.holds(home.root / text) and (home.root / text).exists():
+                    message = f"A task starts in an empty folder, so it will not find {text}."
+                    yield node.lineno, f"{message} {_FIND_THE_HOME}"
 
 
 def _imports(tree: ast.AST, *, at_top: bool) -> Iterator[Import]:

@@ -8,7 +8,7 @@ import sys
 import weakref
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
@@ -130,7 +130,8 @@ class DagFile:
     def _import(self) -> dict[str, DAG]:
         path = self._home.path_of(self._file)
         environment, definitions = dict(os.environ), Definitions()
-        with as_if_new(path), collecting(definitions):
+        # In the folder in which it was checked, so that a relative path leads to the same file.
+        with chdir(self._home.root), as_if_new(path), collecting(definitions):
             start_plugins(self._home)
             module = import_file(self._home, path)
             found = defined_dags({str(path)}, definitions)

@@ -22,6 +22,9 @@ MODULES: dict[str, tuple[str, ...]] = {
         f"{_BUILDING}:bash_task branch_task external_python_task python_task sensor_task "
         "short_circuit_task virtualenv_task",
     ),
+    "airflow.decorators.python": (
+        "tidegate.decorators.task:_PythonDecoratedOperator=DecoratedOperator",
+    ),
     "airflow.hooks.filesystem": (f"{_HOOKS}:FSHook",),
     "airflow.hooks.subprocess": (f"{_HOOKS}:SubprocessHook SubprocessResult",),
     "airflow.kubernetes.kube_client": (
@@ -64,6 +67,7 @@ MODULES: dict[str, tuple[str, ...]] = {
         "json:json=",
         "logging:LOGGING_LEVEL=INFO",
     ),
+    "airflow.timetables._cron": ("tidegate.timetables.periodic:CronMixin=CronTicks",),
     "airflow.typing_compat": (
         "typing:Literal ParamSpec Protocol Self TypeAlias TypeGuard TypedDict Unpack assert_never "
         "runtime_checkable",

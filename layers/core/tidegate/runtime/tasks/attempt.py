@@ -223,6 +223,7 @@ def _context_variables(context: Context) -> dict[str, str]:
         "DAG_ID": instance.dag_id,
         "DAG_OWNER": instance.task.owner,
         "DAG_RUN_ID": instance.run_id,
+        "EXECUTION_DATE": is_airflow2() and context["ts"],
         "LOGICAL_DATE": context["ts"],
         "TASK_ID": instance.task_id,
         "TRY_NUMBER": instance.try_number,
