@@ -20,7 +20,7 @@ _ADVICE = {
         "BaseDeadlineReference deadline_reference"
     ),
     "Use 'downstream', 'upstream' or 'absolute', with priority_weight.": (
-        "weight_rule priority_strategy"
+        "weight_rule priority_strategy PriorityWeightStrategy"
     ),
     f"Use max_active_tis_per_dag=, {_OR_AIRFLOW2}": "task_concurrency",
     "Airflow's scheduler does not act on it either.": "wait_for_past_depends_before_skipping",
