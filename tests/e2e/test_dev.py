@@ -186,14 +186,22 @@ def test_however_dev_is_stopped_nothing_of_it_remains(project, stop):
         assert "is not running" in tidegate("upload", __file__, "s3://any/", cwd=project).stderr
 
 
-def test_dev_does_not_start_with_a_file_that_does_not_load(project):
-    write_dag(project, "kept", "5 +")
+def test_dev_does_not_start_with_settings_that_do_not_load(project):
+    (project / "tidegate.toml").write_text("stack = ")
 
     done = tidegate("dev", "--port", 0, cwd=project)
 
     assert done.returncode == 1
-    assert "dags/kept.py:3: SyntaxError" in done.stderr
+    assert "tidegate.toml" in done.stderr
     assert not (project / ".tidegate/dev.json").exists()
+
+
+def test_dev_starts_without_a_file_that_does_not_load(project):
+    write_dag(project, "broken", "5 +")
+
+    with running_dev(project, "--no-sweep") as dev:
+        assert "dags/broken.py:3: SyntaxError" in dev.output()
+        assert [dag["dag_id"] for dag in dev.stack.api.get("/dags")["dags"]] == ["kept"]
 
 
 def test_a_burst_of_runs_does_not_start_a_process_for_each(project):
