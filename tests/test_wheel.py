@@ -21,6 +21,9 @@ def test_the_wheel_holds_every_file_of_the_packages_the_example_and_the_console(
     [wheel] = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
+        [metadata] = [
+            archive.read(name) for name in archive.namelist() if name.endswith("/METADATA")
+        ]
 
     assert held == {
         f"{place}/{file.relative_to(REPOSITORY / folder).as_posix()}"
@@ -30,3 +33,5 @@ def test_the_wheel_holds_every_file_of_the_packages_the_example_and_the_console(
     }
     assert {"tidegate/py.typed", "tidegate_cli/example/data/sales.csv"} <= held
     assert any(name.endswith("/index.html") for name in held)
+    # The tests' own environment has it through moto, so no sign-in test would miss it.
+    assert b"Requires-Dist: cryptography>=41; extra == 'local'" in metadata

@@ -78,7 +78,7 @@ def show(
     output.fields(
         {
             "Run": run["dag_run_id"],
-            "State": output.state(run["state"]),
+            "State": output.state(runs.state_of(run)),
             "Error": run["error"],
             "Backfill": run["backfill_id"],
             "Type": run["run_type"],
@@ -168,12 +168,12 @@ def cancel(
     stack: options.Stack = None,
     as_json: options.Json = False,
 ) -> None:
-    """Stop a run that is queued or running. It ends as failed."""
+    """Stop a run that is queued or running. The API then calls it failed."""
     with connect.to_api(project, stack) as api:
         run = runs.find(api, dag_id, run_id)
         if run["state"] in runs.ENDED:
             raise Refused(
-                f"The run {run['dag_run_id']} has already ended as {run['state']}: "
+                f"The run {run['dag_run_id']} has already ended as {runs.state_of(run)}: "
                 "`tidegate runs mark` changes its state."
             )
         run = api.post(f"{run_route(run)}/cancel", {})

@@ -20,8 +20,11 @@ const COLUMNS = {
     h(
       "span.named",
       icon(dagState(dag)),
-      h("a.strong", { href: to.dag(dag.dag_id) }, dag.dag_display_name),
-      dag.dag_display_name !== dag.dag_id && h("span.id.muted", dag.dag_id),
+      h(
+        "span.few",
+        h("a.strong", { href: to.dag(dag.dag_id) }, dag.dag_display_name),
+        dag.dag_display_name !== dag.dag_id && h("span.id.muted", dag.dag_id),
+      ),
     ),
   Schedule: (dag) => dag.timetable_summary && h("span.id", dag.timetable_summary),
   "Last run": ({ dag_id: dagId, last_run: run }) =>
