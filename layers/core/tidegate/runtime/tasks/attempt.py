@@ -98,8 +98,11 @@ class _Attempt:
         outlet_events = context["outlet_events"]
         try:
             if wait := self._execute(context, instance):
+                _check_text("What the task waits for", wait)
                 return Outcome(state="deferred", deferral=wait, trigger=instance.triggered)
             events = outlet_events.finished()
+            for event in events:
+                _check_text("An event's partition key or dedup_key", event)
         except AirflowSkipException as skip:
             self._log.info("The task was skipped: %s", str(skip) or "it gave no reason")
             return Outcome(state="skipped")
@@ -206,6 +209,14 @@ def _outputs(result: object) -> Mapping[str, object]:
             "text. Give it multiple_outputs=False."
         )
     return result
+
+
+def _check_text(what: str, part: object) -> None:
+    """A lone surrogate, as from an undecodable file name, cannot be stored."""
+    try:
+        codec.encode(part)
+    except ValueError as error:
+        raise Invalid(f"{what} is not UTF-8 text: {error}.") from None
 
 
 def _spent(error: BaseException, memory_kills_before: int) -> Exhausted | None:

@@ -13,4 +13,5 @@ def rendered_name(context: Context) -> str | None:
         return None
     # It is text, whatever it ends in and however the DAG renders arguments.
     owner = SimpleNamespace(dag=context["dag"], render_template_as_native_obj=False)
-    return masked(str(templates.render(template, context, owner))).strip() or None
+    name = masked(str(templates.render(template, context, owner))).strip()
+    return name.encode(errors="backslashreplace").decode() or None
