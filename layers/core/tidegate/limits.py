@@ -105,6 +105,8 @@ FIRST_YEAR = 1_000
 LAST_YEAR = 8_999
 # A century, so that the cut-off is always a date.
 RETENTION_DAYS = 36_500
+# A longer time-out, delay or age stands for "never", and is cut to this so that its end is a date.
+DURATION_SECONDS = 36_500 * 86_400
 
 # Runs that triggered one another with no outside event between them. Past this it is a loop.
 CHAIN_DEPTH = 100

@@ -43,10 +43,10 @@ def whole_number(name: str, value: object, *, least: int | None) -> int:
 
 
 def duration(name: str, value: object) -> timedelta:
-    span = timedelta(seconds=value) if isinstance(value, int | float) else value
-    if not isinstance(span, timedelta) or span < timedelta(0):
+    seconds = value.total_seconds() if isinstance(value, timedelta) else value
+    if not (isinstance(seconds, int | float) and seconds >= 0):
         raise Invalid(f"{name} must be a timedelta or seconds, and not negative. It is {value!r}.")
-    return timedelta(seconds=span.total_seconds())
+    return timedelta(seconds=min(seconds, limits.DURATION_SECONDS))
 
 
 def moment(name: str, value: object) -> datetime:
@@ -78,9 +78,10 @@ def json_object(what: str, given: dict[str, Any] | str, limit: int) -> dict[str,
     try:
         value = {**(json.loads(given) if isinstance(given, str) else given)}
         text = json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+        size = len(text.encode())
     except (TypeError, ValueError) as error:
         raise Invalid(f"{what} must be a dict of JSON values: {error}.") from None
-    if (size := len(text.encode())) > limit:
+    if size > limit:
         raise Invalid(f"{what} has {size:,} bytes. The limit is {limit:,}.")
     stored: dict[str, Any] = json.loads(text)
     return stored

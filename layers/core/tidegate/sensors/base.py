@@ -25,7 +25,6 @@ from tidegate.sdk.waits.wait import TaskWaiting, Wait
 
 # Past this many doublings a pause is longer than any timeout.
 _MOST_DOUBLINGS = 20
-_LONGEST_TIMEOUT_SECONDS = 100 * 365 * 86_400
 
 
 @dataclass
@@ -66,8 +65,6 @@ class BaseSensorOperator(BaseOperator):
             raise Invalid(f"mode must be 'poke' or 'reschedule', not {mode!r}.")
         if soft_fail and never_fail:
             raise Invalid("never_fail includes soft_fail. Give one of the two.")
-        if isinstance(timeout, int | float):
-            timeout = min(timeout, _LONGEST_TIMEOUT_SECONDS)
         self.poke_interval = duration("poke_interval", poke_interval).total_seconds()
         self.timeout = duration("timeout", timeout).total_seconds()
         self.soft_fail = soft_fail

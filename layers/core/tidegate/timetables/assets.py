@@ -4,9 +4,12 @@ from datetime import timedelta
 
 from pendulum import DateTime
 
+from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.timetables.base import DagRunInfo, DataInterval, TimeRestriction, Timetable
 from tidegate.timetables.simple import AperiodicTimetable
+
+_LONGEST_QUIET = timedelta(seconds=limits.DURATION_SECONDS)
 
 
 class AssetTriggeredTimetable(AperiodicTimetable):
@@ -30,7 +33,7 @@ class AssetTriggeredTimetable(AperiodicTimetable):
             _check_quiet_period(quiet_period, batch_asset_events)
         self.asset_condition = assets
         self.batch_asset_events = True if quiet_period else batch_asset_events
-        self.quiet_period = quiet_period
+        self.quiet_period = quiet_period and min(quiet_period, _LONGEST_QUIET)
 
     @property
     def summary(self) -> str:

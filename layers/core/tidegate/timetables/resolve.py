@@ -6,6 +6,7 @@ from datetime import datetime, timedelta, tzinfo
 from functools import partial
 from typing import Any, Literal
 
+from tidegate import limits
 from tidegate.errors import Invalid
 from tidegate.model.ticks import CUSTOM, Semantics, TimeSchedule
 from tidegate.timetables.assets import AssetAndTimeSchedule, AssetsWithTime, AssetTriggeredTimetable
@@ -198,7 +199,12 @@ def _arguments(timetable: Timetable, name: str) -> dict[str, Any]:
 
 
 def _moment(given: datetime | None, naive_zone: tzinfo) -> datetime | None:
-    return None if given is None else utc(given, naive_zone)
+    """A placeholder, such as `datetime.min`, is brought within the years that a run can have."""
+    if given is None:
+        return None
+    if isinstance(given, datetime) and not limits.FIRST_YEAR <= given.year <= limits.LAST_YEAR:
+        given = datetime(min(max(given.year, limits.FIRST_YEAR), limits.LAST_YEAR), 1, 1)
+    return utc(given, naive_zone)
 
 
 def _check_dates(time: TimeSchedule) -> None:

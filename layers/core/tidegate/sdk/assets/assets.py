@@ -17,7 +17,7 @@ from tidegate.sdk.assets.watchers import AssetWatcher, watcher_of
 from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.definitions import call_stack, caller, warn
 from tidegate.sdk.unsupported import OtherArguments
-from tidegate.sdk.values import keywords
+from tidegate.sdk.values import duration, keywords
 
 DEFAULT_GROUP = "asset"
 # In a module's namespace: the assets it made that have an effect even if no DAG names them.
@@ -267,7 +267,7 @@ def _text(what: str, value: object) -> str:
 def _span(name: str, value: object) -> timedelta:
     if not isinstance(value, timedelta) or value <= timedelta():
         raise Invalid(f"{name} takes a timedelta above zero, not {value!r}.")
-    return timedelta(seconds=value.total_seconds())
+    return duration(name, value)
 
 
 def _check(given: Any) -> Check:
