@@ -9,6 +9,7 @@ from moto import mock_aws
 
 from tests.support.bench import Bench, release_of
 from tidegate.aws.secret_names import AwsSecretNames
+from tidegate.errors import Invalid
 from tidegate.model.secret_names import Prefixes
 from tidegate.runtime.vault import AwsVault
 from tidegate.sdk.secrets.connections import Connection
@@ -136,3 +137,11 @@ def test_an_import_hides_nothing_that_is_in_use_and_goes_on_past_a_failure(airfl
 def test_each_format_of_airflows_export_gives_the_connection(export):
     [(conn_id, text)] = exported_connections(export, "file").items()
     assert (conn_id, Connection.parse(text, conn_id).get_uri()) == ("db", "postgres://h:1")
+
+
+@pytest.mark.parametrize(
+    "export", ['{"db": {\n"password": "hunter2",}}', "db:\n\tpassword: hunter2"]
+)
+def test_a_broken_export_is_refused_with_its_line_and_none_of_its_text(export):
+    with pytest.raises(Invalid, match=r"writes\. See line 2\.$"):
+        exported_connections(export, "file")

@@ -131,3 +131,27 @@ def test_a_runs_conf_reaches_an_operators_own_params(tmp_path):
     write(tmp_path / "dags", {"d.py": source})
 
     assert run_dag(tmp_path, "d", conf={"a": 1, "b": 2}).xcoms["t"]["return_value"] == [1, 2, 0]
+
+
+def test_a_pull_looks_in_any_task_or_key_that_it_does_not_name_and_lists_only_what_it_finds(
+    tmp_path,
+):
+    source = """
+        import os
+        from airflow import DAG
+        from airflow.decorators import task
+        @task
+        def push(value, ti): ti.xcom_push("table", value)
+        @task
+        def pull(ti):
+            return [ti.xcom_pull(key="table"), ti.xcom_pull("push", key=None), ti.xcom_pull(),
+                    ti.xcom_pull(["pull", "again"], key="table"),
+                    ti.xcom_pull(key="other", default=0), os.environ["AIRFLOW_CTX_EXECUTION_DATE"]]
+        with DAG("d", schedule=None):
+            push("first") >> push.override(task_id="again")("second") >> pull()
+    """
+    write(tmp_path, {"tidegate.toml": 'schedule_semantics = "airflow2"', "dags/d.py": source})
+
+    pulled = run_dag(tmp_path, "d", logical_date="2026-03-10").xcoms["pull"]["return_value"]
+
+    assert pulled == ["second", "first", None, ["second"], 0, "2026-03-10T00:00:00+00:00"]

@@ -101,7 +101,8 @@ HOME = {
                 run = daily.dag.test(execution_date=datetime(2026, 1, 2))
             assert run.logical_date.day == 2
             assert run.get_task_instances() == [run.get_task_instance("fetch")]
-            assert run.get_task_instance("fetch").state == "success"
+            instance = run.get_task_instance("fetch")
+            assert (instance.state, instance.xcom_pull(task_ids="fetch")) == ("success", 1)
             assert mock.Mock(spec=TaskInstance).task_id
     """,
 }

@@ -13,8 +13,9 @@ from tidegate.control.views.paging import Selection
 from tidegate.control.views.runs import RunScope
 from tidegate.model.events import AssetEvent, EventStatus
 from tidegate.model.orders import UNMAPPED
-from tidegate.model.runs import Run, RunEvents, RunState, RunType, TaskState
+from tidegate.model.runs import Run, RunEvents, RunState, RunType, TaskInstance, TaskState
 from tidegate.runtime.context.serialization import loads
+from tidegate.sdk.graph.xcom_arg import RETURN_KEY
 from tidegate.testing.stack import WorkingStack
 
 
@@ -38,6 +39,11 @@ class InstanceResult:
     map_index: int
     state: TaskState | None
     try_number: int
+    # Those of its run, by task and then by key.
+    _xcoms: dict[str, dict[str, Any]] = field(repr=False, compare=False)
+
+    def xcom_pull(self, task_ids: str | None = None, *, key: str = RETURN_KEY) -> Any:
+        return self._xcoms.get(task_ids or _name(self), {}).get(key)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +106,11 @@ def _result(stack: WorkingStack, run: Run, emitted: list[Event]) -> RunResult:
     services = stack.services
     scope = InstanceScope(runs=RunScope(dag_id=run.dag_id), run_id=run.run_id)
     page = list_instances(services, scope, Selection(keep=bool, limit=limits.INSTANCES_PER_RUN))
-    views = {_name(view): view for view in page.entries}
+    views = {_name(view.record): view for view in page.entries}
+    xcoms = {
+        name: {key: loads(read_xcom(services, view, key)) for key in view.record.xcoms}
+        for name, view in views.items()
+    }
     taken = stack.store.get(RunEvents.at(run.dag_id, run.run_id))
     keys = [AssetEvent.at(event_id) for event_id in (taken.event_ids if taken else ())]
     return RunResult(
@@ -118,26 +128,24 @@ def _result(stack: WorkingStack, run: Run, emitted: list[Event]) -> RunResult:
         error=run.error,
         tasks={name: view.record.state for name, view in views.items()},
         task_errors={name: view.record.error for name, view in views.items() if view.record.error},
-        xcoms={
-            name: {key: loads(read_xcom(services, view, key)) for key in view.record.xcoms}
-            for name, view in views.items()
-        },
+        xcoms=xcoms,
         consumed=[event_of(event) for key in keys if (event := stack.store.get(key))],
         emitted=emitted,
-        task_instances=[_instance(view) for view in views.values()],
+        task_instances=[_instance(view, xcoms) for view in views.values()],
     )
 
 
-def _instance(view: InstanceView) -> InstanceResult:
+def _instance(view: InstanceView, xcoms: dict[str, dict[str, Any]]) -> InstanceResult:
     record = view.record
     return InstanceResult(
         task_id=record.task_id,
         map_index=record.map_index,
         state=record.state,
         try_number=record.try_number,
+        _xcoms=xcoms,
     )
 
 
-def _name(view: InstanceView) -> str:
-    task_id, index = view.record.task_id, view.record.map_index
+def _name(instance: TaskInstance | InstanceResult) -> str:
+    task_id, index = instance.task_id, instance.map_index
     return task_id if index == UNMAPPED else f"{task_id}[{index}]"

@@ -162,7 +162,11 @@ class SourceInstanceView:
     def xcom_pull(self, *, key: str = RETURN_KEY, default: Any = None) -> Any:
         run = self.dag_run
         instance = run.get_task_instance(self.task_id, map_index=self.map_index) if run else None
-        return instance.xcom_pull(key=key, default=default) if instance else default
+        if instance is None:
+            return default
+        return instance.xcom_pull(
+            self.task_id, key=key, default=default, map_indexes=self.map_index
+        )
 
 
 class AssetEventView(Model):

@@ -25,6 +25,7 @@ class TaskInstanceView(StoredInstanceView):
     # These tell of Airflow's own machinery.
     bundle_instance = context_carrier = dag_version_id = None
     sentry_integration = ""
+    test_mode = False
 
     def __init__(
         self,

@@ -19,6 +19,7 @@ from tidegate.model.runs import Run, TaskInstance
 from tidegate.runtime.context.models import Model
 from tidegate.runtime.context.views import DagRunView, optional_utc
 from tidegate.runtime.context.xcoms import MISSING, MappedValues, TaskInRun, XComs
+from tidegate.sdk.configuration.options import is_airflow2
 from tidegate.sdk.graph.links import TaskInstanceKey
 from tidegate.sdk.graph.operator import DEFAULT_POOL
 from tidegate.sdk.graph.xcom_arg import RETURN_KEY
@@ -101,6 +102,10 @@ class StoredInstanceView(Model):
         return self._spec.priority
 
     @property
+    def next_try_number(self) -> int:
+        return self.try_number + 1
+
+    @property
     def task_display_name(self) -> str:
         return self._spec.display_name or self.task_id
 
@@ -144,20 +149,32 @@ class StoredInstanceView(Model):
         self,
         task_ids: str | Iterable[str] | None = None,
         dag_id: str | None = None,
-        key: str = RETURN_KEY,
+        key: str | None = RETURN_KEY,
         include_prior_dates: bool = False,
         *,
         map_indexes: int | Iterable[int] | Unset | None = NOTSET,
         default: Any = None,
         run_id: str | None = None,
     ) -> Any:
-        """One value for one task and one index, else a flat list. No id means this task."""
+        """One value for one task and one index, else a flat list. No id means this task.
+
+        In Airflow 2 no id means any task, and no key any key. The last one pushed counts.
+        And a list leaves out the tasks that have no value.
+        """
+        if task_ids is None and is_airflow2():
+            task_ids = self._xcoms.last_to_push(dag_id or self.dag_id, run_id or self.run_id, key)
+            task_ids = None if task_ids == self.task_id else task_ids
 
         def pull(task_id: str, index: int | None) -> Any:
             task = TaskInRun(dag_id or self.dag_id, run_id or self.run_id, task_id)
             earlier = self._xcoms.in_earlier_runs(task) if include_prior_dates else ()
-            values = (self._xcoms.pull(place, key, index) for place in chain([task], earlier))
-            return next((value for value in values if value is not MISSING), default)
+            name = key or self._xcoms.last_key_of(task)
+            values = (self._xcoms.pull(place, name, index) for place in chain([task], earlier))
+            return next((value for value in values if value is not MISSING), MISSING)
+
+        def listed(found: list[Any]) -> list[Any]:
+            kept = (each for each in found if each is not MISSING or not is_airflow2())
+            return [default if each is MISSING else each for each in kept]
 
         indexes: list[int | None]
         if isinstance(map_indexes, Iterable):
@@ -169,9 +186,11 @@ class StoredInstanceView(Model):
         if task_ids is None or isinstance(task_ids, str):
             found = [pull(task_ids or self.task_id, index) for index in indexes]
             if isinstance(map_indexes, Iterable):
-                return found
+                return listed(found)
+            if found[0] is MISSING:
+                return default
             return list(found[0]) if isinstance(found[0], MappedValues) else found[0]
-        found = [pull(task_id, index) for task_id in task_ids for index in indexes]
+        found = listed([pull(task_id, index) for task_id in task_ids for index in indexes])
         return [v for each in found for v in (each if isinstance(each, MappedValues) else [each])]
 
     async def axcom_pull(self, *args: Any, **kwargs: Any) -> Any:

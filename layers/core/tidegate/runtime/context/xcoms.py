@@ -80,6 +80,27 @@ class XComs:
             return MISSING
         return serialization.loads(self._blobs.get(xcom.key) if xcom.key else xcom.text or "null")
 
+    def last_to_push(self, dag_id: str, run_id: str, name: str | None) -> str | None:
+        """The id of the run's task that was the last to push that key, or any if there is none."""
+
+        def has_it(xcoms: Mapping[str, XCom]) -> bool:
+            return name in xcoms if name else bool(xcoms)
+
+        if (dag_id, run_id) == self._own[:2] and has_it(self.pushed):
+            return self._own.task_id
+        records = self._store.query(TaskInstance.of_run(dag_id, run_id))
+        ends = [
+            (record.end_date, record.task_id)
+            for record in records
+            if record.end_date and has_it(record.xcoms) and self._history.holds(record)
+        ]
+        return max(ends)[1] if ends else None
+
+    def last_key_of(self, task: TaskInRun) -> str:
+        """A task pushes what it returns after all else."""
+        keys = [] if self._mapped(task) else list(self._of_instance(task, UNMAPPED))
+        return RETURN_KEY if RETURN_KEY in keys or not keys else keys[-1]
+
     def in_earlier_runs(self, task: TaskInRun) -> Iterator[TaskInRun]:
         run = self._history.find_run(self._own.dag_id, task.run_id) or self._history.run
         if run.logical_date:

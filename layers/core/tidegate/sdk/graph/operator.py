@@ -367,7 +367,7 @@ class BaseOperator(Scoping, Templater, Logs, TaskFacts):
                 setattr(self, name, functools.partial(_call_both, hook, getattr(self, name)))
                 setattr(self, f"_{name}_hook", None)
 
-    def xcom_push(self, context: Context, key: str, value: Any) -> None:
+    def xcom_push(self, context: Context, key: str, value: Any, execution_date: Any = None) -> None:
         context["ti"].xcom_push(key, value)
 
     def xcom_pull(self, context: Context, task_ids: Any = None, **which: Any) -> Any:
