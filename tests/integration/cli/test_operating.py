@@ -92,7 +92,7 @@ def test_a_paused_dags_run_stays_queued_and_can_be_cancelled(tidegate):
     assert tidegate("dags unpause daily").out == "daily is active.\n"
     assert states(tidegate, "daily")[0] == "failed"
     assert "State cancelled" in tidegate("runs show daily").rows
-    assert " cancelled " in tidegate("runs list daily --limit 1").out
+    assert "cancelled" in tidegate("runs list daily --limit 1").out.split()
 
 
 def test_an_event_is_emitted_once_and_shows_its_deliveries(tidegate, tmp_path):
