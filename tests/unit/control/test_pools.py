@@ -1,12 +1,13 @@
 from collections import Counter
 from datetime import timedelta
 
-from tests.support.world import FAILURE, SUCCESS, World, asset, crash, dag, task
+from tests.support.world import FAILURE, SUCCESS, World, any_of, asset, crash, dag, task
 from tidegate.control.runs import stopping
 from tidegate.model.lengths import Fixed
 from tidegate.model.manifest import AssetSpec
 from tidegate.model.pools import Pool, PoolWaiter
 from tidegate.model.runs import TaskInstance
+from tidegate.model.watchers import PolledWatcher
 from tidegate.scheduling.pools import needs, worker_limit
 
 
@@ -133,3 +134,14 @@ def test_checks_and_callbacks_share_the_limit_on_workers_with_tasks():
     world.pass_time(minutes=25)
     assert (started.total(), max(started.values())) == (60, 3)
     assert world.states("d") == ["success"] * 20
+
+
+def test_polls_share_the_limit_on_workers():
+    watcher = PolledWatcher(name="w", file="dags.py", interval=timedelta(hours=1))
+    watched = [AssetSpec(ref=asset(name), polled_watchers=(watcher,)) for name in "abcdefgh"]
+    world, started = World(), Counter()
+    world.tasks_take(minutes=1)
+    world.worker_calls["poll"] = lambda order: started.update([world.clock.now()]) or {}
+    world.deploy(dag("d", on=any_of(*"abcdefgh")), assets=watched, max_workers=3)
+    world.pass_time(minutes=10)
+    assert (started.total(), max(started.values())) == (8, 3)
