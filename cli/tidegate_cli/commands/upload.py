@@ -1,5 +1,6 @@
 """`tidegate upload`"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -33,7 +34,7 @@ def upload(
         real = target.stack.real_bucket(bucket)
         output.as_json({"uri": uri, "bucket": real, "key": key, "watched_by": watching})
         return
-    output.result(f"Uploaded {file} to {uri}")
+    output.result(f"Uploaded {_legible(str(file))} to {uri}")
     if watching:
         output.result(f"It is watched, and becomes an event on {', '.join(watching)}.")
     elif watching is not None:
@@ -46,4 +47,12 @@ def bucket_and_key(destination: str, file_name: str) -> tuple[str, str]:
     bucket, _, key = location.partition("/")
     if scheme.lower() != "s3" or not bucket:
         raise Invalid(f"{destination!r} is not an S3 address such as s3://bucket/folder/.")
-    return bucket, key + file_name if not key or key.endswith("/") else key
+    if key and not key.endswith("/"):
+        return bucket, key
+    if (shown := _legible(file_name)) != file_name:
+        raise Invalid(f"The name {shown} is not UTF-8, as a key must be. Give the whole key.")
+    return bucket, key + file_name
+
+
+def _legible(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")

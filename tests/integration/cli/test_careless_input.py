@@ -13,3 +13,11 @@ def test_an_argument_that_is_not_utf_8_is_refused_without_being_shown(tidegate):
         2,
         "Error: Argument 4 is not UTF-8. Convert it, as with iconv.",
     )
+
+
+def test_an_upload_does_not_take_its_key_from_a_name_that_is_not_utf_8(tidegate, tmp_path):
+    (file := tmp_path / b"caf\xe9.csv".decode(errors="surrogateescape")).touch()
+    done = tidegate("upload", file, "s3://sales/incoming/")
+    assert done.error == (
+        r"Error: The name caf\xe9.csv is not UTF-8, as a key must be. Give the whole key."
+    )
