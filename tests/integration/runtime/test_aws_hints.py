@@ -5,8 +5,8 @@ import boto3
 import pytest
 from botocore.stub import Stubber
 
+from tidegate.runtime.process.aws_hints import add_aws_hint
 from tidegate.runtime.process.tracebacks import one_line
-from tidegate.runtime.tasks.aws_hints import add_aws_hint
 from tidegate.sdk.buckets import BUCKETS_VARIABLE
 
 

@@ -46,6 +46,13 @@ def slow():
     while True:
         time.sleep(0.01)
 
+def publish(context):
+    raise RuntimeError("User: worker is not authorized to perform: sns:Publish")
+
+@single(on_success_callback=publish)
+def denied():
+    pass
+
 @single
 def endless():
     time.sleep(600)
@@ -107,6 +114,11 @@ def test_one_kind_of_callback_runs_and_its_error_changes_nothing(
     assert bench.attempt("work", try_number=try_number, max_tries=2).state == state
     assert bench.log.count("ZeroDivisionError") == 1
     assert bench.log.splitlines()[-1] == said
+
+
+def test_a_callback_that_aws_denies_logs_the_statement_to_add(bench):
+    bench.run_dag("denied")
+    assert '[[profiles.default.statements]]\nactions = ["sns:Publish"]' in bench.log
 
 
 def order_callback(bench, **fields):

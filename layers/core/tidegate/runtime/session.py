@@ -19,6 +19,7 @@ from tidegate.runtime.context.history import History
 from tidegate.runtime.context.instance import TaskInstanceView
 from tidegate.runtime.context.lookups import Lookups
 from tidegate.runtime.context.xcoms import XComs
+from tidegate.runtime.process.aws_hints import add_aws_hint
 from tidegate.runtime.process.time_limits import Cancelled, TimeLimits
 from tidegate.runtime.process.tracebacks import user_traceback
 from tidegate.sdk.graph.dag import DAG
@@ -46,6 +47,8 @@ class Session:
     around: Surroundings
     history: History
     load_dag: Callable[[], DAG]
+    # The name of the worker's profile.
+    profile: Callable[[], str]
     log: logging.Logger
     limits: TimeLimits
 
@@ -83,6 +86,7 @@ class Session:
         except INTERRUPTIONS:
             raise
         except BaseException as error:
+            add_aws_hint(error, self.profile)
             self.log.error("%s failed\n%s", name, user_traceback(error))
 
 
@@ -97,5 +101,17 @@ def open_session(
     with around.dags.open(order) as load_dag:
         history = History(run, around.store, around.blobs)
         yield Session(
-            around=around, history=history, load_dag=load_dag, log=around.log, limits=around.limits
+            around=around,
+            history=history,
+            load_dag=load_dag,
+            profile=lambda: _profile_of(order, history),
+            log=around.log,
+            limits=around.limits,
         )
+
+
+def _profile_of(order: WorkOrder | CallbackOrder | DeadlineOrder, history: History) -> str:
+    if isinstance(order, WorkOrder):
+        task = history.graph(history.run.graph).task(order.task_id)
+        return task.placed(moved=not order.movable).placement.profile
+    return order.profile if isinstance(order, CallbackOrder) else "default"

@@ -13,11 +13,11 @@ from tidegate.runtime.calls.callbacks import end_instance
 from tidegate.runtime.context.building import RunContext
 from tidegate.runtime.context.inlets import with_assets_resolved
 from tidegate.runtime.context.instance import TaskInstanceView
+from tidegate.runtime.process.aws_hints import add_aws_hint
 from tidegate.runtime.process.deaths import lambda_memory, memory_kills
 from tidegate.runtime.process.time_limits import Cancelled, OutOfTime
 from tidegate.runtime.process.tracebacks import one_line, user_traceback
 from tidegate.runtime.session import INTERRUPTIONS, Session, Surroundings, open_session
-from tidegate.runtime.tasks.aws_hints import add_aws_hint
 from tidegate.runtime.tasks.lambda_hints import add_lambda_hint
 from tidegate.runtime.tasks.links import push_links
 from tidegate.runtime.tasks.naming import rendered_name
@@ -161,17 +161,12 @@ class _Attempt:
                 session.around.blobs.put(rendered_key(self._order), codec.encode(rendered))
 
     def _failure(self, error: BaseException) -> Outcome:
-        add_aws_hint(error, self._profile)
+        add_aws_hint(error, self._session.profile)
         add_lambda_hint(error)
         self._log.error("The task failed\n%s", user_traceback(error))
         retry = not isinstance(error, AirflowFailException)
         spent = _spent(error, self._memory_kills) if retry else None
         return Outcome(state="failed", error=one_line(error), retry=retry, exhausted=spent)
-
-    def _profile(self) -> str:
-        history = self._session.history
-        task = history.graph(history.run.graph).task(self._order.task_id)
-        return task.placed(moved=not self._order.movable).placement.profile
 
     def _after_policy(self, failure: Outcome, error: BaseException, context: Context) -> Outcome:
         instance: TaskInstanceView = context["ti"]
