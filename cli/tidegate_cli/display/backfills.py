@@ -19,7 +19,9 @@ def state_of(backfill: Body) -> str:
         return "cancelled"
     if backfill["completed_at"]:
         return "complete"
-    return "paused" if backfill["is_paused"] else "running"
+    if backfill["is_paused"]:
+        return "paused"
+    return "waiting for its paused DAG" if backfill.get("dag_is_paused") else "running"
 
 
 def slots_done(backfill: Body) -> int:

@@ -107,6 +107,8 @@ def wait_and_report(api: Api, run: Body, as_json: bool) -> None:
     else:
         show_tasks(tasks_of(api, run), api.zone_of(run["dag_id"]))
         ending = f"failed. {run['error'] or ''}".strip() if failed else "succeeded."
+        if state_of(run) == "cancelled":
+            ending = "was cancelled."
         output.result(f"The run {ending}", "red" if failed else "green")
     if failed:
         command = shlex.join(["tidegate", "logs", run["dag_id"], run["dag_run_id"]])

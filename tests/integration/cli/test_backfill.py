@@ -68,6 +68,9 @@ def test_a_backfill_is_paused_resumed_and_cancelled_and_a_second_is_refused(tide
     assert "is paused: 0 of 3 done" in tidegate("backfill pause", number).out
     assert f"{number} daily paused 2026-03-01 00:00 to" in tidegate("backfill").rows[1]
     assert "is running" in tidegate("backfill unpause", number).out
+    tidegate("dags pause daily")
+    assert "State waiting for its paused DAG" in tidegate("backfill show", number).rows
+    tidegate("dags unpause daily")
     assert "is cancelled" in tidegate("backfill cancel", number).out
     assert {"State cancelled", "Order backwards"} <= set(tidegate("backfill show", number).rows)
     assert tidegate("backfill show --wait", number).code == 1
