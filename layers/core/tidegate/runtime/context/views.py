@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pendulum
 
+from tidegate.errors import Refused
 from tidegate.model.orders import UNMAPPED
 from tidegate.model.runs import Run
 from tidegate.runtime.context.models import Model
@@ -107,6 +108,14 @@ class DagRunView(Model):
     @property
     def consumed_dataset_events(self) -> list[AssetEventView]:
         return self.consumed_asset_events
+
+    def get_dag(self) -> Any:
+        dag = get_current_context()["dag"]
+        if dag.dag_id != self.dag_id:
+            raise Refused(f"A task has only its own DAG at hand, and not {self.dag_id}.")
+        return dag
+
+    dag = property(get_dag)
 
     def get_state(self) -> DagRunState:
         return self.state

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from tidegate.errors import Invalid
 from tidegate.sdk.assets.assets import named_assets
-from tidegate.sdk.configuration.options import is_airflow2
+from tidegate.sdk.configuration.options import is_airflow2, is_from_airflow
 from tidegate.sdk.context import Context, is_running
 from tidegate.sdk.definitions import Location, caller, collected
 from tidegate.sdk.exceptions import TaskDeferred
@@ -65,7 +65,7 @@ building_instance: ContextVar[bool] = ContextVar("building_instance", default=Fa
 def taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
     """Each constructor fills its own parameters, and the outermost one then wires the task."""
     may_defer = defers_by_default(init)
-    takes_any = inspect.getfullargspec(init).varkw is not None
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(init).parameters.values())
 
     @functools.wraps(init)
     def construct(self: BaseOperator, *args: Any, **kwargs: Any) -> None:
@@ -75,7 +75,7 @@ def taking_default_args(init: Callable[..., None]) -> Callable[..., None]:
         defaults = with_new_names(default_args, keywords(init))
         own = {name: defaults[name] for name in keywords(init) & defaults.keys()}
         given = own | with_new_names(kwargs, keywords(init))
-        if takes_any:
+        if takes_any and is_from_airflow():
             # Subclasses look there for defaults that are no parameter of theirs.
             given["default_args"] = default_args
         if may_defer and "deferrable" not in given:

@@ -25,7 +25,8 @@ class SkipTheRest(BaseOperator, SkipMixin):
         self._data = self._tasks = None
 
     def execute(self, context):
-        self.skip(context["dag_run"], context["execution_date"], self.downstream_list)
+        rest = context["dag_run"].dag.get_task(self.task_id).downstream_list
+        self.skip(context["dag_run"], context["execution_date"], rest)
         return [self.warehouse, self.params["table"]]
 
 
