@@ -143,14 +143,15 @@ def test_the_breaker_holds_a_loop_that_passes_outside_and_alerts(new_world):
     assert len(world.runs("echo")) == 10
 
 
-@pytest.mark.parametrize("late", [4, 9])
+@pytest.mark.parametrize("late", [4, 20])
 def test_the_breaker_counts_the_first_events_of_a_burst_though_they_are_delivered_late(
     new_world, late
 ):
     world = new_world(dag("consumer", on="a"), max_runs_per_hour=10)
     for _ in range(late):
         world.post("a")
-    world.clock.sleep(1)
+        world.clock.sleep(0.1)
+    world.clock.sleep(5)
     for _ in range(12):
         world.emit("a")
     assert len(world.runs("consumer")) == 10

@@ -9,6 +9,7 @@ from tidegate.model.conditions import leaves
 from tidegate.model.dags import DagState, RunRate
 from tidegate.model.events import AssetEvent, QueuedEvent
 from tidegate.model.manifest import DagSpec, Manifest
+from tidegate.zones import INSTANT
 
 _WINDOW = timedelta(hours=1)
 _DELIVERY_LAG = timedelta(minutes=1)
@@ -70,13 +71,15 @@ def count_run(
     rate: RunRate | None, runs_per_hour: int, event_time: datetime, now: datetime
 ) -> RunRate:
     if rate is None or now >= rate.window_start + _WINDOW:
-        since = rate.since if rate and rate.count >= runs_per_hour else now
+        # All that came after a fresh event is live, however slowly that one was delivered.
+        opened = min(now, event_time + INSTANT) if now - event_time < _DELIVERY_LAG else now
+        since = rate.since if rate and rate.count >= runs_per_hour else opened
         rate = RunRate(since=since, window_start=now)
     # A backlog that was there before these runs began cannot be their doing, so it trips nothing.
     if event_time < rate.since - _DELIVERY_LAG:
         return rate
     if event_time < rate.since:
         return replace(rate, early=rate.early + 1)
-    # The first events of a burst only looked like one, since a delivery takes a moment.
+    # What looked like one was the beginning of a burst, if more follows at once.
     burst = rate.early if event_time < rate.since + _DELIVERY_LAG else 0
     return replace(rate, count=rate.count + burst + 1, early=0)
