@@ -3,10 +3,23 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.world import FAILURE, START, World, all_of, asset, dag, in_turn, latest, task
+from tests.support.world import (
+    FAILURE,
+    START,
+    World,
+    all_of,
+    asset,
+    dag,
+    in_turn,
+    latest,
+    release,
+    task,
+)
 from tests.unit.control.test_partitions import HOURS, daily, keyed
 from tidegate.control.assets import watchers
 from tidegate.control.consumers import corrections
+from tidegate.control.evaluation import evaluate
+from tidegate.control.jobs.registration import register
 from tidegate.control.jobs.retention import remove_event
 from tidegate.model.events import DedupMark, Delivery, QueuedEvent
 from tidegate.model.manifest import AssetSpec, S3Watcher
@@ -73,6 +86,18 @@ def test_a_rollup_keeps_its_events_for_as_long_as_it_is_unfinished():
     [rerun] = world.runs("d")
     stored = {event.id for name in "ab" for event in world.events(name)}
     assert len(stored.intersection(world.seen_by(rerun))) == 48
+
+
+def test_an_old_event_that_a_deploy_moves_out_of_its_partition_stays_until_it_has_arrived():
+    world = World(keyed("a", daily()), retention_days=1)
+    old, _ = (world.emit("a", partition_key=hour) for hour in HOURS[:2])
+    world.clock.sleep(timedelta(days=2).total_seconds())
+    register(world.services, release(dag("d", on="a"), retention_days=1))
+    evaluate(world.services, "d", world.all(Queue)[0].partition_key)
+    assert world.all(QueuedEvent) == []
+    remove_event(world.services, old, kept_before=world.clock.now() - timedelta(days=1))
+    world.settle()
+    assert [old] in world.batches("d")
 
 
 def test_a_finished_rollup_goes_and_a_later_correction_waits_for_the_whole_window():

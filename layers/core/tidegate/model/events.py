@@ -120,7 +120,7 @@ class AssetEvent(Record):
     reason: str | None = None
     decided_by: str | None = None
     dedup_key: str | None = None
-    # Retention counts from this: when it was last found to be needed, released or retracted.
+    # Retention counts from this: when it was last needed, released, retracted or rerouted.
     kept_at: datetime | None = None
 
     @staticmethod

@@ -8,7 +8,7 @@ from tidegate import limits
 from tidegate.control.evaluation.dag_pass import DagPass
 from tidegate.control.evaluation.queues import EVENTS_PER_COMMIT, OpenQueue
 from tidegate.control.runs import runs
-from tidegate.model.events import QueuedEvent
+from tidegate.model.events import AssetEvent, QueuedEvent
 from tidegate.model.jobs import Alert, Reroute
 from tidegate.model.links import dag_page
 from tidegate.model.manifest import AssetSchedule
@@ -88,13 +88,21 @@ def _judged(this: DagPass, queue: OpenQueue) -> Inputs | None:
             queue.drop(some, reason)
             queue.look_at(this.tx.now)
             if reason == deliveries.REROUTED:
-                event_ids = tuple(event.event_id for event in some)
-                this.tx.later(Reroute(dag_id=this.spec.dag_id, event_ids=event_ids))
+                _reroute_later(this, tuple(event.event_id for event in some))
             return None
     schedule = this.spec.assets
     if schedule and not conditions.judge(schedule.condition, inputs).met:
         queue.look_at(conditions.next_expiry(schedule.condition, inputs.waiting))
     return inputs
+
+
+def _reroute_later(this: DagPass, event_ids: tuple[int, ...]) -> None:
+    tx, keys = this.tx, [AssetEvent.at(event_id) for event_id in event_ids]
+    tx.fetch(keys)
+    # Until they are pending again, nothing else would keep old ones from retention.
+    for event in filter(None, map(tx.get, keys)):
+        tx.put(replace(event, kept_at=tx.now))
+    tx.later(Reroute(dag_id=this.spec.dag_id, event_ids=event_ids))
 
 
 def _unwanted(
