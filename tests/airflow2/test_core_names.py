@@ -82,6 +82,16 @@ def test_a_session_may_be_passed_around_and_the_models_are_the_contexts_types(ru
     assert result_of(run) == [True, True]
 
 
+def test_a_sensor_that_a_task_executes_waits_there_and_does_not_start_the_task_again(run_task):
+    run = run_task("""
+        from airflow.sensors.python import PythonSensor
+        answers = [True, False]
+        PythonSensor(task_id="s", python_callable=answers.pop, poke_interval=0).execute(context)
+        return answers
+    """)
+    assert result_of(run) == []
+
+
 def test_the_hooks_of_airflows_core_work(run_task):
     run = run_task(
         """

@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 
 from tidegate import limits
 from tidegate.errors import Invalid
-from tidegate.sdk.context import Context, is_running
+from tidegate.sdk.configuration.options import is_from_airflow
+from tidegate.sdk.context import Context, get_current_context, is_running
 from tidegate.sdk.exceptions import (
     AirflowFailException,
     AirflowSensorTimeout,
@@ -34,6 +35,13 @@ class PokeReturnValue:
 
     def __bool__(self) -> bool:
         return bool(self.is_done)
+
+
+def _run_can_wait() -> bool:
+    """After a wait the task starts from its top. Code from Airflow expects that only of sensors."""
+    if not is_running():
+        return False
+    return not is_from_airflow() or isinstance(get_current_context()["task"], BaseSensorOperator)
 
 
 class BaseSensorOperator(BaseOperator):
@@ -90,7 +98,7 @@ class BaseSensorOperator(BaseOperator):
 
     def execute(self, context: Context) -> Any:
         before = dict(vars(self))
-        answer = self.poke(context) if is_running() else self._poke_until_true(context)
+        answer = self.poke(context) if _run_can_wait() else self._poke_until_true(context)
         if answer:
             return answer.xcom_value if isinstance(answer, PokeReturnValue) else None
         changed = [
@@ -107,7 +115,7 @@ class BaseSensorOperator(BaseOperator):
         raise TaskWaiting(self._wait())
 
     def _poke_until_true(self, context: Context) -> Any:
-        """For a test that calls `execute` itself, where there is no run to wait in."""
+        """For a test or another task that calls `execute` itself."""
         give_up_at, pokes = time.monotonic() + self.timeout, 0
         while True:
             with suppress(TaskWaiting):
