@@ -36,6 +36,5 @@ def test_a_worker_that_runs_out_of_time_keeps_its_log(stack):
     for name in ("interruptible", "stuck"):
         assert tasks[name]["state"] == "failed"
         assert "starting on the rows" in stack.log(run, name)
+        assert "its worker's time is up" in tasks[name]["error"]
     assert "time.sleep(600)" in stack.log(run, "interruptible")
-    assert "its worker's time is up" in tasks["interruptible"]["error"]
-    assert "timed out" in tasks["stuck"]["error"]

@@ -28,7 +28,7 @@ with DAG("parquet"):
 
     total(write())
 
-with DAG("too_slow"):
+with DAG("too_slow", default_args={"executor": "brief"}):
 
     @task
     def interruptible():
