@@ -22,8 +22,9 @@ GRAPHS = REPOSITORY / "tests/oracle/graphs.jsonl"
 TIDEGATE = str(Path(sys.executable).with_name("tidegate"))
 # The first start on a machine builds the bundles.
 START_SECONDS = 240
-# Building them is most of a first start, so all the projects of these tests use one shelf.
-BUNDLES = REPOSITORY / ".pytest_cache" / "bundles"
+# Building them is most of a first start, so projects share them. A build removes what its project
+# does not need, so only those that take turns, in one process, may share.
+BUNDLES = REPOSITORY / ".pytest_cache" / "bundles" / os.getenv("PYTEST_XDIST_WORKER", "gw0")
 ENDED = ("success", "failed")
 
 
