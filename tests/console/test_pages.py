@@ -175,6 +175,7 @@ def test_each_empty_page_says_what_to_do(page, server, tmp_path):
         expect(page.locator(".empty")).to_contain_text(words)
 
 
+@pytest.mark.slow
 def test_a_thousand_dags_are_paged_filtered_and_drawn_as_a_neighbourhood(page, server, tmp_path):
     server.site = with_console(stacks.of_source(tmp_path, stacks.CROWD))
     page.goto("/#/dags")
@@ -194,6 +195,7 @@ def test_a_thousand_dags_are_paged_filtered_and_drawn_as_a_neighbourhood(page, s
     expect(page.locator(".node[aria-current]")).to_be_in_viewport()
 
 
+@pytest.mark.slow
 def test_a_run_with_more_instances_than_a_page_opens_on_the_one_that_failed(page, server, tmp_path):
     server.site = with_console(stacks.of_source(tmp_path, stacks.WIDE))
     page.goto("/#/dags/wide")

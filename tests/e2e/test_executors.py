@@ -2,7 +2,11 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from tests.e2e.harness import TIDEGATE, tidegate
+
+pytestmark = pytest.mark.slow
 
 
 @contextmanager

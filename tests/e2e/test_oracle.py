@@ -7,6 +7,8 @@ import pytest
 
 from tests.e2e.harness import GRAPHS
 
+pytestmark = pytest.mark.slow
+
 CASES = [json.loads(line) for line in GRAPHS.read_text().splitlines()]
 RUNS_AT_ONCE = 2
 

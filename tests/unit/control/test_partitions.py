@@ -65,6 +65,7 @@ def test_partitions_join_by_key_and_start_again_from_nothing():
     assert keys(world) == ["eu"]
 
 
+@pytest.mark.slow
 def test_assets_that_arrive_together_give_one_run_for_their_key():
     def set_up():
         world = World(keyed(all_of(*"abcd")))

@@ -49,6 +49,7 @@ def test_events_that_arrive_during_a_run_need_no_later_event(new_world, batch, e
     assert world.all(QueuedEvent) == []
 
 
+@pytest.mark.slow
 def test_two_evaluators_of_one_event_make_one_run(new_world):
     def set_up():
         world = new_world(dag("consumer", on="a"))
@@ -71,6 +72,7 @@ def test_an_event_that_commits_while_a_run_is_created_is_in_exactly_one_run(new_
     assert outcomes(set_up, after_b2) == {("a1 b1", "a2 b2")}
 
 
+@pytest.mark.slow
 def test_two_halves_of_an_and_at_the_same_moment_make_one_run(new_world):
     def set_up():
         world = new_world(dag("consumer", on=all_of("a", "b")))
