@@ -158,7 +158,7 @@ class Stack:
 class Dev:
     """A running `tidegate dev`."""
 
-    def __init__(self, project, process, transcript, strictness):
+    def __init__(self, project, process, transcript, strictness=None):
         self.strictness = strictness
         self.project = project
         self.process = process
