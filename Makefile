@@ -2,6 +2,8 @@ PYTHON ?= python3
 LOCALSTACK_PYTHON ?= python3.13
 BIN := .venv/bin
 LOCK := requirements.lock
+# Tests and benchmarks start many interpreters, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup test test-slow test-unit test-install test-providers test-localstack test-faults lint bench simulate demo survey lock node
 

@@ -10,7 +10,7 @@ import tempfile
 from datetime import datetime
 from pathlib import Path
 
-from tests.e2e.harness import Stack, running_dev
+from tests.e2e.harness import Stack, unwatched_dev
 from tests.scale.shapes import FULL_SIZES, HISTORY_EVENTS, write_project
 from tidegate_cli.local import sandbox
 
@@ -46,7 +46,7 @@ def main() -> None:
     sandbox.seal(os.environ, endpoint_url=None)
     with tempfile.TemporaryDirectory() as folder:
         project = write_project(Path(folder), sizes, max_workers=4)
-        with running_dev(project, "--no-sweep") as dev:
+        with unwatched_dev(project, "--no-sweep") as dev:
             for shape, size in sizes.items():
                 print(measure(dev.stack, shape, size), flush=True)
 

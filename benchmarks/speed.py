@@ -21,7 +21,7 @@ from statistics import median
 
 from benchmarks.airflow_peer import airflow
 from benchmarks.engine import DAG_FILE, Engine, until
-from tests.e2e.harness import running_dev
+from tests.e2e.harness import unwatched_dev
 from tidegate_cli.local import sandbox
 
 HOPS, CHAIN, SLOTS, WIDTH = 20, 10, 50, 500
@@ -40,7 +40,7 @@ def local_mode():
         (project / "tidegate.toml").write_text(
             f'stack = "speed"\n[profiles.default]\n{environment}\n'
         )
-        with running_dev(project, "--no-sweep") as dev:
+        with unwatched_dev(project, "--no-sweep") as dev:
             statement = "from tidegate import dag, task, Asset"
             yield Engine(dev.api_url, Path(sys.executable), statement, stamps, dict(os.environ))
 

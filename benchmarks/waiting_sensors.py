@@ -12,7 +12,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tests.e2e.harness import running_dev, wait_until
+from tests.e2e.harness import unwatched_dev, wait_until
 from tidegate_cli.local import sandbox
 
 QUIET_SECONDS = 30
@@ -110,7 +110,7 @@ def main(sensors=1000):
         (project / "tidegate.toml").write_text(SETTINGS)
         dags = DAGS.replace("SENSORS_PER_RUN", str(SENSORS_PER_RUN))
         (project / "dags" / "waiting.py").write_text(dags)
-        with running_dev(project, "--no-sweep") as dev:
+        with unwatched_dev(project, "--no-sweep") as dev:
             return measure(dev.stack, runs=-(-sensors // SENSORS_PER_RUN))
 
 

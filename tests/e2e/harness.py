@@ -158,8 +158,7 @@ class Stack:
 class Dev:
     """A running `tidegate dev`."""
 
-    def __init__(self, project, process, transcript, strictness=None):
-        self.strictness = strictness
+    def __init__(self, project, process, transcript):
         self.project = project
         self.process = process
         self.file = project / ".tidegate" / "dev.json"
@@ -202,20 +201,29 @@ def share_bundles(project):
 
 
 @contextmanager
-def running_dev(project, *options):
-    """At its end, every request of `dev` and of the stack must have been one that AWS takes."""
+def unwatched_dev(project, *options, variables=()):
+    """As a user runs it. Benchmarks take this, since checking each request takes time."""
     share_bundles(project)
-    transcript, strictness = project / "dev.out", Strictness(project / ".tidegate" / "requests")
-    environment = os.environ | strictness.environment
+    transcript, environment = project / "dev.out", os.environ | dict(variables)
     command = [TIDEGATE, "dev", "--project", project, "--port", "0", *options]
     with (
         transcript.open("w") as stream,
         subprocess.Popen(command, stdout=stream, stderr=stream, env=environment) as process,
     ):
         try:
-            dev = Dev(project, process, transcript, strictness)
+            dev = Dev(project, process, transcript)
             dev.wait_until_ready()
             yield dev
         finally:
             process.terminate()
+
+
+@contextmanager
+def running_dev(project, *options):
+    """At its end, every request of `dev` and of the stack must have been one that AWS takes."""
+    (project / ".tidegate").mkdir(exist_ok=True)
+    strictness = Strictness(project / ".tidegate" / "requests")
+    with unwatched_dev(project, *options, variables=strictness.environment) as dev:
+        dev.strictness = strictness
+        yield dev
     assert strictness.violations == []
