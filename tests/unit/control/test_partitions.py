@@ -257,6 +257,26 @@ def test_what_a_rollup_has_taken_still_counts_after_a_deploy_changes_its_mapper(
     assert sorted(world.seen_by(world.runs("d")[-1])) == hours
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (keyed, partial(dag, "d"), ["eu", None]),
+        (partial(dag, "d"), keyed, [None, "us"]),
+        (keyed, partial(keyed, mapper=FixedKeyMapper("all")), ["eu", "all"]),
+    ],
+    ids=["unpartitioned", "partitioned", "remapped"],
+)
+def test_a_run_from_before_such_a_deploy_leaves_its_place_to_what_waits(before, after, expected):
+    world = World(before(on="a", max_active_runs=1))
+    world.tasks_take(minutes=1)
+    world.emit("a", partition_key="eu")
+    world.deploy(after(on="a", max_active_runs=1))
+    world.emit("a", partition_key="us")
+    assert keys(world) == expected[:1]
+    world.pass_time(minutes=3)
+    assert keys(world) == expected
+
+
 def test_a_message_that_is_repeated_after_such_a_deploy_gives_no_second_run():
     world = World(keyed("a"))
     world.post("a", partition_key="eu")

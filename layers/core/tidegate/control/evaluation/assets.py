@@ -45,7 +45,13 @@ def serve(this: DagPass, queue: OpenQueue) -> None:
 
 
 def serve_the_line(this: DagPass) -> None:
-    if not (this.spec.assets and this.spec.assets.partitioning and this.room):
+    """Give the DAG's room to the queues that wait for it, whichever one the pass is about."""
+    if not (this.spec.assets and this.room):
+        return
+    if not this.spec.assets.partitioning:
+        # A pass may be about a partition from before a deploy, as when its run ends.
+        if this.queue is not this.queue_of(None):
+            serve(this, this.queue_of(None))
         return
     for turn in this.tx.services.store.query(Turn.of_dag(this.spec.dag_id), page=_TURNS_PER_PAGE):
         if turn.rank is Rank.TIMER and turn.at > this.tx.now:
