@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from random import Random
@@ -285,6 +286,35 @@ def test_a_message_that_is_repeated_after_such_a_deploy_gives_no_second_run():
     world.deploy(dag("d", on="a"))
     perform(world.services, job.work)
     assert keys(world) == ["eu"]
+
+
+def test_a_delivery_that_stalls_while_its_queue_is_emptied_and_filled_again_jams_nothing():
+    world = World(dag("c", on="a"), keyed("a", batch=True, max_active_runs=1))
+    world.tasks_take(minutes=1)
+    events = [world.emit("a", partition_key="eu") for _ in range(2)]
+
+    class Stalling:
+        """A batch is not read at one moment: here the queue is read long before the rest."""
+
+        queue = Queue.at("d", "eu")
+
+        def __getattr__(self, name):
+            return getattr(world.store, name)
+
+        def get_many(self, keys):
+            if self.queue not in (keys := list(keys)):
+                return world.store.get_many(keys)
+            early, self.queue = world.store.get_many([self.queue]), None
+            world.pass_time(seconds=90)
+            events.append(world.emit("a", partition_key="eu"))
+            return world.store.get_many(keys) | early
+
+    events.append(world.post("a", partition_key="eu"))
+    perform(replace(world.services, store=Stalling()), world.store.stream.pop().work)
+    world.pass_time(minutes=5)
+    assert len(events) == 4
+    assert sorted(event for batch in world.batches("d") for event in batch) == events
+    assert world.all(Turn) == []
 
 
 def test_a_mapper_that_crashes_holds_up_only_its_own_dag_and_loses_nothing():

@@ -10,7 +10,7 @@ from tidegate.control.catalog import Deployed
 from tidegate.control.consumers.arrivals import Arrival, names_of
 from tidegate.control.consumers.routes import needs_worker
 from tidegate.control.evaluation import assets, evaluate
-from tidegate.control.evaluation.dag_pass import DagPass, in_pass, keys_of
+from tidegate.control.evaluation.dag_pass import DagPass, fetch_for_pass, in_pass, keys_of
 from tidegate.control.isolation import each
 from tidegate.control.services import Services
 from tidegate.control.strands import topics
@@ -73,7 +73,7 @@ def _deliver_to(services: Services, whole: Arrival, deployed: Deployed, known: T
         key, reads = arrival.partition_key, Transaction(services, known)
         if len(arrivals) > 1:
             reads.forget(keys_of(dag_id))
-        reads.fetch([arrival.delivery.key, *keys_of(dag_id, key)])
+        fetch_for_pass(reads, dag_id, key, arrival.delivery.key)
         arrive = partial(_arrive, arrival=arrival, refusal=refusal)
         in_pass(services, dag_id, key, arrive, deployed=deployed, known=reads)
         evaluate(services, dag_id, key, deployed=deployed)

@@ -30,10 +30,21 @@ _WAKE_UPS_REMEMBERED = 32
 _TIMETABLE_RETRY = timedelta(minutes=1)
 
 
-def keys_of(dag_id: str, partition_key: str | None = None) -> list[Key[Record]]:
-    """What a pass reads first, for a caller that can read it ahead."""
-    earlier = [Partition.at(dag_id, partition_key)] if partition_key else []
-    return [DagState.at(dag_id), Queue.at(dag_id, partition_key), *earlier]
+def keys_of(dag_id: str) -> list[Key[Record]]:
+    """What a pass about no partition reads first, for a caller that can read it ahead."""
+    return [DagState.at(dag_id), Queue.at(dag_id)]
+
+
+def fetch_for_pass(
+    tx: Transaction, dag_id: str, partition_key: str | None, *more: Key[Record]
+) -> None:
+    if not partition_key:
+        tx.fetch([*keys_of(dag_id), *more])
+        return
+    # An emptied partition's queue is deleted, so its versions repeat. Only the DAG's state can
+    # show that it has changed, and only if that was read first, which no batch promises.
+    tx.fetch([DagState.at(dag_id)])
+    tx.fetch([Queue.at(dag_id, partition_key), Partition.at(dag_id, partition_key), *more])
 
 
 def in_pass(
@@ -48,7 +59,7 @@ def in_pass(
     """Commit what `act` does, on condition that nothing else has changed the DAG or its queues."""
 
     def decide(tx: Transaction) -> list[T]:
-        tx.fetch([*keys_of(dag_id, partition_key), *([] if deployed else [CurrentRelease.at()])])
+        fetch_for_pass(tx, dag_id, partition_key, *([] if deployed else [CurrentRelease.at()]))
         this = DagPass(tx, dag_id, partition_key, deployed)
         done = [] if this.catch_up() else [act(this)]
         this.finish()
