@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from datetime import timedelta
-from itertools import pairwise
 from traceback import format_exc
 
 from tests.simulation.scenario import Scenario
@@ -15,7 +14,7 @@ from tidegate.model.dags import DagState
 from tidegate.model.events import AssetEvent, Delivery, LatestEvent, QueuedEvent
 from tidegate.model.manifest import alias_id
 from tidegate.model.pools import Pool, PoolWaiter
-from tidegate.model.runs import Run, RunEvents, TaskInstance, WaitingRun
+from tidegate.model.runs import Run, RunEvents, WaitingRun
 from tidegate.model.topics import Subscription
 from tidegate.scheduling.conditions import judge_counts, lifetimes
 from tidegate.scheduling.deliveries import REROUTED, consumed_as
@@ -176,10 +175,6 @@ def _runs_keep_their_order_and_limits(scenario, manifests):
             yield f"{most} runs of {dag_id} ran at once"
     if store.most_workers > manifests[0].max_workers:
         yield f"{store.most_workers} workers ran at once"
-    if scenario.story is STORIES["past"] and not scenario.meddled:
-        tries = sorted(store.all(TaskInstance), key=lambda each: each.run_id)
-        if any(after.start_date < before.end_date for before, after in pairwise(tries)):
-            yield "A task with depends_on_past started before its success in the run before"
 
 
 def _everything_finished(store):

@@ -49,8 +49,6 @@ class Scenario:
         self.uploaded = {}
         self.replays = Counter()
         self.worker_successes = Counter()
-        # A run has been cleared or marked, so tasks may rightly have run out of their order.
-        self.meddled = False
         self._calm = False
 
     def run(self):
@@ -169,14 +167,14 @@ class Scenario:
             self._do(runs.trigger, dag.dag_id, request)
 
     def _clear(self):
-        self.meddled = True
+        self.store.meddled = True
         for run in self._one_of(Run):
             selection = Selection(only_failed=self.random.random() < 0.3)
             latest = self.random.random() < 0.5
             self._do(clearing.clear, run.dag_id, run.run_id, selection, latest=latest)
 
     def _cancel(self):
-        self.meddled = True
+        self.store.meddled = True
         for run in self._one_of(Run):
             self._do(stopping.mark_run, run.dag_id, run.run_id, "failed")
 
@@ -216,7 +214,7 @@ class Scenario:
         # With `depends_on_past`, a run that failed holds up all that follow.
         for run in self.store.all(Run) if self.story is STORIES["past"] else ():
             if run.state == "failed":
-                self.meddled = True
+                self.store.meddled = True
                 self._do(stopping.mark_run, run.dag_id, run.run_id, "success")
 
     def _one_of(self, kind):

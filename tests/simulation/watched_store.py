@@ -15,6 +15,7 @@ from tidegate.ports import Put
 
 # The tasks that publish.
 _PRODUCERS = {("timed", "load"), ("consumer", "join"), ("consumer", "name")}
+_DEPENDS_ON_PAST = "add"
 
 
 class WatchedStore(MemoryStore):
@@ -29,6 +30,8 @@ class WatchedStore(MemoryStore):
         self.deployed_at = {}
         self.most_running = Counter()
         self.most_workers = 0
+        # A run has been cleared or marked, so tasks may rightly run out of their order.
+        self.meddled = False
         self.backfilled = defaultdict(set)
         self._running = defaultdict(set)
         self._ever = defaultdict(dict)
@@ -88,8 +91,8 @@ class WatchedStore(MemoryStore):
             self.most_workers = max(self.most_workers, record.used)
         elif kind is RunEvents:
             self._check_events(record)
-        elif kind is TaskInstance and "removed its" in (record.error or ""):
-            self.violations.append(f"A task did not follow its profile: {record}")
+        elif kind is TaskInstance:
+            self._check_try(record)
         elif kind is Run:
             running, dag_id = self._running[record.dag_id], record.dag_id
             live = record.state == "running" and not record.backfill
@@ -97,6 +100,15 @@ class WatchedStore(MemoryStore):
             self.most_running[dag_id] = max(self.most_running[dag_id], len(running))
             if record.backfill:
                 self.backfilled[record.backfill.id].add(record.logical_date)
+
+    def _check_try(self, record):
+        if "removed its" in (record.error or ""):
+            self.violations.append(f"A task did not follow its profile: {record}")
+        # By the order of commits, since a try's dates are those at which its steps began to read.
+        if record.task_id == _DEPENDS_ON_PAST and record.start_date and not self.meddled:
+            earlier = [run.run_id for run in self.all(Run) if run.run_id < record.run_id]
+            if earlier and not self.successes[record.dag_id, max(earlier), record.task_id]:
+                self.violations.append(f"A task did not wait for its past: {record}")
 
     def _check_events(self, taken):
         events = [self.get(AssetEvent.at(event_id)) for event_id in taken.all_ids]
