@@ -167,15 +167,15 @@ class Scenario:
             self._do(runs.trigger, dag.dag_id, request)
 
     def _clear(self):
-        self.store.meddled = True
         for run in self._one_of(Run):
+            self.store.meddled = True
             selection = Selection(only_failed=self.random.random() < 0.3)
             latest = self.random.random() < 0.5
             self._do(clearing.clear, run.dag_id, run.run_id, selection, latest=latest)
 
     def _cancel(self):
-        self.store.meddled = True
         for run in self._one_of(Run):
+            self.store.meddled = True
             self._do(stopping.mark_run, run.dag_id, run.run_id, "failed")
 
     def _correct(self):
