@@ -56,8 +56,9 @@ def test_a_dag_gives_airflows_states_and_values(stack, runs, dag_id):
 
 def test_the_example_is_woken_by_its_upload_and_reads_it_with_the_workers_role(stack):
     run = stack.trigger("load_orders", logical_date=DAY)
-    stack.wait_until(lambda: stack.tasks(run)["wait"]["waiting_for"], "the sensor to wait")
-    assert "poll" not in stack.tasks(run)["wait"]["waiting_for"]
+    awaited = stack.wait_until(lambda: stack.tasks(run)["wait"]["waiting_for"], "the sensor's wait")
+    assert "s3://" in awaited
+    assert "poll" not in awaited
 
     stack.put("orders", "incoming/2026-01-02.csv", (WAREHOUSE / "data/orders.csv").read_bytes())
 
