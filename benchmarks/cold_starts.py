@@ -24,6 +24,8 @@ ENVIRONMENT = {
     "AWS_ACCESS_KEY_ID": "test",
     "AWS_SECRET_ACCESS_KEY": "test",
     "AWS_EC2_METADATA_DISABLED": "true",
+    # Anywhere else, a worker puts off most of its imports until its first order.
+    "LAMBDA_TASK_ROOT": "/var/task",
 }
 
 
