@@ -39,7 +39,7 @@ def simulate(seed, store=None):
         *_nothing_stays_pending(store, manifests[-1]),
         *_each_tick_has_one_run(store, manifests),
         *_backfills_keep_their_slots(store),
-        *_runs_keep_their_order_and_limits(scenario, manifests),
+        *_runs_keep_their_limits(store, manifests),
         *_everything_finished(store),
     ]
     if invented := store.successes - scenario.worker_successes:
@@ -166,8 +166,7 @@ def _backfills_keep_their_slots(store):
             yield f"A backfill did not fill the slots that it was accepted with: {backfill}"
 
 
-def _runs_keep_their_order_and_limits(scenario, manifests):
-    store = scenario.store
+def _runs_keep_their_limits(store, manifests):
     for dag_id, most in store.most_running.items():
         if most > max(
             each.dags[dag_id].max_active_runs for each in manifests if dag_id in each.dags
